@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/units.h"
+
+#define LIST_MAX 100000
+
+struct list {
+	uint64_t *values;
+	size_t count;
+};
+
+/*
+ * Parses comma-separated values and ranges: `4..31`, `10M..50M+10M`, `128K..2Gx2`.
+ * The caller frees the list, also after a failure.
+ */
+int list_parse(const char *text, value_parser *parse, struct list *list);
+void list_free(struct list *list);
+
+/* The list's first value, or `fallback` if it is empty. */
+static inline uint64_t list_first(const struct list *list, uint64_t fallback)
+{
+	return list->count ? list->values[0] : fallback;
+}

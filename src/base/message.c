@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/message.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+
+static volatile sig_atomic_t status_width;
+static void (*redirected)(const char *kind, const char *text);
+
+static bool wants_colour(void)
+{
+	const char *no_colour = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDERR_FILENO) && !(no_colour && *no_colour) && terminal &&
+	       !text_equal(terminal, "dumb");
+}
+
+static void print_message(const char *kind, const char *colour, const char *text)
+{
+	struct line copy = line_printf("%s", text);
+	char *rest = copy.text;
+
+	if (redirected) {
+		redirected(kind, text);
+		return;
+	}
+	message_clear_status();
+	if (wants_colour())
+		fprintf(stderr, "\033[%smkdfcal:\033[0m ", colour);
+	else
+		fputs("kdfcal: ", stderr);
+	while (rest) {
+		const char *line = strsep(&rest, "\n");
+
+		fprintf(stderr, "%s\n%s", text_printable(line).text, rest ? "        " : "");
+	}
+}
+
+void notice(const char *format, ...)
+{
+	char text[MESSAGE_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	print_message("notice", "1", text);
+}
+
+void message_error(const char *text)
+{
+	print_message("error", "1;31", text);
+}
+
+void message_status(const char *text)
+{
+	struct line line = text_printable(text);
+	struct winsize window = { 0 };
+	int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1
+			      ? window.ws_col - 1
+			      : 79;
+
+	/* Padding instead of an erase sequence also works on dumb terminals. */
+	status_width = MIN(MAX((int)strlen(line.text), status_width), MIN(columns, 200));
+	fprintf(stderr, "\r%-*.*s", (int)status_width, (int)status_width, line.text);
+}
+
+void message_clear_status(void)
+{
+	char blank[256];
+	size_t width = (size_t)status_width;
+
+	if (width == 0)
+		return;
+	memset(blank, ' ', sizeof(blank));
+	blank[0] = blank[width + 1] = '\r';
+	if (write(STDERR_FILENO, blank, width + 2) >= 0)
+		status_width = 0;
+}
+
+void message_redirect(void (*sink)(const char *kind, const char *text))
+{
+	redirected = sink;
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/macros.h"
+
+/* Everything that kdfcal says on stderr. Text is made safe for a terminal on the way out. */
+
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+void message_error(const char *text);
+
+/* Shows one line that the next message or status line replaces. For terminals only. */
+void message_status(const char *text);
+
+/* Removes the status line, if any. Safe in a signal handler. */
+void message_clear_status(void);
+
+/* Sends messages to `sink` instead; `kind` is "notice" or "error". */
+void message_redirect(void (*sink)(const char *kind, const char *text));

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+
+#include <stdarg.h>
+
+struct label label_printf(const char *format, ...)
+{
+	struct label label;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(label.text, sizeof(label.text), format, arguments);
+	va_end(arguments);
+	return label;
+}
+
+struct line line_printf(const char *format, ...)
+{
+	struct line line;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line.text, sizeof(line.text), format, arguments);
+	va_end(arguments);
+	return line;
+}
+
+void line_append(struct line *line, const char *format, ...)
+{
+	size_t used = strlen(line->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line->text + used, sizeof(line->text) - used, format, arguments);
+	va_end(arguments);
+}
+
+void text_copy(char *buffer, size_t size, const char *source)
+{
+	size_t length = strnlen(source, size - 1);
+
+	memmove(buffer, source, length);
+	buffer[length] = '\0';
+}
+
+size_t text_decode(const char *text, uint32_t *out_character)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	uint32_t character = bytes[0] & (0x7fU >> length);
+
+	*out_character = bytes[0];
+	if (bytes[0] < 0x80)
+		return 1;
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		character = character << 6 | (bytes[i] & 0x3f);
+	}
+	if (character < least[length] || character > 0x10ffff || (character & ~0x7ffU) == 0xd800)
+		return 0;
+	*out_character = character;
+	return length;
+}
+
+bool text_is_control(uint32_t character)
+{
+	bool changes_direction = (character >= 0x202a && character <= 0x202e) ||
+				 (character >= 0x2066 && character <= 0x2069);
+
+	return character < 0x20 || (character >= 0x7f && character < 0xa0) || changes_direction;
+}
+
+struct line text_printable(const char *text)
+{
+	struct line line = { "" };
+
+	for (const char *end = text + strnlen(text, sizeof(line.text)); text < end;) {
+		uint32_t character;
+		size_t length = text_decode(text, &character);
+
+		if (length == 0 || text_is_control(character)) {
+			line_append(&line, "\\x%02x", (unsigned char)*text++);
+		} else {
+			line_append(&line, "%.*s", (int)length, text);
+			text += length;
+		}
+	}
+	return line;
+}
+
+struct line text_shell_word(const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+.,/:@%=";
+	struct line line = { "'" };
+
+	if (*text && text[strspn(text, plain)] == '\0')
+		return line_printf("%s", text);
+	/* Stops early rather than lose the closing quote. */
+	for (; *text && strlen(line.text) < sizeof(line.text) - 6; text++) {
+		if (*text == '\'')
+			line_append(&line, "'\\''");
+		else
+			line_append(&line, "%c", *text);
+	}
+	line_append(&line, "'");
+	return line;
+}

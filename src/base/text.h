@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <string.h>
+
+#include "base/failure.h"
+
+/* Strings returned by value. `f().text` lasts until the end of the full expression. */
+struct label {
+	char text[64];
+};
+
+struct line {
+	char text[MESSAGE_MAX];
+};
+
+struct label label_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+struct line line_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+void line_append(struct line *line, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Copies into an array, truncating. */
+#define TEXT_COPY(array, source) text_copy(array, sizeof(array), source)
+void text_copy(char *buffer, size_t size, const char *source);
+
+static inline bool text_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Returns the length of the UTF-8 character at `text`, or 0 if there is no valid one. */
+size_t text_decode(const char *text, uint32_t *out_character);
+
+/* Whether a terminal would act on the character instead of showing it. */
+bool text_is_control(uint32_t character);
+
+/* Spells control characters and invalid bytes as \xNN. */
+struct line text_printable(const char *text);
+
+/* One word for a POSIX shell, quoted only if it needs to be. */
+struct line text_shell_word(const char *text);

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/sample.h"
+
+#define MODEL_SAMPLES_MAX 40
+
+/* The idle time of one KDF at one shape: fixed_ms + work_ms * scale_work(t_cost). */
+struct model {
+	const struct kdf *kdf;
+	struct kdf_cost shape;
+	struct scale scale;
+	double fixed_ms, work_ms;
+	double low_factor, high_factor; /* the range, relative to a prediction */
+	unsigned int disturbance;
+	const char *profile; /* the file that it came from, or NULL if measured here */
+	bool interpolated;   /* from other memory sizes */
+
+	struct sample samples[MODEL_SAMPLES_MAX];
+	size_t sample_count;
+	double overhead_ms; /* fixed work that CPU accounting would count as passes */
+	size_t slope_count; /* the samples long enough to tell work_ms */
+	double spread;      /* their relative standard deviation */
+};
+
+/* Fits the model to its samples, of which the first is at the least t_cost. */
+void model_fit(struct model *model);
+
+/* Whether a single sample tells the fixed cost from the passes, by its CPU accounting. */
+bool model_has_long_passes(const struct model *model);
+
+double model_predict_ms(const struct model *model, uint32_t t_cost);
+
+/* The largest t_cost that takes at most `ms`, or the least t_cost if there is none. */
+uint32_t model_t_cost_within(const struct model *model, double ms);
+
+/* Multiplies every prediction. */
+void model_stretch(struct model *model, double factor);

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "calibrate/result.h"
+
+#include <math.h>
+
+struct result result_for_cell(const struct cell *cell)
+{
+	const struct step none = { 0, NAN };
+
+	return (struct result){
+		.cell = *cell,
+		.cost = cell->cost,
+		.predicted_ms = NAN,
+		.low_ms = NAN,
+		.high_ms = NAN,
+		.measured_ms = NAN,
+		.least = { cell->kdf->scale.min_t_cost, NAN },
+		.below = none,
+		.above = none,
+		.keyslot = -1,
+		.cumulative_ms = NAN,
+	};
+}
+
+static struct step step_at(const struct result *result, const struct model *model, uint32_t t_cost)
+{
+	return (struct step){ t_cost, model_predict_ms(model, t_cost) + result->cell.extra_ms };
+}
+
+void result_predict(struct result *result, const struct model *model, uint32_t t_cost)
+{
+	result->cost.t_cost = t_cost;
+	result->predicted_ms = step_at(result, model, t_cost).ms;
+	result->low_ms = result->predicted_ms * model->low_factor;
+	result->high_ms = result->predicted_ms * model->high_factor;
+}
+
+static void find_neighbours(struct result *result, const struct model *model)
+{
+	double target_ms = result->cell.target_ms;
+	uint32_t t_cost = model_t_cost_within(model, target_ms - result->cell.extra_ms);
+
+	result->below = result->above = (struct step){ 0, NAN };
+	if (result->least.ms > target_ms) {
+		result->above = result->least;
+		return;
+	}
+	result->below = step_at(result, model, t_cost);
+	if (t_cost < model->scale.max_t_cost)
+		result->above = step_at(result, model, t_cost + 1);
+}
+
+static struct step pick_neighbour(const struct result *result)
+{
+	const struct cell *cell = &result->cell;
+
+	if (cell->rounding == ROUND_DOWN || result->below.ms == cell->target_ms)
+		return result->below;
+	if (cell->rounding == ROUND_UP || isnan(result->below.ms))
+		return result->above;
+	return result->above.ms - cell->target_ms <= cell->target_ms - result->below.ms
+		       ? result->above
+		       : result->below;
+}
+
+void result_choose(struct result *result, const struct model *model)
+{
+	const struct cell *cell = &result->cell;
+	struct step chosen;
+
+	result->cost = model->shape;
+	result->least = step_at(result, model, model->scale.min_t_cost);
+	result->disturbance = model->disturbance;
+	result->profile = model->profile;
+	result->interpolated = model->interpolated;
+	result->predicted_ms = result->low_ms = result->high_ms = NAN;
+	if (isnan(cell->target_ms)) {
+		result->status = STATUS_OK;
+		result_predict(result, model, cell->cost.t_cost);
+		return;
+	}
+	find_neighbours(result, model);
+	chosen = pick_neighbour(result);
+	if (fabs(chosen.ms - cell->target_ms) <= cell->tolerance * cell->target_ms)
+		result->status = STATUS_OK;
+	else if (isnan(result->below.ms) || isnan(result->above.ms))
+		result->status = STATUS_UNREACHABLE;
+	else
+		result->status = STATUS_COARSE;
+	if (result_has_cost(result))
+		result_predict(result, model, chosen.t_cost);
+}
+
+const char *status_name(enum status status)
+{
+	static const char *const names[] = { "ok", "coarse", "unreachable", "no-memory", "failed" };
+
+	return names[status];
+}

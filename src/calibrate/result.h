@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/model.h"
+
+enum rounding {
+	ROUND_NEAREST,
+	ROUND_DOWN,
+	ROUND_UP,
+};
+
+/* One question: a KDF at one memory size, and a target or a given t_cost. */
+struct cell {
+	const struct kdf *kdf;
+	struct kdf_cost cost;      /* its t_cost counts only without a target */
+	uint64_t asked_memory_kib; /* before the KDF's own steps; 0 if no size was asked */
+	double target_ms;          /* NAN if the t_cost is given */
+	double extra_ms;           /* the rest of the unlock, which no t_cost changes */
+	enum rounding rounding;
+	double tolerance; /* a fraction of the target */
+	/* How far memory may give way to fit, and to meet the target; 0 if it may not. */
+	uint64_t floor_to_fit_kib, floor_for_time_kib;
+	bool allow_slower, verify;
+};
+
+enum status {
+	STATUS_OK,
+	STATUS_COARSE,
+	STATUS_UNREACHABLE,
+	STATUS_NO_MEMORY,
+	STATUS_FAILED,
+};
+
+/* A t_cost and its time, which is NAN if there is no such step. */
+struct step {
+	uint32_t t_cost;
+	double ms;
+};
+
+/* The answer to a cell. A time that does not apply is NAN. */
+struct result {
+	struct cell cell;
+	enum status status;
+	struct kdf_cost cost;
+	bool adjusted_memory, adjusted_time;
+	double predicted_ms, low_ms, high_ms, measured_ms;
+	struct step least, below, above;
+	unsigned int disturbance;
+	uint64_t suggested_memory_kib; /* a size that would meet an unreachable target, or 0 */
+	struct line reason;            /* why there is no t_cost, or why memory gave way */
+	const char *profile;
+	bool interpolated;
+
+	/* Writes only. */
+	const char *action;
+	int keyslot;
+	double cumulative_ms;
+};
+
+/* A result with the cell's own cost and no times. */
+struct result result_for_cell(const struct cell *cell);
+
+static inline bool result_has_cost(const struct result *result)
+{
+	return result->status == STATUS_OK || result->status == STATUS_COARSE;
+}
+
+/* Sets the status, the t_cost and the times from a model of the result's shape. */
+void result_choose(struct result *result, const struct model *model);
+
+/* Sets the t_cost and its times. */
+void result_predict(struct result *result, const struct model *model, uint32_t t_cost);
+
+const char *status_name(enum status status);

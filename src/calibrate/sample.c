@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "calibrate/sample.h"
+
+#include <math.h>
+
+/* A generous time for an idle virtual CPU to wake up for a new thread. */
+#define WAKE_UP_MS 0.05
+#define CLOCK_SLACK_MS 1.0
+
+bool sample_has_workers(const struct sample *sample)
+{
+	return sample->cpu_ms - sample->caller_cpu_ms > 0.05 * sample->cpu_ms;
+}
+
+/* Amdahl's law on measured CPU time: the caller works alone, and its workers side by side. */
+static double cpu_bound_ms(const struct sample *sample)
+{
+	double cpus = MAX(sample->cpus, 1);
+
+	if (sample->black_box)
+		return fmax(sample->caller_cpu_ms, sample->cpu_ms / cpus);
+	return sample->caller_cpu_ms + (sample->cpu_ms - sample->caller_cpu_ms) / cpus;
+}
+
+unsigned int sample_disturbance(const struct sample *sample)
+{
+	double bound_ms = cpu_bound_ms(sample) + CLOCK_SLACK_MS;
+
+	if (sample->suspects && sample->wall_ms > 1.1 * bound_ms)
+		return sample->suspects;
+	if (!sample->black_box && sample->wall_ms > 1.3 * bound_ms + 2 * WAKE_UP_MS * sample->waits)
+		return DISTURBED_BY_STALLS;
+	return 0;
+}
+
+double sample_idle_ms(const struct sample *sample)
+{
+	return fmax(sample_disturbance(sample) ? cpu_bound_ms(sample) : sample->wall_ms, 0);
+}
+
+double sample_hidden_ms(const struct sample *sample)
+{
+	if (!sample_disturbance(sample))
+		return 0;
+	return fmin(WAKE_UP_MS * sample->waits, 0.4 * cpu_bound_ms(sample));
+}
+
+double sample_setup_ms(const struct sample *sample)
+{
+	double setup_ms = sample->system_ms;
+
+	if (sample_has_workers(sample))
+		setup_ms = sample->caller_cpu_ms +
+			   (sample->system_ms - sample->caller_system_ms) / MAX(sample->cpus, 1);
+	return fmax(fmin(setup_ms, 0.95 * sample_idle_ms(sample)), 0);
+}
+
+const char *disturbance_name(unsigned int bit_index)
+{
+	static const char *const names[DISTURBANCE_KINDS] = { "load",     "steal",  "quota",
+							      "affinity", "stalls", "spread" };
+
+	return names[bit_index];
+}

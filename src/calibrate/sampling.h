@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/model.h"
+
+/* How much measuring a model deserves. */
+struct sampling {
+	double longest_ms; /* the longest time that it will be asked to predict */
+	double budget_ms;  /* what a noisy machine may take; 0 to follow from longest_ms */
+	double limit_ms;   /* no run goes past this; INFINITY for no limit */
+	bool needs_slope;  /* even if the least cost already exceeds longest_ms */
+};
+
+/*
+ * Samples and fits `model`, whose kdf, shape and scale are set. It makes at most
+ * MODEL_SAMPLES_MAX + 1 runs, whatever the timings, and fails as the probe does.
+ */
+int sampling_measure(const struct sampling *sampling, const struct probe *probe,
+		     struct model *model);
+
+/* The time that sampling takes on a quiet machine, unless the least cost takes longer. */
+double sampling_usual_ms(double longest_ms);
+
+/* A deadline that only a hang would pass. */
+double sampling_deadline_ms(double expected_ms);

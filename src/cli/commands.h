@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "cli/options.h"
+
+struct command {
+	const char *name; /* "" for the default */
+	enum command_set bit;
+	const char *operands; /* as the usage line shows them */
+	int min_operands, max_operands;
+	const char *summary;
+	int (*run)(const struct options *options);
+};
+
+/* The default command comes first; NULL past the last. */
+const struct command *command_at(size_t index);
+
+int command_calibrate(const struct options *options);

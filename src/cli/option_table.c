@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/option_table.h"
+
+#define FIELD(option_kind, field) .kind = (option_kind), .offset = offsetof(struct options, field)
+#define FLAG(field) FIELD(OPTION_FLAG, field)
+#define TEXT(field) FIELD(OPTION_TEXT, field)
+#define CHOICE(field) FIELD(OPTION_CHOICE, field)
+#define SIZE(option_kind, field) FIELD(option_kind, field), .parse = parse_size_kib
+#define TIME(option_kind, field) FIELD(option_kind, field), .parse = parse_time_ms
+#define COUNT(option_kind, field, from, to) \
+	FIELD(option_kind, field), .parse = parse_count, .least = (from), .most = (to)
+
+#define SHAPING (CHOOSING | SWEEP | STREAM)
+#define TIMING (CHOOSING | AUDIT)
+#define MEASURING (TIMING | SWEEP)
+
+/* clang-format off */
+static const struct option_row rows[] = {
+	{ "mem", "SIZE", SHAPING | AUDIT, "memory of the KDF: 1G, 100M, 512K",
+	  SIZE(OPTION_LIST, memory_kib) },
+	{ "target", "TIME", TIMING | COMPARE, "how long an unlock should take: 20s, 500ms",
+	  TIME(OPTION_LIST, target_ms) },
+	{ "threads", "N", SHAPING, "threads of the KDF (default: usable CPUs, at most 4)",
+	  COUNT(OPTION_LIST, threads, 1, KDF_THREADS_MAX) },
+	{ "key-size", "BITS", CALIBRATE, "size of the derived key (default: 512)",
+	  COUNT(OPTION_VALUE, key_bits, 8, 8 * (uint64_t)KDF_DATA_MAX) },
+	{ "kdf", "NAME", SHAPING | LIST | SELFTEST, "the KDF (default: argon2id)", TEXT(kdf) },
+	{ "impl", "NAME", CALIBRATE | SWEEP | STREAM | LIST | SELFTEST,
+	  "the library that runs it; see 'kdfcal list'", TEXT(impl) },
+	{ "round", "nearest|down|up", CHOOSING, "how to choose between two t_costs",
+	  CHOICE(rounding) },
+	{ "tolerance", "PERCENT", TIMING, "how far a time may be from the target (default: 10)",
+	  FIELD(OPTION_DECIMAL, tolerance_percent), .most = 100 },
+	{ "max-time", "TIME", CHOOSING, "stop measuring after this long",
+	  TIME(OPTION_VALUE, max_time_ms) },
+	{ "min-mem", "SIZE", CHOOSING, "let memory give way, down to SIZE",
+	  SIZE(OPTION_VALUE, min_memory_kib) },
+	{ "allow-slower", NULL, CHOOSING, "take the least cost if it misses the target",
+	  FLAG(allow_slower) },
+	{ "allow-disturbed", NULL, CHOOSING, "go on although the machine is too busy to measure",
+	  FLAG(allow_disturbed) },
+	{ "verify", NULL, CHOOSING, "run the chosen cost at full length, and correct it",
+	  FLAG(verify) },
+	{ "t-cost", "N", SHAPING, "use this time cost instead of searching",
+	  COUNT(OPTION_LIST, t_cost, 0, UINT32_MAX) },
+	{ "m-cost", "N", SHAPING, "the KDF's own memory cost, instead of --mem",
+	  COUNT(OPTION_LIST, m_cost, 0, UINT32_MAX) },
+
+	{ "format", "NAME", MEASURING | COMPARE | LIST, "text, json, csv, or one listed below",
+	  TEXT(format_name) },
+	{ "verbose", NULL, MEASURING | SELFTEST, "show every run", FLAG(verbose), .letter = 'v' },
+	{ "no-progress", NULL, MEASURING | SELFTEST, "show no progress line", FLAG(no_progress) },
+	{ "help", NULL, EVERY_COMMAND, "show this help", FLAG(help), .letter = 'h' },
+	{ "version", NULL, EVERY_COMMAND, "show the version", FLAG(version), .letter = 'V' },
+};
+/* clang-format on */
+
+_Static_assert(ARRAY_SIZE(rows) <= OPTIONS_MAX, "raise OPTIONS_MAX");
+
+const struct option_row *option_row_at(size_t index)
+{
+	return index < ARRAY_SIZE(rows) ? &rows[index] : NULL;
+}
+
+const char *option_hint(const char *name)
+{
+	static const char *const hints[][2] = {
+		{ "pbkdf-memory",
+		  "cryptsetup's is a ceiling in KiB; use --mem, which is exact: --mem 1G" },
+		{ "iter-time",
+		  "cryptsetup's is a wish in milliseconds; use --target: --target 2s" },
+		{ "pbkdf", "use --kdf" },
+		{ "pbkdf-parallel", "use --threads" },
+		{ "pbkdf-force-iterations", "use --t-cost" },
+		{ "hash", "the hash is part of the KDF's name: --kdf pbkdf2-sha512" },
+		{ "memory", "use --mem" },
+		{ "time", "use --target" },
+		{ "json", "use --format json" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(hints); i++)
+		if (text_equal(name, hints[i][0]))
+			return hints[i][1];
+	return NULL;
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/list.h"
+#include "report/formats.h"
+
+#define UNSET UINT64_MAX
+#define REPEATS_MAX 64
+
+enum command_set {
+	CALIBRATE = 1 << 0,
+	ADD_KEY = 1 << 1,
+	RETUNE = 1 << 2,
+	AUDIT = 1 << 3,
+	SWEEP = 1 << 4,
+	COMPARE = 1 << 5,
+	LIST = 1 << 6,
+	SELFTEST = 1 << 7,
+	STREAM = 1 << 8,
+	WRITES = ADD_KEY | RETUNE,
+	CHOOSING = CALIBRATE | WRITES,
+	EVERY_COMMAND = (STREAM << 1) - 1,
+};
+
+struct texts {
+	const char *items[REPEATS_MAX];
+	size_t count;
+};
+
+/* What was left out is an empty list, NULL, false, UNSET, or 0 for a decimal. */
+struct options {
+	const struct command *command;
+	const struct format *format;
+	char **operands;
+	size_t operand_count;
+	bool help, version;
+
+	const char *kdf, *impl;
+	struct list memory_kib, target_ms, threads, t_cost, m_cost;
+	uint64_t key_bits, max_time_ms, min_memory_kib, rounding;
+	double tolerance_percent;
+	bool allow_slower, allow_disturbed, verify;
+
+	const char *format_name;
+	bool verbose, no_progress;
+};
+
+/* Whatever it returns, `command` and `format` are set, so that a failure has the right shape. */
+int options_parse(int argc, char **argv, struct options *out);
+void options_free(struct options *options);
+
+static inline uint64_t option_or(uint64_t value, uint64_t fallback)
+{
+	return value == UNSET ? fallback : value;
+}
+
+static inline double options_tolerance(const struct options *options)
+{
+	return (options->tolerance_percent ?: 10) / 100;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kdf/kdf.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+void kdf_set_memory(const struct kdf *kdf, uint64_t memory_kib, struct kdf_cost *cost)
+{
+	if (kdf->memory == MEMORY_POWER_OF_TWO) {
+		kdf_set_m_cost(kdf, (uint32_t)lround(log2((double)memory_kib)), cost);
+		return;
+	}
+	cost->memory_kib = kdf->memory == MEMORY_NONE ? 0 : memory_kib;
+	cost->m_cost = kdf->memory == MEMORY_KIB ? (uint32_t)memory_kib : 0;
+}
+
+void kdf_set_m_cost(const struct kdf *kdf, uint32_t m_cost, struct kdf_cost *cost)
+{
+	cost->m_cost = kdf->memory == MEMORY_NONE ? 0 : m_cost;
+	if (kdf->memory == MEMORY_POWER_OF_TWO)
+		cost->memory_kib = UINT64_C(1) << MIN(m_cost, 50);
+	else
+		cost->memory_kib = kdf->memory == MEMORY_KIB ? m_cost : 0;
+}
+
+/* Argon2 needs eight blocks for each lane. */
+static uint64_t least_memory_kib(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	return MAX(kdf->min_memory_kib, kdf->memory == MEMORY_KIB ? 8 * cost->threads : 0);
+}
+
+/* The limit that the cost is beyond, in words, or "". */
+static struct line broken_limit(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	uint64_t least_kib = least_memory_kib(kdf, cost);
+
+	if (cost->threads < 1 || cost->threads > kdf->max_threads)
+		return line_printf("1 to %u threads, not %u", kdf->max_threads, cost->threads);
+	if (kdf->max_memory_kib &&
+	    (cost->memory_kib < least_kib || cost->memory_kib > kdf->max_memory_kib))
+		return line_printf("%s to %s of memory, not %s", format_size(least_kib).text,
+				   format_size(kdf->max_memory_kib).text,
+				   format_size(cost->memory_kib).text);
+	if (cost->t_cost < kdf->scale.min_t_cost || cost->t_cost > kdf->scale.max_t_cost)
+		return line_printf("a t_cost of %u to %u, not %u", kdf->scale.min_t_cost,
+				   kdf->scale.max_t_cost, cost->t_cost);
+	return (struct line){ "" };
+}
+
+int kdf_check_limits(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	if (kdf_is_within_limits(kdf, cost))
+		return 0;
+	return fail(-EINVAL, "%s in %s %s takes %s", kdf->name, kdf->library->name,
+		    kdf->library->version(), broken_limit(kdf, cost).text);
+}
+
+bool kdf_is_within_limits(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	return !*broken_limit(kdf, cost).text;
+}
+
+bool kdf_same_shape(const struct kdf_cost *a, const struct kdf_cost *b)
+{
+	return a->memory_kib == b->memory_kib && a->m_cost == b->m_cost &&
+	       a->threads == b->threads && a->output_length == b->output_length;
+}
+
+bool kdf_fits_keyslot(const struct kdf *kdf)
+{
+	return kdf->family <= KDF_ARGON2ID;
+}
+
+const char *kdf_luks_type(const struct kdf *kdf)
+{
+	return kdf->family == KDF_PBKDF2 ? "pbkdf2" : kdf->name;
+}
+
+struct line kdf_describe(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	struct line line = line_printf("%s", kdf->name);
+
+	if (cost->memory_kib)
+		line_append(&line, ", %s", format_size(cost->memory_kib).text);
+	if (kdf->max_threads > 1 || kdf->memory == MEMORY_KIB)
+		line_append(&line, ", %u %s%s", cost->threads, kdf->serial ? "lane" : "thread",
+			    cost->threads == 1 ? "" : "s");
+	return line;
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/text.h"
+#include "kdf/scale.h"
+
+#define KDF_DATA_MAX 4096 /* bytes of password, salt or output */
+#define KDF_THREADS_MAX 64
+
+/* What cryptsetup itself needs beside the KDF's memory, with room to spare. */
+#define UNLOCK_OVERHEAD_KIB (16 * KIB_PER_MIB)
+
+/* The three that LUKS2 stores come first, from the weakest to the strongest. */
+enum kdf_family {
+	KDF_PBKDF2,
+	KDF_ARGON2I,
+	KDF_ARGON2ID,
+	KDF_ARGON2D,
+	KDF_SCRYPT,
+	KDF_YESCRYPT,
+	KDF_BCRYPT,
+	KDF_SHA512CRYPT,
+	KDF_SHA512_CHAIN,
+	KDF_PHS,
+};
+
+enum memory_cost {
+	MEMORY_NONE,
+	MEMORY_KIB,          /* m_cost is KiB */
+	MEMORY_POWER_OF_TWO, /* m_cost is log2 of KiB */
+	MEMORY_OPAQUE,       /* only measuring tells */
+};
+
+struct kdf_cost {
+	uint64_t memory_kib; /* 0 without a memory cost */
+	uint32_t m_cost;
+	uint32_t t_cost;
+	uint32_t threads;
+	uint32_t output_length;
+};
+
+struct kdf_data {
+	uint8_t password[KDF_DATA_MAX], salt[KDF_DATA_MAX], output[KDF_DATA_MAX];
+	size_t password_length, salt_length;
+	void *state; /* from prepare() to derive() */
+};
+
+/* One KDF as one library implements it. */
+struct kdf {
+	const char *name;
+	enum kdf_family family;
+	const struct kdf_library *library;
+	struct scale scale;
+	const char *t_cost_meaning;
+	enum memory_cost memory;
+	uint64_t min_memory_kib, max_memory_kib;
+	uint32_t max_threads;
+	uint32_t fixed_output_length; /* 0 if any length goes */
+	const char *hash;             /* PBKDF2's */
+	bool serial;                  /* runs its lanes in turn, whatever `threads` says */
+};
+
+/* prepare() and derive() run in a child process. All return 0, -ENOMEM or -EDOM. */
+struct kdf_library {
+	const char *name;
+	const char *(*version)(void);
+	/* Returns the KDFs one by one, then NULL. */
+	const struct kdf *(*kdf_at)(size_t index);
+	/* Optional: refuses a cost that is within the limits but that the library would alter. */
+	int (*check)(const struct kdf *kdf, const struct kdf_cost *cost);
+	/* Optional: what must precede derive() but is no part of an unlock's time. */
+	int (*prepare)(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
+	int (*derive)(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
+	bool hides_output;
+};
+
+/* Sets memory_kib and m_cost to the KDF's step nearest to `memory_kib`. */
+void kdf_set_memory(const struct kdf *kdf, uint64_t memory_kib, struct kdf_cost *cost);
+
+/* Sets m_cost and, where it follows from that, memory_kib. */
+void kdf_set_m_cost(const struct kdf *kdf, uint32_t m_cost, struct kdf_cost *cost);
+
+/* Returns -EINVAL for a cost beyond the KDF's limits. */
+int kdf_check_limits(const struct kdf *kdf, const struct kdf_cost *cost);
+
+/* The same test, which records no failure. */
+bool kdf_is_within_limits(const struct kdf *kdf, const struct kdf_cost *cost);
+
+/* Whether the two differ in t_cost at most. */
+bool kdf_same_shape(const struct kdf_cost *a, const struct kdf_cost *b);
+
+bool kdf_fits_keyslot(const struct kdf *kdf);
+
+/* The name that cryptsetup's --pbkdf takes. */
+const char *kdf_luks_type(const struct kdf *kdf);
+
+/* "argon2id, 1 GiB, 2 threads" */
+struct line kdf_describe(const struct kdf *kdf, const struct kdf_cost *cost);

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kdf/libcryptsetup.h"
+
+#include <sys/mman.h>
+
+#include "base/units.h"
+#include "kdf/libraries.h"
+
+#define METADATA_BYTES 16384
+#define AF_STRIPES 4000
+#define MAX_MEMORY_KIB (SIZE_MAX > UINT32_MAX ? 4 * KIB_PER_GIB : 4 * KIB_PER_GIB - 1)
+
+static struct line last_error;
+static struct label running_version, running_backend;
+
+/* The debug log is the only place where the loaded library names its version and backend. */
+static void read_backend_line(const char *message)
+{
+	const char *backend = strstr(message, "Crypto backend (");
+	const char *end = strstr(message, ") initialized");
+	const char *version = strstr(message, "library version ");
+
+	if (!backend || !end || !version || end < backend)
+		return;
+	backend += strlen("Crypto backend (");
+	version += strlen("library version ");
+	running_backend = label_printf("%.*s", (int)(end - backend), backend);
+	running_version = label_printf("%.*s", (int)strcspn(version, "\n") - 1, version);
+}
+
+static void on_log(int level, const char *message, void *unused)
+{
+	int length = (int)strcspn(message, "\n");
+
+	(void)unused;
+
+	/* Without the full stop, since the text goes inside our own sentences. */
+	if (level == CRYPT_LOG_ERROR)
+		last_error = line_printf("%.*s", length - (length && message[length - 1] == '.'),
+					 message);
+	else if (level == CRYPT_LOG_DEBUG)
+		read_backend_line(message);
+}
+
+void libcryptsetup_capture_log(void)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+
+	crypt_set_log_callback(NULL, on_log, NULL);
+	crypt_set_debug_level(CRYPT_DEBUG_ALL);
+	if (crypt_init(&context, NULL) == 0)
+		crypt_set_pbkdf_type(context, crypt_get_pbkdf_default(CRYPT_LUKS1));
+	crypt_set_debug_level(CRYPT_DEBUG_NONE);
+}
+
+struct line libcryptsetup_error(int code)
+{
+	struct line error = *last_error.text ? last_error : line_printf("%s", strerror(-code));
+
+	*last_error.text = '\0';
+	return error;
+}
+
+const char *libcryptsetup_backend(void)
+{
+	return running_backend.text;
+}
+
+static const char *version(void)
+{
+	return *running_version.text ? running_version.text : LIBCRYPTSETUP_BUILD_VERSION;
+}
+
+int libcryptsetup_init_on_fd(int fd, struct crypt_device **out_context)
+{
+	struct label path = label_printf("/proc/self/fd/%d", fd);
+	int r;
+
+	if (access(path.text, F_OK) < 0)
+		return fail(-EINVAL,
+			    "/proc is not mounted; kdfcal needs it to keep a header in memory");
+	r = crypt_init(out_context, path.text);
+	return r < 0 ? fail(-EINVAL, "libcryptsetup: %s", libcryptsetup_error(r).text) : 0;
+}
+
+static int ask_for_cost(struct crypt_device *context, const char *type, const char *hash,
+			const struct kdf_cost *asked, struct kdf_cost *out_granted)
+{
+	bool argon2 = !text_equal(type, CRYPT_KDF_PBKDF2);
+	const struct crypt_pbkdf_type forced = {
+		.type = type,
+		.hash = hash,
+		.iterations = asked->t_cost,
+		.max_memory_kb = argon2 ? (uint32_t)asked->memory_kib : 0,
+		.parallel_threads = argon2 ? asked->threads : 0,
+		.flags = CRYPT_PBKDF_NO_BENCHMARK,
+	};
+	int r = crypt_set_pbkdf_type(context, &forced);
+
+	*out_granted = *asked;
+	if (r < 0)
+		return fail(-EDOM, "libcryptsetup refuses %s: %s", type,
+			    libcryptsetup_error(r).text);
+	if (argon2) {
+		out_granted->memory_kib = crypt_get_pbkdf_type(context)->max_memory_kb;
+		out_granted->threads = crypt_get_pbkdf_type(context)->parallel_threads;
+	}
+	return 0;
+}
+
+int libcryptsetup_force_cost(struct crypt_device *context, const char *type, const char *hash,
+			     const struct kdf_cost *cost)
+{
+	struct kdf_cost granted;
+	int r = ask_for_cost(context, type, hash, cost, &granted);
+
+	if (r < 0)
+		return r;
+	if (granted.threads != cost->threads)
+		return fail(-EINVAL,
+			    "libcryptsetup %s would lower %u threads to the %u CPUs online.\n"
+			    "Use --threads %u, or libcryptsetup 2.7 or later.",
+			    version(), cost->threads, granted.threads, granted.threads);
+	if (granted.memory_kib != cost->memory_kib)
+		return fail(-ENOMEM, "libcryptsetup %s would lower %s of memory to %s here",
+			    version(), format_size(cost->memory_kib).text,
+			    format_size(granted.memory_kib).text);
+	return 0;
+}
+
+struct kdf_cost libcryptsetup_granted(const struct kdf_cost *asked)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	struct kdf_cost granted = *asked;
+
+	granted.t_cost = MAX(granted.t_cost, 4);
+	if (crypt_init(&context, NULL) == 0)
+		ask_for_cost(context, CRYPT_KDF_ARGON2ID, "sha256", &granted, &granted);
+	return granted;
+}
+
+static int force_kdf(struct crypt_device *context, const struct kdf *kdf,
+		     const struct kdf_cost *cost)
+{
+	return libcryptsetup_force_cost(context, kdf_luks_type(kdf), kdf->hash ?: "sha256", cost);
+}
+
+/* The derived key encrypts the keyslot, so its length has to suit some cipher. */
+static int choose_aes_mode(uint32_t key_length, const char **out_mode)
+{
+	*out_mode = key_length < 32 ? "cbc-plain64" : "xts-plain64";
+	if (key_length == 16 || key_length == 24 || key_length == 32 || key_length == 48 ||
+	    key_length == 64)
+		return 0;
+	return fail(-EDOM, "libcryptsetup derives keys of 128, 192, 256, 384 or 512 bits, not %u",
+		    key_length * 8);
+}
+
+static int check(const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	const char *mode;
+	int r = choose_aes_mode(cost->output_length, &mode);
+
+	if (r < 0)
+		return r;
+	return crypt_init(&context, NULL) < 0 ? fail_no_memory() : force_kdf(context, kdf, cost);
+}
+
+int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
+				 struct crypt_device **out_context)
+{
+	uint64_t keyslot_bytes = roundup((uint64_t)cost->output_length * AF_STRIPES, 4096);
+	uint64_t header_bytes = 2 * METADATA_BYTES + keyslot_bytes;
+	struct crypt_params_luks2 parameters = { .sector_size = 512 };
+	const char *mode;
+	int r = choose_aes_mode(cost->output_length, &mode);
+
+	if (r < 0)
+		return r;
+	*out_fd = memfd_create("kdfcal", MFD_CLOEXEC);
+	if (*out_fd < 0 || ftruncate(*out_fd, (off_t)header_bytes + 4096) < 0)
+		return fail(-EINVAL, "cannot make a header in memory: %s", strerror(errno));
+	r = libcryptsetup_init_on_fd(*out_fd, out_context);
+	if (r == 0)
+		r = force_kdf(*out_context, kdf, cost);
+	if (r < 0)
+		return r;
+	crypt_set_metadata_size(*out_context, METADATA_BYTES, keyslot_bytes);
+	crypt_set_data_offset(*out_context, header_bytes / 512);
+	r = crypt_format(*out_context, CRYPT_LUKS2, "aes", mode, NULL, NULL, cost->output_length,
+			 &parameters);
+	if (r < 0)
+		return fail(-EDOM, "libcryptsetup cannot format a header: %s",
+			    libcryptsetup_error(r).text);
+	return force_kdf(*out_context, kdf, cost);
+}
+
+static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
+{
+	static int fd = -1;
+	struct crypt_device *context = NULL;
+	int r;
+
+	crypt_free(data->state);
+	close_fd(&fd);
+	fd = -1;
+	r = libcryptsetup_format_scratch(kdf, cost, &fd, &context);
+	data->state = context;
+	return r;
+}
+
+/* Adding a keyslot does the same work as opening one: KDF, anti-forensic stripes and digest. */
+static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
+{
+	int r = crypt_keyslot_add_by_volume_key(
+		data->state, 0, NULL, 0, (const char *)data->password, data->password_length);
+
+	if (r == -ENOMEM)
+		return fail(r, "libcryptsetup could not allocate %s",
+			    format_size(cost->memory_kib).text);
+	return r < 0 ? fail(-EDOM, "%s failed in libcryptsetup: %s", kdf->name,
+			    libcryptsetup_error(r).text)
+		     : 0;
+}
+
+static const struct kdf *kdf_at(size_t index)
+{
+	static const struct kdf kdfs[] = {
+		ARGON2_ROW("argon2id", KDF_ARGON2ID, kdf_libcryptsetup, 4, 32, MAX_MEMORY_KIB, 4),
+		ARGON2_ROW("argon2i", KDF_ARGON2I, kdf_libcryptsetup, 4, 32, MAX_MEMORY_KIB, 4),
+		PBKDF2_ROW("sha1", kdf_libcryptsetup, 1000),
+		PBKDF2_ROW("sha256", kdf_libcryptsetup, 1000),
+		PBKDF2_ROW("sha512", kdf_libcryptsetup, 1000),
+	};
+
+	return index < ARRAY_SIZE(kdfs) ? &kdfs[index] : NULL;
+}
+
+const struct kdf_library kdf_libcryptsetup = {
+	.name = "libcryptsetup",
+	.version = version,
+	.kdf_at = kdf_at,
+	.check = check,
+	.prepare = prepare,
+	.derive = derive,
+	.hides_output = true,
+};

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <libcryptsetup.h>
+
+#include "kdf/kdf.h"
+
+static inline void libcryptsetup_free(struct crypt_device **context)
+{
+	crypt_free(*context);
+}
+
+/* Keeps the library's notices off stdout. Call it before anything else in the library. */
+void libcryptsetup_capture_log(void);
+
+/* The library's latest error message, once, or else the text of the code that it returned. */
+struct line libcryptsetup_error(int code);
+
+/* Opens a context on an open file, such as a memfd. */
+int libcryptsetup_init_on_fd(int fd, struct crypt_device **out_context);
+
+/*
+ * Makes `cost` that of the next keyslot, and `hash` its AF and PBKDF2 hash. Fails where the
+ * library would lower the memory (-ENOMEM) or the threads (-EINVAL).
+ */
+int libcryptsetup_force_cost(struct crypt_device *context, const char *type, const char *hash,
+			     const struct kdf_cost *cost);
+
+/* What the library would really give an Argon2 keyslot that asks for `asked`, here and now. */
+struct kdf_cost libcryptsetup_granted(const struct kdf_cost *asked);
+
+/* A LUKS2 header in memory, with room for one keyslot, which will get `cost`. */
+int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
+				 struct crypt_device **out_context);
+
+/* The cryptographic backend, from version 2.7; otherwise "". */
+const char *libcryptsetup_backend(void);

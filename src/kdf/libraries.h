@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "config.h"
+#include "kdf/kdf.h"
+
+extern const struct kdf_library kdf_libcryptsetup, kdf_libargon2, kdf_libgcrypt, kdf_libsodium,
+	kdf_libxcrypt;
+
+#define ARGON2_ROW(kdf_name, kdf_family, kdf_library, least_t_cost, least_kib, most_kib,         \
+		   most_threads)                                                                 \
+	{                                                                                        \
+		.name = (kdf_name), .family = (kdf_family), .library = &(kdf_library),           \
+		.scale = { SCALE_LINEAR, (least_t_cost), UINT32_MAX, 0 },                        \
+		.t_cost_meaning = "passes", .memory = MEMORY_KIB, .min_memory_kib = (least_kib), \
+		.max_memory_kib = (most_kib), .max_threads = (most_threads)                      \
+	}
+
+/* OpenSSL takes the iterations as an int. */
+#define PBKDF2_ROW(hash_name, kdf_library, least_t_cost)                                      \
+	{                                                                                     \
+		.name = "pbkdf2-" hash_name, .family = KDF_PBKDF2, .library = &(kdf_library), \
+		.scale = { SCALE_LINEAR, (least_t_cost), INT32_MAX, 0 },                      \
+		.t_cost_meaning = "iterations", .max_threads = 1, .hash = (hash_name)         \
+	}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+
+#include "base/interrupt.h"
+#include "base/message.h"
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/progress.h"
+#include "config.h"
+#include "kdf/libcryptsetup.h"
+
+static int exit_status(int r)
+{
+	static const int failures[] = { [2] = -EPERM,  [3] = -ENOMEM, [4] = -ENODEV, [5] = -EBUSY,
+					[6] = -ERANGE, [7] = -EAGAIN, [8] = -EUCLEAN };
+
+	for (int status = 2; r < 0 && status < (int)ARRAY_SIZE(failures); status++)
+		if (failures[status] == r)
+			return status;
+	return r < 0 ? 1 : 0;
+}
+
+/* Otherwise a device could be opened as stdout, and a report written over its header. */
+static void occupy_closed_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_RDONLY) < 0)
+			abort();
+}
+
+static int run(const struct options *options)
+{
+	if (options->help) {
+		help_print(options->command);
+		return 0;
+	}
+	if (options->version) {
+		puts("kdfcal " KDFCAL_VERSION);
+		return 0;
+	}
+	libcryptsetup_capture_log();
+	return options->command->run(options);
+}
+
+int main(int argc, char **argv)
+{
+	CLEANUP(options_free) struct options options = { 0 };
+	int r;
+
+	occupy_closed_streams();
+	r = options_parse(argc, argv, &options);
+	interrupt_set_last_words(options.format->on_failure);
+	interrupt_install();
+	progress_configure(&options);
+	if (r == 0)
+		r = run(&options);
+
+	interrupt_hold();
+	message_clear_status();
+	if (r < 0 && options.format->on_failure)
+		fputs(options.format->on_failure, stdout);
+	if (r < 0)
+		message_error(failure_message());
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		message_error(
+			line_printf("cannot write to standard output: %s", strerror(errno)).text);
+		r = r < 0 && r != -EUCLEAN ? r : -EINVAL;
+	}
+	return exit_status(r);
+}

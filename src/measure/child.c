@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "measure/child.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/units.h"
+#include "measure/sysfile.h"
+
+#define TICK_MS 200
+
+struct child_mailbox {
+	bool finished;
+	int result;
+	char message[MESSAGE_MAX];
+	alignas(max_align_t) char data[];
+};
+
+static void (*waiting_hook)(void);
+
+void child_set_waiting_hook(void (*hook)(void))
+{
+	waiting_hook = hook;
+}
+
+/* An inherited descriptor would keep the parent's device lock alive. */
+static void leave_parent_files(void)
+{
+	int null = open("/dev/null", O_RDWR);
+	DIR *files;
+
+	/* A root without /dev still must not let a library print into the results. */
+	if (null < 0)
+		null = memfd_create("kdfcal", 0);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	files = opendir("/proc/self/fd");
+	if (!files)
+		return;
+	for (const struct dirent *entry; (entry = readdir(files));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+		struct stat file;
+
+		/* libcryptsetup keeps /dev/urandom open, so character devices stay. */
+		if (fd > STDERR_FILENO && fstat(fd, &file) == 0 &&
+		    (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode)))
+			close(fd);
+	}
+	closedir(files);
+}
+
+static void limit_memory(uint64_t limit_kib)
+{
+	uint64_t mapped_kib = sysfile_number("", "proc/self/status", "VmData");
+	struct rlimit limit;
+
+	if (limit_kib == 0 || mapped_kib == SYSFILE_UNKNOWN || getrlimit(RLIMIT_DATA, &limit) < 0)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_cur, (mapped_kib + limit_kib) * 1024);
+	setrlimit(RLIMIT_DATA, &limit);
+}
+
+static _Noreturn void be_child(const struct child *child, pid_t parent)
+{
+	struct child_mailbox *mailbox = child->mailbox;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent)
+		_exit(EXIT_FAILURE);
+	interrupt_reset_in_child();
+	/* A limit of 1 also stops a dump that is piped to a handler; 0 does not. */
+	if (setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 }) < 0)
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	/* Secrets are not inherited, and only a dumpable process owns its files in /proc. */
+	prctl(PR_SET_DUMPABLE, 1);
+	sysfile_write("/proc/self/oom_score_adj", "1000");
+	leave_parent_files();
+	limit_memory(child->task.memory_limit_kib);
+
+	mailbox->result = child->task.run(mailbox->data);
+	TEXT_COPY(mailbox->message, failure_message());
+	mailbox->finished = true;
+	_exit(EXIT_SUCCESS);
+}
+
+static size_t mailbox_size(const struct child *child)
+{
+	return sizeof(*child->mailbox) + child->task.data_size;
+}
+
+int child_start(const struct child_task *task, struct child *out)
+{
+	pid_t parent = getpid();
+	int fork_errno;
+
+	out->task = *task;
+	out->mailbox = mmap(NULL, mailbox_size(out), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (out->mailbox == MAP_FAILED)
+		return fail_no_memory();
+	memcpy(out->mailbox->data, task->data, task->data_size);
+
+	interrupt_hold();
+	out->pid = fork();
+	fork_errno = errno;
+	if (out->pid == 0)
+		be_child(out, parent);
+	if (out->pid > 0)
+		interrupt_add_child(out->pid);
+	interrupt_release();
+	if (out->pid > 0)
+		return 0;
+	munmap(out->mailbox, mailbox_size(out));
+	return fail(-EINVAL, "cannot start a process: %s", strerror(fork_errno));
+}
+
+static bool has_ended(pid_t pid)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+	       info.si_pid == pid;
+}
+
+static bool wait_for_end(pid_t pid, double deadline_ms)
+{
+	sigset_t child_signal, before;
+	double waited_ms = 0;
+
+	sigemptyset(&child_signal);
+	sigaddset(&child_signal, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_signal, &before);
+	while (!has_ended(pid) && waited_ms < deadline_ms) {
+		double start_ms = now_ms();
+		struct timespec tick = { .tv_nsec = lround(fmin(TICK_MS, deadline_ms - waited_ms) *
+							   1e6) };
+
+		if (waiting_hook)
+			waiting_hook();
+		sigtimedwait(&child_signal, NULL, &tick);
+		/* Time spent suspended, as by Ctrl-Z, does not count against the child. */
+		waited_ms += fmin(now_ms() - start_ms, 5 * TICK_MS);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return has_ended(pid);
+}
+
+static int read_outcome(const struct child *child, int status)
+{
+	const struct child_mailbox *mailbox = child->mailbox;
+	const char *name = child->task.name;
+
+	if (mailbox->finished && mailbox->result < 0)
+		return fail(mailbox->result, "%.*s", MESSAGE_MAX - 1, mailbox->message);
+	if (mailbox->finished) {
+		memcpy(child->task.data, mailbox->data, child->task.data_size);
+		return 0;
+	}
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		return fail(-ENOMEM, "%s was killed, most likely for lack of memory", name);
+	if (WIFSIGNALED(status))
+		return fail(-EDOM, "%s crashed: %s", name, strsignal(WTERMSIG(status)));
+	return fail(-EDOM, "%s exited with status %d instead of returning", name,
+		    WEXITSTATUS(status));
+}
+
+int child_finish(struct child *child, double deadline_ms)
+{
+	bool ended = wait_for_end(child->pid, deadline_ms);
+	int status = 0, r;
+
+	interrupt_hold();
+	kill(child->pid, SIGKILL);
+	waitpid(child->pid, &status, 0);
+	interrupt_remove_child(child->pid);
+	interrupt_release();
+	if (ended || child->mailbox->finished)
+		r = read_outcome(child, status);
+	else
+		r = fail(-ETIME, "%s did not return within %s", child->task.name,
+			 format_time(deadline_ms).text);
+	munmap(child->mailbox, mailbox_size(child));
+	return r;
+}
+
+int child_run(const struct child_task *task, double deadline_ms)
+{
+	struct child child;
+	int r = child_start(task, &child);
+
+	return r < 0 ? r : child_finish(&child, deadline_ms);
+}

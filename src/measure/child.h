@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/failure.h"
+
+/*
+ * Work done in a child process, which dies with its parent, is the OOM killer's first choice,
+ * dumps no core, and has neither the parent's files nor its standard streams.
+ */
+struct child_task {
+	/* Gets a copy of the caller's `data`, which is copied back if it returns 0. */
+	int (*run)(void *data);
+	void *data;
+	size_t data_size;
+	const char *name;          /* the subject of messages */
+	uint64_t memory_limit_kib; /* 0 for none */
+};
+
+struct child {
+	pid_t pid;
+	struct child_task task;
+	struct child_mailbox *mailbox;
+};
+
+int child_start(const struct child_task *task, struct child *out);
+
+/*
+ * Waits for the child and releases it. Returns its failure, -ETIME after `deadline_ms`, -EDOM if
+ * it crashed, or -ENOMEM if it was killed.
+ */
+int child_finish(struct child *child, double deadline_ms);
+
+int child_run(const struct child_task *task, double deadline_ms);
+
+/* Sets a function to call a few times a second while waiting. */
+void child_set_waiting_hook(void (*hook)(void));

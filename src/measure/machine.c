@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "measure/machine.h"
+
+#include <glob.h>
+#include <math.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/units.h"
+#include "measure/sysfile.h"
+
+/* Four threads' stacks count against the rlimits although they are barely touched. */
+#define THREAD_STACKS_KIB (32 * KIB_PER_MIB)
+
+static void apply_rlimit(const char *root, int resource, const char *name, const char *used_key,
+			 struct memory_room *room)
+{
+	uint64_t used_kib = sysfile_number(root, "proc/self/status", used_key);
+	struct rlimit limit;
+	uint64_t limit_kib;
+
+	if (getrlimit(resource, &limit) < 0 || limit.rlim_cur == RLIM_INFINITY)
+		return;
+	limit_kib = limit.rlim_cur / 1024;
+	used_kib = (used_kib == SYSFILE_UNKNOWN ? 0 : used_kib) + THREAD_STACKS_KIB;
+	memory_room_lower(room, limit_kib - MIN(used_kib, limit_kib),
+			  line_printf("%s of %s", name, format_size(limit_kib).text).text);
+}
+
+static void note_unknown(struct machine *machine, const char *what)
+{
+	line_append(&machine->unknown, "%s%s", *machine->unknown.text ? ", " : "", what);
+}
+
+static void read_memory(const char *root, struct machine *machine)
+{
+	uint64_t total_kib = sysfile_number(root, "proc/meminfo", "MemTotal");
+	uint64_t available_kib = sysfile_number(root, "proc/meminfo", "MemAvailable");
+
+	machine->total_memory_kib = total_kib == SYSFILE_UNKNOWN ? 0 : total_kib;
+	machine->room.kib = UINT64_MAX;
+	memory_room_lower(&machine->room, available_kib, "the available memory (MemAvailable)");
+	if (available_kib == SYSFILE_UNKNOWN)
+		note_unknown(machine, "the available memory");
+	if (!cgroup_limit_memory(root, &machine->room))
+		note_unknown(machine, "cgroup limits");
+	apply_rlimit(root, RLIMIT_AS, "the address space limit (RLIMIT_AS, ulimit -v)", "VmSize",
+		     &machine->room);
+	apply_rlimit(root, RLIMIT_DATA, "the data limit (RLIMIT_DATA, ulimit -d)", "VmData",
+		     &machine->room);
+}
+
+static void read_cpus(const char *root, struct machine *machine)
+{
+	static const char *const model_keys[] = { "model name", "Model", "Hardware", "cpu",
+						  "machine" };
+	cpu_set_t mask;
+
+	machine->online_cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	machine->affinity_cpus = sched_getaffinity(0, sizeof(mask), &mask) == 0
+					 ? (uint32_t)CPU_COUNT(&mask)
+					 : machine->online_cpus;
+	machine->cgroup_cpu = cgroup_read_cpu(root);
+	for (size_t i = 0; i < ARRAY_SIZE(model_keys) && !*machine->cpu_model.text; i++)
+		TEXT_COPY(machine->cpu_model.text,
+			  sysfile_text(root, "proc/cpuinfo", model_keys[i]).text);
+}
+
+static bool is_on_battery(const char *root)
+{
+	glob_t supplies = { 0 };
+	bool discharging = false;
+
+	glob(line_printf("%s/sys/class/power_supply/*", root).text, 0, NULL, &supplies);
+	for (size_t i = 0; i < supplies.gl_pathc; i++) {
+		const char *supply = supplies.gl_pathv[i];
+
+		/* A mouse's battery has the scope "Device". */
+		discharging |= text_equal(sysfile_text(supply, "status", "").text, "Discharging") &&
+			       !text_equal(sysfile_text(supply, "scope", "").text, "Device");
+	}
+	globfree(&supplies);
+	return discharging;
+}
+
+static struct label read_power_saving(const char *root)
+{
+	struct line cpufreq = line_printf("%s/sys/devices/system/cpu/cpu0/cpufreq", root);
+	struct line preference = sysfile_text(cpufreq.text, "energy_performance_preference", "");
+	struct line governor = sysfile_text(cpufreq.text, "scaling_governor", "");
+
+	/* Drivers with a preference call their ordinary, full-speed governor "powersave". */
+	if (*preference.text)
+		return label_printf("%s", text_equal(preference.text, "power")
+						  ? "the energy preference 'power'"
+						  : "");
+	if (text_equal(governor.text, "powersave") || text_equal(governor.text, "conservative"))
+		return label_printf("the governor '%s'", governor.text);
+	return (struct label){ "" };
+}
+
+void machine_read(const char *root, struct machine *out)
+{
+	struct utsname system;
+
+	*out = (struct machine){ 0 };
+	if (uname(&system) == 0) {
+		TEXT_COPY(out->architecture.text, system.machine);
+		TEXT_COPY(out->kernel.text, system.release);
+	}
+	read_cpus(root, out);
+	read_memory(root, out);
+	out->on_battery = is_on_battery(root);
+	out->saving_power = read_power_saving(root);
+	if (access(line_printf("%s/sys/class", root).text, F_OK) < 0)
+		note_unknown(out, "the power state");
+}
+
+uint32_t machine_usable_cpus(const struct machine *machine)
+{
+	uint32_t cpus = MIN(machine->online_cpus, machine->affinity_cpus);
+	double quota = machine->cgroup_cpu.quota_cpus;
+
+	return quota > 0 && quota < cpus ? (uint32_t)fmax(floor(quota), 1) : cpus;
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "measure/run.h"
+
+#include <malloc.h>
+#include <sys/random.h>
+
+#include "measure/child.h"
+#include "measure/meter.h"
+
+struct timed_run {
+	struct run run;
+	struct sample sample;
+};
+
+static int fill_random(uint8_t *text, size_t length)
+{
+	static const char alphabet[] =
+		"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+	if (getrandom(text, length, 0) != (ssize_t)length)
+		return fail(-EINVAL, "cannot get random bytes: %s", strerror(errno));
+	for (size_t i = 0; i < length; i++)
+		text[i] = (uint8_t)alphabet[text[i] % 64];
+	return 0;
+}
+
+int run_randomise(const struct run *run, struct kdf_data *data)
+{
+	int r = fill_random(data->password, run->password_length);
+
+	data->password_length = run->password_length;
+	data->salt_length = run->salt_length;
+	return r < 0 ? r : fill_random(data->salt, run->salt_length);
+}
+
+static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
+{
+	return kdf->library->prepare ? kdf->library->prepare(kdf, cost, data) : 0;
+}
+
+int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
+{
+	int r = prepare(kdf, cost, data);
+
+	return r < 0 ? r : kdf->library->derive(kdf, cost, data);
+}
+
+static int time_in_child(void *argument)
+{
+	struct timed_run *timed = argument;
+	const struct run *run = &timed->run;
+	struct kdf_data data = { 0 };
+	struct meter meter;
+	int r = run_randomise(run, &data);
+
+	if (r == 0 && run->warm_up) {
+		r = run_derive(run->kdf, run->warm_up, &data);
+#ifdef __GLIBC__
+		malloc_trim(0);
+#endif
+	}
+	if (r == 0)
+		r = prepare(run->kdf, &run->cost, &data);
+	if (r < 0)
+		return r;
+	meter_start(&meter, run->machine, run->count_cycles);
+	r = run->kdf->library->derive(run->kdf, &run->cost, &data);
+	meter_stop(&meter, run->kdf->serial ? 1 : run->cost.threads, &timed->sample);
+	return r;
+}
+
+int run_once(const struct run *run, double deadline_ms, struct sample *out_sample)
+{
+	struct timed_run timed = {
+		.run = *run,
+		.sample = { .t_cost = run->cost.t_cost, .black_box = run->kdf->family == KDF_PHS },
+	};
+	const struct child_task task = {
+		.run = time_in_child,
+		.data = &timed,
+		.data_size = sizeof(timed),
+		.name = run->kdf->name,
+		.memory_limit_kib = run->memory_limit_kib,
+	};
+	int r = child_run(&task, deadline_ms);
+
+	*out_sample = timed.sample;
+	return r;
+}

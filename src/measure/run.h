@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/sample.h"
+#include "measure/machine.h"
+
+#define DEFAULT_PASSWORD_LENGTH 32
+#define DEFAULT_SALT_LENGTH 16
+
+/* Derivations to time, each with a new random password and salt. */
+struct run {
+	const struct machine *machine;
+	const struct kdf *kdf;
+	struct kdf_cost cost;
+	uint32_t password_length, salt_length;
+	uint64_t memory_limit_kib; /* 0 for none */
+	bool count_cycles;
+	/* If set, derived first, so that the library's start-up is not counted as peak memory. */
+	const struct kdf_cost *warm_up;
+};
+
+/* Times one derivation in a fresh process. Fails as child_finish() does. */
+int run_once(const struct run *run, double deadline_ms, struct sample *out_sample);
+
+/* Prepares and derives in this process, which should be a child. */
+int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
+
+/* Fills in a random password and salt, of characters that every KDF accepts. */
+int run_randomise(const struct run *run, struct kdf_data *data);

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+configure_file(output: 'config.h', configuration: config)
+
+sources = files(
+  'base/failure.c',
+  'base/interrupt.c',
+  'base/json.c',
+  'base/list.c',
+  'base/message.c',
+  'base/text.c',
+  'base/units.c',
+  'calibrate/model.c',
+  'calibrate/result.c',
+  'calibrate/sample.c',
+  'calibrate/sampling.c',
+  'calibrate/solve.c',
+  'cli/calibrate.c',
+  'cli/commands.c',
+  'cli/explain.c',
+  'cli/help.c',
+  'cli/option_table.c',
+  'cli/options.c',
+  'cli/progress.c',
+  'cli/request.c',
+  'cli/timings.c',
+  'kdf/kdf.c',
+  'kdf/libcryptsetup.c',
+  'kdf/registry.c',
+  'kdf/scale.c',
+  'kdf/strength.c',
+  'measure/cgroup.c',
+  'measure/child.c',
+  'measure/machine.c',
+  'measure/meter.c',
+  'measure/run.c',
+  'measure/sysfile.c',
+  'report/args.c',
+  'report/csv.c',
+  'report/document.c',
+  'report/env.c',
+  'report/formats.c',
+  'report/json.c',
+  'report/table.c',
+  'report/text.c',
+)
+
+core = declare_dependency(
+  link_with: static_library('kdfcal', sources, dependencies: libraries),
+  include_directories: '.',
+  dependencies: libraries,
+)
+kdfcal = executable('kdfcal', 'main.c', dependencies: core, install: true)

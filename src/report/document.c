@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/document.h"
+
+#include <math.h>
+
+#include "config.h"
+#include "kdf/libcryptsetup.h"
+#include "kdf/registry.h"
+#include "kdf/strength.h"
+
+static const char *text_or_null(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+static int64_t size_or_null(uint64_t kib)
+{
+	return kib && kib < INT64_MAX ? (int64_t)kib : -1;
+}
+
+json_object *document_new(const struct machine *machine)
+{
+	json_object *document = json_object_new_object(), *object, *libraries;
+	const struct kdf_library *library;
+
+	json_set_count(document, "schema", SCHEMA_VERSION);
+	json_set_text(document, "version", KDFCAL_VERSION);
+	object = json_set_object(document, "machine");
+	json_set_text(object, "cpu", text_or_null(machine->cpu_model.text));
+	json_set_text(object, "architecture", machine->architecture.text);
+	json_set_count(object, "cpus", machine->online_cpus);
+	json_set_count(object, "usable_cpus", machine_usable_cpus(machine));
+	json_set_count(object, "memory_kib", size_or_null(machine->total_memory_kib));
+	json_set_count(object, "memory_limit_kib", size_or_null(machine->room.kib));
+	json_set_text(object, "kernel", machine->kernel.text);
+	json_set_flag(object, "on_battery", machine->on_battery);
+	json_set_flag(object, "saving_power", *machine->saving_power.text);
+	json_set_text(object, "crypto_backend", text_or_null(libcryptsetup_backend()));
+	libraries = json_set_object(object, "libraries");
+	for (size_t i = 0; (library = registry_library_at(i)); i++)
+		json_set_text(libraries, library->name, library->version());
+	return document;
+}
+
+void document_print(json_object *document)
+{
+	json_print(stdout, document, true);
+	putchar('\n');
+}
+
+void document_set_shape(json_object *object, const struct kdf *kdf, const struct kdf_cost *cost)
+{
+	bool has_m_cost = kdf->memory != MEMORY_NONE;
+
+	json_set_count(object, "memory_kib", size_or_null(cost->memory_kib));
+	json_set_count(object, "m_cost", has_m_cost ? (int64_t)cost->m_cost : -1);
+	json_set_count(object, "threads", cost->threads);
+}
+
+static void set_step(json_object *object, const char *key, struct step step)
+{
+	json_object *member = isnan(step.ms) ? NULL : json_object_new_object();
+
+	json_object_object_add(object, key, member);
+	if (member) {
+		json_set_count(member, "t_cost", step.t_cost);
+		json_set_number(member, "predicted_ms", step.ms);
+	}
+}
+
+static void set_disturbance(json_object *object, unsigned int disturbance)
+{
+	json_object *causes;
+
+	json_set_flag(object, "disturbed", disturbance);
+	causes = json_set_array(object, "disturbed_by");
+	for (unsigned int i = 0; i < DISTURBANCE_KINDS; i++)
+		if (disturbance & 1U << i)
+			json_object_array_add(causes, json_text(disturbance_name(i)));
+}
+
+static void set_advice(json_object *object, const struct result *result)
+{
+	const struct kdf *kdf = result->cell.kdf;
+	uint64_t memory_kib = result->cost.memory_kib;
+
+	json_set_count(object, "unlock_memory_kib",
+		       size_or_null(memory_kib ? memory_kib + UNLOCK_OVERHEAD_KIB : 0));
+	json_set_flag(object, "below_minimum",
+		      result_has_cost(result) &&
+			      strength_missed_minimum(kdf->family, kdf->hash, &result->cost));
+	json_set_count(object, "suggested_memory_kib", size_or_null(result->suggested_memory_kib));
+	json_set_text(object, "reason", text_or_null(result->reason.text));
+	json_set_text(object, "args", text_or_null(args_for_cryptsetup(result).text));
+}
+
+json_object *document_result(const struct result *result)
+{
+	json_object *object = json_object_new_object(), *adjusted;
+	const struct cell *cell = &result->cell;
+
+	json_set_text(object, "kdf", cell->kdf->name);
+	json_set_text(object, "impl", cell->kdf->library->name);
+	json_set_count(object, "asked_memory_kib", size_or_null(cell->asked_memory_kib));
+	document_set_shape(object, cell->kdf, &result->cost);
+	json_set_number(object, "target_ms", cell->target_ms);
+	json_set_text(object, "status", status_name(result->status));
+	adjusted = json_set_array(object, "adjusted");
+	if (result->adjusted_memory)
+		json_object_array_add(adjusted, json_text("memory"));
+	if (result->adjusted_time)
+		json_object_array_add(adjusted, json_text("time"));
+	json_set_count(object, "t_cost",
+		       result_has_cost(result) ? (int64_t)result->cost.t_cost : -1);
+	json_set_number(object, "predicted_ms", result->predicted_ms);
+	json_set_number(object, "low_ms", result->low_ms);
+	json_set_number(object, "high_ms", result->high_ms);
+	json_set_number(object, "measured_ms", result->measured_ms);
+	set_step(object, "below", result->below);
+	set_step(object, "above", result->above);
+	json_set_count(object, "min_t_cost", result->least.t_cost);
+	json_set_number(object, "min_ms", result->least.ms);
+	set_disturbance(object, result->disturbance);
+	json_set_count(object, "keyslot", result->keyslot);
+	json_set_number(object, "cumulative_ms", result->cumulative_ms);
+	json_set_text(object, "action", result->action);
+	json_set_count(object, "key_size_bits", 8 * (int64_t)result->cost.output_length);
+	set_advice(object, result);
+	return object;
+}
+
+json_object *document_model(const struct model *model)
+{
+	json_object *object = json_object_new_object(), *samples;
+
+	json_set_text(object, "kdf", model->kdf->name);
+	json_set_text(object, "impl", model->kdf->library->name);
+	document_set_shape(object, model->kdf, &model->shape);
+	json_set_count(object, "key_size_bits", 8 * (int64_t)model->shape.output_length);
+	json_set_flag(object, "serial", model->kdf->serial);
+	json_set_text(object, "scale", scale_kind_name(model->scale.kind));
+	json_set_number(object, "growth", model->scale.growth ?: NAN);
+	json_set_count(object, "min_t_cost", model->scale.min_t_cost);
+	json_set_count(object, "max_t_cost", model->scale.max_t_cost);
+	json_set_number(object, "fixed_ms", model->fixed_ms);
+	json_set_number(object, "work_ms", model->work_ms);
+	json_set_number(object, "low_factor", model->low_factor);
+	json_set_number(object, "high_factor", model->high_factor);
+	set_disturbance(object, model->disturbance);
+	samples = json_set_array(object, "samples");
+	for (size_t i = 0; i < model->sample_count; i++) {
+		const struct sample *sample = &model->samples[i];
+		json_object *entry = json_append_object(samples);
+
+		json_set_count(entry, "t_cost", sample->t_cost);
+		json_set_number(entry, "wall_ms", sample->wall_ms);
+		json_set_number(entry, "cpu_ms", sample->cpu_ms);
+		json_set_number(entry, "system_ms", sample->system_ms);
+		json_set_number(entry, "idle_ms", sample_idle_ms(sample));
+	}
+	return object;
+}

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/json.h"
+#include "report/formats.h"
+
+/* The objects of the JSON format. CSV and env are written from them, so all share their keys. */
+
+#define SCHEMA_VERSION 1
+
+/* The outer object: schema, version and machine. */
+json_object *document_new(const struct machine *machine);
+
+/* Prints it to stdout. */
+void document_print(json_object *document);
+
+json_object *document_result(const struct result *result);
+json_object *document_model(const struct model *model);
+
+/* Adds memory_kib, m_cost and threads. */
+void document_set_shape(json_object *object, const struct kdf *kdf, const struct kdf_cost *cost);

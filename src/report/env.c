@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+
+#include "report/csv.h"
+#include "report/document.h"
+
+static void write_variable(FILE *out, const char *key, json_object *value)
+{
+	/* A shell has no fractions; every one here is a time in milliseconds. */
+	struct line text = json_object_is_type(value, json_type_double)
+				   ? line_printf("%.0f", json_object_get_double(value))
+				   : csv_flatten(value);
+
+	fputs("KDFCAL_", out);
+	for (; *key; key++)
+		fputc(toupper((unsigned char)*key), out);
+	fprintf(out, "=%s\n", value ? text_shell_word(text.text).text : "");
+}
+
+void env_write(FILE *out, const struct report *report)
+{
+	CLEANUP(json_release) json_object *result = document_result(&report->results[0]);
+
+	json_object_object_del(result, "below");
+	json_object_object_del(result, "above");
+	json_object_object_foreach (result, key, value)
+		write_variable(out, key, value);
+}

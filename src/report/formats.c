@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/formats.h"
+
+#include <strings.h>
+
+#include "base/interrupt.h"
+
+#define UNKNOWN_OPTION "--kdfcal-failed\n"
+
+static const struct format formats[] = {
+	{ .name = "text", .write = text_write },
+	{ .name = "json", .write = json_write, .explains_failure = true },
+	{ .name = "csv", .write = csv_write, .explains_failure = true },
+	{ "args", args_write, .for_programs = true, .for_keyslots = true,
+	  .on_failure = UNKNOWN_OPTION },
+	{ "env", env_write, .for_programs = true, .on_failure = "false\n" },
+};
+
+const struct format *format_at(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? &formats[index] : NULL;
+}
+
+const struct format *format_find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (strcasecmp(name, formats[i].name) == 0)
+			return &formats[i];
+	return NULL;
+}
+
+void format_write(const struct format *format, const struct report *report)
+{
+	format->write(stdout, report);
+	fflush(stdout);
+	interrupt_set_last_words(NULL);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/result.h"
+#include "measure/machine.h"
+
+/* What a calibration or a write has to say. */
+struct report {
+	const struct machine *machine;
+	const struct result *results; /* by KDF, then memory, then target */
+	size_t result_count, results_per_shape;
+	const struct model *models;
+	size_t model_count;
+};
+
+struct format {
+	const char *name;
+	void (*write)(FILE *out, const struct report *report);
+	bool for_programs;      /* it holds exactly one cost */
+	bool for_keyslots;      /* and LUKS2 must be able to store that */
+	bool explains_failure;  /* it is written even for a result without a cost */
+	const char *on_failure; /* what stops the program that reads it, or NULL */
+};
+
+/* NULL past the last, or for an unknown name. */
+const struct format *format_at(size_t index);
+const struct format *format_find(const char *name);
+
+static inline bool format_is(const struct format *format, const char *name)
+{
+	return text_equal(format->name, name);
+}
+
+/* Writes to stdout. After that, a signal no longer adds the failure text. */
+void format_write(const struct format *format, const struct report *report);
+
+void text_write(FILE *out, const struct report *report);
+void json_write(FILE *out, const struct report *report);
+void csv_write(FILE *out, const struct report *report);
+void args_write(FILE *out, const struct report *report);
+void env_write(FILE *out, const struct report *report);
+
+/* The cryptsetup options for a result, or "" if LUKS2 cannot store its cost. */
+struct line args_for_cryptsetup(const struct result *result);

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "base/units.h"
+#include "report/formats.h"
+#include "report/table.h"
+
+static void write_heading(FILE *out, const struct result *result, bool with_memory)
+{
+	const struct kdf *kdf = result->cell.kdf;
+	struct kdf_cost cost = result->cost;
+	struct line heading;
+
+	cost.memory_kib = with_memory ? cost.memory_kib : 0;
+	heading = kdf_describe(kdf, &cost);
+	if (!isnan(result->least.ms) || !with_memory)
+		line_append(&heading, ", timed through %s %s", kdf->library->name,
+			    kdf->library->version());
+	fprintf(out, "%s\n\n", text_printable(heading.text).text);
+}
+
+static struct label step_text(struct step step)
+{
+	return isnan(step.ms) ? label_printf("-")
+			      : label_printf("t=%-6u %s", step.t_cost, format_time(step.ms).text);
+}
+
+static struct line neighbours_text(const struct result *result)
+{
+	return line_printf("t=%u takes %s and leaves %.0f%% of %s unused; t=%u takes %s",
+			   result->below.t_cost, format_time(result->below.ms).text,
+			   100 * (1 - result->below.ms / result->cell.target_ms),
+			   format_time(result->cell.target_ms).text, result->above.t_cost,
+			   format_time(result->above.ms).text);
+}
+
+static bool is_between_steps(const struct result *result)
+{
+	return result->status == STATUS_COARSE && !isnan(result->below.ms) &&
+	       !isnan(result->above.ms);
+}
+
+static struct label free_memory_text(const struct result *result)
+{
+	uint64_t memory_kib = result->cost.memory_kib;
+
+	return memory_kib ? format_size(roundup(memory_kib + UNLOCK_OVERHEAD_KIB, KIB_PER_MIB))
+			  : label_printf("-");
+}
+
+static void write_one(FILE *out, const struct result *result)
+{
+	CLEANUP(json_release) json_object *table = json_object_new_array();
+	struct line args = args_for_cryptsetup(result);
+
+	write_heading(out, result, true);
+	if (result->action)
+		table_add(table_add_headings(table, "keyslot"), "%d, %s", result->keyslot,
+			  result->action);
+	table_add(table_add_headings(table, "t_cost"), "%u", result->cost.t_cost);
+	if (!isnan(result->predicted_ms))
+		table_add(table_add_headings(table, "unlock"), "%s predicted (%s to %s)",
+			  format_time(result->predicted_ms).text, format_time(result->low_ms).text,
+			  format_time(result->high_ms).text);
+	if (!isnan(result->measured_ms))
+		table_add(table_add_headings(table, "measured"), "%s",
+			  format_time(result->measured_ms).text);
+	if (result->cumulative_ms > 1.01 * result->predicted_ms)
+		table_add(table_add_headings(table, "wait"),
+			  "%s with the keyslots that are tried first",
+			  format_time(result->cumulative_ms).text);
+	if (is_between_steps(result))
+		table_add(table_add_headings(table, "steps"), "%s", neighbours_text(result).text);
+	if (result->cost.memory_kib)
+		table_add(table_add_headings(table, "needs"), "%s of free memory",
+			  free_memory_text(result).text);
+	table_print(out, table);
+	if (*args.text && !result->action)
+		fprintf(out, "\n  %s\n", args.text);
+}
+
+static void add_cell(json_object *row, const struct result *result)
+{
+	struct line text = line_printf(
+		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms }).text);
+
+	if (result->status == STATUS_COARSE)
+		line_append(&text, " *");
+	if (result->adjusted_memory)
+		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
+	if (!isnan(result->measured_ms))
+		line_append(&text, " (measured %s)", format_time(result->measured_ms).text);
+	table_add(row, "%s", result_has_cost(result) ? text.text : status_name(result->status));
+}
+
+static void add_shape_row(json_object *table, const struct result *results, size_t count)
+{
+	json_object *row = table_add_row(table);
+	const struct result *unadjusted = results;
+	uint64_t asked_kib = results->cell.asked_memory_kib;
+
+	for (size_t i = 0; i < count; i++)
+		if (!results[i].adjusted_memory)
+			unadjusted = &results[i];
+	if (unadjusted->adjusted_memory)
+		table_add(row, "%s", format_size(asked_kib).text);
+	else if (asked_kib && unadjusted->cost.memory_kib != asked_kib)
+		table_add(row, "%s (for %s)", format_size(unadjusted->cost.memory_kib).text,
+			  format_size(asked_kib).text);
+	else
+		table_add(row, "%s",
+			  unadjusted->cost.memory_kib
+				  ? format_size(unadjusted->cost.memory_kib).text
+				  : "-");
+	table_add(row, "%s", unadjusted->adjusted_memory ? "-" : step_text(unadjusted->least).text);
+	for (size_t i = 0; i < count; i++)
+		add_cell(row, &results[i]);
+	table_add(row, "%s", unadjusted->adjusted_memory ? "-" : free_memory_text(unadjusted).text);
+}
+
+static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
+{
+	CLEANUP(json_release) json_object *table = json_object_new_array();
+	json_object *headings = table_add_headings(table, "memory|fastest");
+
+	write_heading(out, results, false);
+	for (size_t i = 0; i < per_shape; i++)
+		table_add(headings, "%s",
+			  isnan(results[i].cell.target_ms)
+				  ? "given"
+				  : format_time(results[i].cell.target_ms).text);
+	table_add(headings, "free memory needed");
+	for (size_t i = 0; i < count; i += per_shape)
+		add_shape_row(table, results + i, per_shape);
+	table_print(out, table);
+	for (size_t i = 0; i < count; i++)
+		if (is_between_steps(&results[i]))
+			fprintf(out, "  * %s%s%s\n",
+				results[i].cost.memory_kib
+					? format_size(results[i].cost.memory_kib).text
+					: "",
+				results[i].cost.memory_kib ? ": " : "",
+				neighbours_text(&results[i]).text);
+}
+
+void text_write(FILE *out, const struct report *report)
+{
+	const struct result *results = report->results;
+
+	if (report->result_count == 1) {
+		write_one(out, results);
+		return;
+	}
+	for (size_t first = 0, end = 0; first < report->result_count; first = end) {
+		while (end < report->result_count &&
+		       results[end].cell.kdf == results[first].cell.kdf)
+			end++;
+		fputs(first ? "\n" : "", out);
+		write_grid(out, results + first, end - first, report->results_per_shape);
+	}
+}

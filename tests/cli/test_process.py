@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Signals, children, the terminal and a stdout that fails."""
+
+import signal
+import unittest
+
+from harness import Case, Terminal, children_of, process_stat, wait_until
+
+LONG = "--mem 8M --t-cost 4000000000 --verify --max-time 1s --threads 1"
+
+
+class Process(Case):
+    def start_long_run(self, options=""):
+        process = self.start(LONG, options)
+
+        def busy_child():
+            stats = {child: process_stat(child) for child in children_of(process.pid)}
+            return [child for child, stat in stats.items() if stat and int(stat[11]) > 60]
+
+        return process, wait_until(busy_child)[0]
+
+    def test_an_interrupt_leaves_no_child_and_stops_the_reader(self):
+        process, child = self.start_long_run("--format args")
+        process.send_signal(signal.SIGTERM)
+        self.assertEqual(process.wait(), -signal.SIGTERM)
+        self.assertIsNone(process_stat(child))
+        self.assertEqual(process.stdout.read(), b"--kdfcal-failed\n")
+
+    def test_a_child_dies_with_its_parent(self):
+        process, child = self.start_long_run()
+        process.kill()
+        self.assertTrue(wait_until(lambda: (process_stat(child) or "Z")[0] == "Z"))
+
+    def test_a_terminal_gets_progress_and_ctrl_c_works(self):
+        with Terminal(LONG) as terminal:
+            terminal.answer(b" left", b"\x03")
+            self.assertEqual(terminal.finish(), -signal.SIGINT)
+
+    def test_progress_and_colour_can_be_turned_off(self):
+        for no_color, coloured in [("", True), ("1", False)]:
+            with Terminal(
+                "--mem 1M --t-cost 4 --no-progress", env={"NO_COLOR": no_color}
+            ) as terminal:
+                self.assertEqual(terminal.finish(), 0)
+                self.assertNotIn(b" left", terminal.screen)
+                self.assertEqual(b"\x1b" in terminal.screen, coloured)
+
+    def test_a_failed_write_to_stdout_is_a_failure(self):
+        with open("/dev/full", "wb") as full:
+            process = self.start("--mem 1M --t-cost 4", stdout=full)
+        self.assertEqual(process.wait(), 1)
+        self.assertIn(b"cannot write to standard output", process.stderr.read())
+
+
+if __name__ == "__main__":
+    unittest.main()

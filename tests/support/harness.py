@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the command-line tests share: the built program, cryptsetup and a terminal."""
+
+import contextlib
+import fcntl
+import json
+import os
+import resource
+import select
+import subprocess
+import tempfile
+import termios
+import time
+import unittest
+from pathlib import Path
+
+KDFCAL = os.environ["KDFCAL"]
+CRYPTSETUP = os.environ["CRYPTSETUP"]
+BUILD = Path(os.environ["TEST_BUILD_DIR"])
+SOURCE = Path(__file__).resolve().parents[2]
+SANITIZED = b"__asan_init" in Path(KDFCAL).read_bytes()
+PATIENCE = 120
+
+
+def words(arguments):
+    """Splits strings at spaces; other arguments, such as paths and bytes, stay whole."""
+    return [
+        word
+        for argument in arguments
+        for word in (argument.split() if isinstance(argument, str) else [os.fsdecode(argument)])
+    ]
+
+
+def run(program, *arguments, stdin=b"", env=None, **options):
+    done = subprocess.run(
+        [program, *words(arguments)],
+        input=stdin,
+        capture_output=True,
+        env={**os.environ, **(env or {})},
+        timeout=PATIENCE,
+        check=False,
+        **options,
+    )
+    done.raw = done.stdout
+    done.stdout = done.stdout.decode(errors="replace")
+    done.stderr = done.stderr.decode(errors="replace")
+    return done
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+    return value
+
+
+def process_stat(pid):
+    """The fields after the command name, or None once the process is gone."""
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return None
+
+
+def children_of(pid):
+    pids = [int(entry) for entry in os.listdir("/proc") if entry.isdigit()]
+    return [child for child in pids if (process_stat(child) or [0, 0])[1] == str(pid)]
+
+
+def address_limit(mib):
+    if SANITIZED:
+        raise unittest.SkipTest("AddressSanitizer needs a huge address space")
+    return lambda: resource.setrlimit(resource.RLIMIT_AS, (mib << 20, mib << 20))
+
+
+class Terminal:
+    """kdfcal with a real pseudo-terminal as its controlling terminal."""
+
+    def __init__(self, *arguments, env=None):
+        self.master, self.slave = os.openpty()
+        self.screen = b""
+        self.process = subprocess.Popen(
+            [KDFCAL, *words(arguments)],
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+            env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **(env or {})},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),  # noqa: PLW1509
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+        os.close(self.slave)
+
+    def read(self):
+        while select.select([self.master], [], [], 0)[0]:
+            self.screen += os.read(self.master, 4096)
+        return self.screen
+
+    def expect(self, text):
+        wait_until(lambda: self.process.poll() is not None or text in self.read())
+        assert text in self.read(), self.screen
+
+    def answer(self, prompt, keys):
+        self.expect(prompt)
+        os.write(self.master, keys)
+
+    def echoes(self):
+        return bool(termios.tcgetattr(self.slave)[3] & termios.ECHO)
+
+    def finish(self):
+        wait_until(lambda: self.read() is not None and self.process.poll() is not None)
+        self.read()
+        return self.process.returncode
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory(prefix="kdfcal-")
+        self.addCleanup(directory.cleanup)
+        self.dir = Path(directory.name)
+
+    def file(self, name, content):
+        path = self.dir / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def kdfcal(self, *arguments, status=0, says="", **options):
+        done = run(KDFCAL, *arguments, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.assertIn(says, " ".join(done.stderr.split()))
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.kdfcal(*arguments, "--format json", **options).stdout)
+
+    def result(self, *arguments, **options):
+        (result,) = self.json(*arguments, **options)["results"]
+        return result
+
+    def assert_has(self, mapping, **expected):
+        self.assertEqual({key: mapping[key] for key in expected}, expected)
+
+    def start(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        process = subprocess.Popen([KDFCAL, *words(arguments)], **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process

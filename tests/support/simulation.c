@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "simulation.h"
+
+#include <math.h>
+
+#include "kdf/registry.h"
+
+#define STRIPES_AND_DIGEST_MS 12
+#define WIPE_MS_PER_MIB 0.04
+#define FAULT_MS_PER_MIB 0.7
+#define THREAD_START_MS 0.015
+
+struct simulation simulation_steady(uint64_t seed)
+{
+	return (struct simulation){ .random = seed,
+				    .room_kib = UINT64_MAX,
+				    .jitter = 0.02,
+				    .cold_ms_per_gib = 2800,
+				    .load = 1 };
+}
+
+double simulation_random(uint64_t *state)
+{
+	*state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	/* The multiplication scatters small consecutive seeds. */
+	return (double)((*state ^ *state >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 11) / 0x1p53;
+}
+
+static double random_normal(uint64_t *state)
+{
+	return sqrt(-2 * log(1 - simulation_random(state))) *
+	       cos(2 * M_PI * simulation_random(state));
+}
+
+static struct sample quiet_sample(const struct kdf_cost *cost, double cold_ms)
+{
+	double mib = (double)cost->memory_kib / KIB_PER_MIB;
+	double pass_ms = mib * (mib <= 1     ? 1.2
+				: mib <= 100 ? 1.2 + mib / 500
+					     : 1.4 + fmin(mib, 1024) / 2560);
+	double threads_started = cost->threads > 1 ? 4.0 * cost->threads * cost->t_cost : 0;
+	double starting_ms = THREAD_START_MS * threads_started;
+	double serial_ms = STRIPES_AND_DIGEST_MS + WIPE_MS_PER_MIB * mib + starting_ms;
+	double faults_ms = FAULT_MS_PER_MIB * mib + cold_ms;
+	double parallel_ms = pass_ms * cost->t_cost + faults_ms;
+
+	return (struct sample){
+		.t_cost = cost->t_cost,
+		.cpus = cost->threads,
+		.wall_ms = serial_ms + parallel_ms / cost->threads,
+		.cpu_ms = serial_ms + parallel_ms,
+		.system_ms = starting_ms + faults_ms,
+		.caller_cpu_ms = serial_ms + (cost->threads > 1 ? 0 : parallel_ms),
+		.caller_system_ms = starting_ms + (cost->threads > 1 ? 0 : faults_ms),
+		.waits = threads_started / 2,
+	};
+}
+
+/* How long work that takes `ms` at the trace's first speed takes if it starts now. */
+static double follow_trace(const struct simulation *simulation, double ms)
+{
+	double position_ms = 0, elapsed_ms = 0;
+
+	for (size_t i = 0; simulation->trace_length && ms > 1e-9; i++) {
+		double slice_ms = simulation->trace_ms[i % simulation->trace_length];
+		double speed = simulation->trace_ms[0] / slice_ms;
+		double used_ms;
+
+		position_ms += slice_ms;
+		used_ms = fmin(fmin(position_ms - simulation->clock_ms, slice_ms), ms / speed);
+		if (used_ms > 0) {
+			ms -= used_ms * speed;
+			elapsed_ms += used_ms;
+		}
+	}
+	return simulation->trace_length ? elapsed_ms : ms;
+}
+
+double simulation_true_ms(const struct simulation *simulation, const struct kdf_cost *cost)
+{
+	return follow_trace(simulation, quiet_sample(cost, 0).wall_ms);
+}
+
+static int run(void *context, const struct kdf_cost *cost, double deadline_ms, struct sample *out)
+{
+	struct simulation *simulation = context;
+	uint64_t untouched_kib = cost->memory_kib - MIN(simulation->touched_kib, cost->memory_kib);
+	double factor = 1 + simulation->jitter * random_normal(&simulation->random);
+
+	simulation->touched_kib += untouched_kib;
+	*out = quiet_sample(cost,
+			    simulation->cold_ms_per_gib * (double)untouched_kib / KIB_PER_GIB);
+	factor *= ++simulation->runs == simulation->stalled_run ? 3 : 1;
+	factor *= follow_trace(simulation, out->wall_ms) / out->wall_ms;
+	out->wall_ms *= factor * simulation->load;
+	out->cpu_ms *= factor;
+	out->system_ms *= factor;
+	out->caller_cpu_ms *= factor;
+	out->caller_system_ms *= factor;
+	out->suspects = simulation->load > 1 ? DISTURBED_BY_LOAD : 0;
+	simulation->clock_ms += fmin(out->wall_ms, deadline_ms);
+	return out->wall_ms > deadline_ms ? fail(-ETIME, "past the deadline") : 0;
+}
+
+static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_limit)
+{
+	(void)kdf;
+	*out_limit = line_printf("the simulated limit");
+	return ((struct simulation *)context)->room_kib;
+}
+
+static int measure(void *context, const struct cell *cell, struct model *out_model)
+{
+	const struct sampling sampling = { .longest_ms = fmax(cell->target_ms, 1),
+					   .limit_ms = INFINITY };
+	const struct probe probe = { run, context };
+
+	*out_model =
+		(struct model){ .kdf = cell->kdf, .shape = cell->cost, .scale = cell->kdf->scale };
+	return sampling_measure(&sampling, &probe, out_model);
+}
+
+static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_cost *cost,
+		       double expected_ms, struct sample *out_sample)
+{
+	(void)kdf;
+	return run(context, cost, sampling_deadline_ms(expected_ms), out_sample);
+}
+
+struct timing_source simulation_source(struct simulation *simulation)
+{
+	return (struct timing_source){ room_kib, measure, run_in_full, simulation };
+}
+
+struct cell simulation_cell(uint64_t memory_kib, uint32_t threads, double target_ms)
+{
+	struct cell cell = {
+		.kdf = registry_find("argon2id", "libcryptsetup"),
+		.cost = { .t_cost = 4, .threads = threads, .output_length = 64 },
+		.asked_memory_kib = memory_kib,
+		.target_ms = target_ms,
+		.tolerance = 0.1,
+	};
+
+	kdf_set_memory(cell.kdf, memory_kib, &cell.cost);
+	return cell;
+}
+
+double simulation_excess_error(const struct simulation *simulation, const struct result *result)
+{
+	struct kdf_cost next = result->cost;
+	double true_ms = simulation_true_ms(simulation, &result->cost);
+
+	next.t_cost++;
+	return (fabs(true_ms - result->cell.target_ms) -
+		(simulation_true_ms(simulation, &next) - true_ms) / 2) /
+	       result->cell.target_ms;
+}

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""LUKS images made and judged by the real cryptsetup."""
+
+import json
+
+from harness import CRYPTSETUP, run
+
+CHEAP = "--pbkdf argon2id --pbkdf-memory 64 --pbkdf-force-iterations 4 --pbkdf-parallel 1"
+PBKDF2 = "--pbkdf pbkdf2 --pbkdf-force-iterations 1000"
+# Room for six keyslots of a 256-bit key.
+SMALL = "--key-size 256 --luks2-metadata-size 16k --luks2-keyslots-size 768k --offset 2048"
+
+
+class Volume:
+    def __init__(self, path):
+        self.path = path
+
+    @classmethod
+    def format(cls, path, options=CHEAP, passphrase=b"old", layout=SMALL, size=2 << 20):
+        with path.open("wb") as image:
+            image.truncate(size)
+        volume = cls(path)
+        volume.cryptsetup("luksFormat -q --key-file -", layout, options, stdin=passphrase)
+        return volume
+
+    def cryptsetup(self, *arguments, after="", stdin=b""):
+        done = run(CRYPTSETUP, *arguments, self.path, after, stdin=stdin)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def add_key(self, passphrase, options=CHEAP, existing=b"old"):
+        self.cryptsetup("luksAddKey -q", options, stdin=existing + b"\n" + passphrase + b"\n")
+
+    def add_token(self, kind, slots, **fields):
+        token = {"type": kind, "keyslots": [str(slot) for slot in slots], **fields}
+        self.cryptsetup("token import --disable-external-tokens", stdin=json.dumps(token).encode())
+
+    def opens(self, passphrase, slot=None):
+        """Without locks, cryptsetup does not repair the header, and so changes no byte."""
+        which = "" if slot is None else f"--key-slot {slot}"
+        options = "open --test-passphrase --disable-locks --disable-external-tokens --key-file -"
+        return run(CRYPTSETUP, options, which, self.path, stdin=passphrase).returncode == 0
+
+    def metadata(self):
+        return json.loads(self.cryptsetup("luksDump --disable-locks --dump-json-metadata"))
+
+    def slots(self):
+        return {int(number): slot for number, slot in self.metadata()["keyslots"].items()}
+
+    def cost(self, slot):
+        kdf = self.slots()[slot]["kdf"]
+        if kdf["type"] == "pbkdf2":
+            return kdf["type"], kdf["hash"], kdf["iterations"]
+        return kdf["type"], kdf["memory"], kdf["time"], kdf["cpus"]

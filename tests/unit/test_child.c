@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "measure/child.h"
+#include "measure/sysfile.h"
+
+enum behaviour {
+	ANSWER,
+	REFUSE,
+	HANG,
+	ABORT,
+	BE_KILLED,
+	EXIT
+};
+
+static int behave(void *data)
+{
+	uint64_t *value = data;
+
+	switch (*value) {
+	case ANSWER:
+		*value = sysfile_number("", "proc/self/oom_score_adj", "");
+		return 0;
+	case REFUSE:
+		return fail(-EDOM, "not this cost");
+	case HANG:
+		return pause();
+	case ABORT:
+		abort();
+	case BE_KILLED:
+		return raise(SIGKILL);
+	default:
+		_exit(0);
+	}
+}
+
+static uint64_t check(enum behaviour behaviour, int expected, const char *message)
+{
+	uint64_t value = behaviour;
+	const struct child_task task = { behave, &value, sizeof(value), "it", 0 };
+
+	assert_int_equal(child_run(&task, behaviour == HANG ? 50 : 60000), expected);
+	assert_contains(failure_message(), message);
+	assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
+	return value;
+}
+
+TEST(a_child_is_the_oom_killers_first_choice)
+{
+	assert_int_equal(check(ANSWER, 0, ""), 1000);
+}
+
+TEST(every_end_of_a_child_is_explained)
+{
+	check(REFUSE, -EDOM, "not this cost");
+	check(HANG, -ETIME, "did not return within 50 ms");
+	check(ABORT, -EDOM, "crashed");
+	check(BE_KILLED, -ENOMEM, "lack of memory");
+	check(EXIT, -EDOM, "exited with status 0");
+}
+
+RUN_TESTS(cmocka_unit_test(a_child_is_the_oom_killers_first_choice),
+	  cmocka_unit_test(every_end_of_a_child_is_explained))

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include "measure/machine.h"
+
+#define V2_MOUNT "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
+
+/* Pairs of a path and its content, ended by NULL. */
+#define MACHINE_WITH(...) machine_with((const char *const[]){ __VA_ARGS__, NULL })
+
+static void write_file(const char *root, const char *name, const char *content)
+{
+	struct line path = line_printf("%s/%s", root, name);
+	FILE *file;
+
+	for (char *slash = path.text; (slash = strchr(slash + 1, '/'));)
+		mkdir(line_printf("%.*s", (int)(slash - path.text), path.text).text, 0700);
+	file = fopen(path.text, "w");
+	assert_non_null(file);
+	fputs(content, file);
+	fclose(file);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status, (void)type, (void)walk;
+	return remove(path);
+}
+
+static struct machine machine_with(const char *const *files)
+{
+	struct line root = line_printf("%s/kdfcal-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	struct machine machine;
+
+	assert_non_null(mkdtemp(root.text));
+	write_file(root.text, "proc/meminfo", "MemTotal: 8000000 kB\nMemAvailable:  6000000 kB\n");
+	for (; *files; files += 2)
+		write_file(root.text, files[0], files[1]);
+	machine_read(root.text, &machine);
+	assert_int_equal(nftw(root.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+	machine.online_cpus = machine.affinity_cpus = 8;
+	return machine;
+}
+
+TEST(without_cgroups_available_memory_is_the_limit)
+{
+	struct machine machine =
+		MACHINE_WITH("proc/cpuinfo", "cpu family\t: 6\nmodel name\t: A CPU\n");
+
+	assert_int_equal(machine.room.kib, 6000000);
+	assert_contains(machine.room.limit.text, "MemAvailable");
+	assert_string_equal(machine.cpu_model.text, "A CPU");
+	assert_string_equal(machine.unknown.text, "cgroup limits, the power state");
+	machine.affinity_cpus = 3;
+	assert_int_equal(machine_usable_cpus(&machine), 3);
+}
+
+TEST(a_v2_ancestor_limits_memory_and_cpus)
+{
+	struct machine machine = MACHINE_WITH(
+		"proc/self/mountinfo", V2_MOUNT, "proc/self/cgroup", "0::/a/b\n",
+		"sys/fs/cgroup/a/b/memory.max", "max\n", "sys/fs/cgroup/a/b/cpu.max",
+		"max 100000\n", "sys/fs/cgroup/a/memory.max", "536870912\n",
+		"sys/fs/cgroup/a/memory.current", "314572800\n", "sys/fs/cgroup/a/memory.stat",
+		"anon 1\ninactive_file 104857600\nactive_file 104857600\n",
+		"sys/fs/cgroup/a/cpu.max", "250000 100000\n");
+
+	assert_int_equal(machine.room.kib, 412 * 1024);
+	assert_contains(machine.room.limit.text, "limit of 512 MiB in");
+	assert_contains(machine.room.limit.text, "/a/memory.max");
+	assert_int_equal(machine_usable_cpus(&machine), 2);
+}
+
+TEST(a_container_sees_its_limit_at_the_root)
+{
+	struct machine machine = MACHINE_WITH("proc/self/mountinfo", V2_MOUNT, "proc/self/cgroup",
+					      "0::/\n", "sys/fs/cgroup/memory.high", "1048576\n",
+					      "sys/fs/cgroup/memory.current", "2000000\n",
+					      "sys/fs/cgroup/cpu.max", "50000 100000\n");
+
+	assert_int_equal(machine.room.kib, 0);
+	assert_int_equal(machine_usable_cpus(&machine), 1);
+}
+
+TEST(v1_limits_are_found_under_a_partial_mount)
+{
+	struct machine machine = MACHINE_WITH(
+		"proc/self/mountinfo",
+		"1 0 0:1 / /cg/set rw - cgroup cgroup rw,cpuset\n"
+		"2 0 0:2 /box /cg/mem rw - cgroup cgroup rw,memory\n"
+		"3 0 0:3 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
+		"proc/self/cgroup", "5:cpuset:/\n4:memory:/box/job\n3:cpu,cpuacct:/box\n",
+		"cg/mem/job/memory.limit_in_bytes", "9223372036854771712\n",
+		"cg/mem/memory.limit_in_bytes", "268435456\n", "cg/cpu/cpu.cfs_quota_us", "-1\n",
+		"cg/cpu/cpu.cfs_period_us", "100000\n", "cg/cpu/box/cpu.cfs_quota_us", "300000\n",
+		"cg/cpu/box/cpu.cfs_period_us", "100000\n");
+
+	assert_int_equal(machine.room.kib, 256 * 1024);
+	assert_contains(machine.room.limit.text, "memory.limit_in_bytes");
+	assert_int_equal(machine_usable_cpus(&machine), 3);
+}
+
+#define BATTERY "sys/class/power_supply/BAT0/"
+#define CPUFREQ "sys/devices/system/cpu/cpu0/cpufreq/"
+
+TEST(power_saving_is_noticed)
+{
+	assert_true(MACHINE_WITH(BATTERY "status", "Discharging\n").on_battery);
+	assert_false(MACHINE_WITH(BATTERY "status", "Charging\n").on_battery);
+	assert_false(MACHINE_WITH(BATTERY "status", "Discharging\n", BATTERY "scope", "Device\n")
+			     .on_battery);
+	assert_string_equal(
+		MACHINE_WITH(CPUFREQ "scaling_governor", "powersave\n").saving_power.text,
+		"the governor 'powersave'");
+	assert_string_equal(MACHINE_WITH(CPUFREQ "scaling_governor", "powersave\n",
+					 CPUFREQ "energy_performance_preference",
+					 "balance_performance\n")
+				    .saving_power.text,
+			    "");
+}
+
+RUN_TESTS(cmocka_unit_test(without_cgroups_available_memory_is_the_limit),
+	  cmocka_unit_test(a_v2_ancestor_limits_memory_and_cpus),
+	  cmocka_unit_test(a_container_sees_its_limit_at_the_root),
+	  cmocka_unit_test(v1_limits_are_found_under_a_partial_mount),
+	  cmocka_unit_test(power_saving_is_noticed))

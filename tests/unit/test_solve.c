@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include <math.h>
+
+#include "cli/commands.h"
+#include "cli/explain.h"
+#include "simulation.h"
+
+static struct result choose(double target_ms, enum rounding rounding)
+{
+	struct cell cell = simulation_cell(KIB_PER_GIB, 2, target_ms);
+	struct model model = { .shape = cell.cost,
+			       .scale = { SCALE_LINEAR, 4, 50, 0 },
+			       .work_ms = 1000,
+			       .low_factor = 1,
+			       .high_factor = 1 };
+	struct result result;
+
+	cell.rounding = rounding;
+	result = result_for_cell(&cell);
+	result_choose(&result, &model);
+	return result;
+}
+
+static void check_choice(double target_ms, enum rounding rounding, enum status status,
+			 uint32_t t_cost)
+{
+	struct result result = choose(target_ms, rounding);
+
+	assert_int_equal(result.status, status);
+	if (result_has_cost(&result))
+		assert_int_equal(result.cost.t_cost, t_cost);
+}
+
+TEST(rounding_picks_a_neighbour)
+{
+	check_choice(20400, ROUND_NEAREST, STATUS_OK, 20);
+	check_choice(20500, ROUND_NEAREST, STATUS_OK, 21);
+	check_choice(20900, ROUND_DOWN, STATUS_OK, 20);
+	check_choice(20100, ROUND_UP, STATUS_OK, 21);
+	check_choice(20000, ROUND_UP, STATUS_OK, 20);
+	check_choice(4490, ROUND_NEAREST, STATUS_COARSE, 4);
+	check_choice(4490, ROUND_UP, STATUS_COARSE, 5);
+	check_choice(3800, ROUND_NEAREST, STATUS_OK, 4);
+	check_choice(3800, ROUND_DOWN, STATUS_UNREACHABLE, 0);
+	check_choice(1000, ROUND_UP, STATUS_UNREACHABLE, 0);
+	check_choice(60000, ROUND_NEAREST, STATUS_UNREACHABLE, 0);
+}
+
+static struct simulation simulation;
+
+static struct result solve(const struct cell *cell, uint64_t room_kib)
+{
+	struct timing_source source = simulation_source(&simulation);
+
+	simulation = simulation_steady(7);
+	simulation.room_kib = room_kib;
+	return solve_cell(cell, &source);
+}
+
+TEST(an_unreachable_target_suggests_a_size_that_works)
+{
+	struct cell cell = simulation_cell(KIB_PER_GIB, 2, 1000);
+	struct result result = solve(&cell, UINT64_MAX);
+
+	assert_int_equal(result.status, STATUS_UNREACHABLE);
+	assert_int_equal(result.cost.memory_kib, KIB_PER_GIB);
+	assert_int_equal(simulation.runs, 1);
+	cell = simulation_cell(result.suggested_memory_kib, 2, 1000);
+	result = solve(&cell, UINT64_MAX);
+	assert_true(result_has_cost(&result));
+}
+
+TEST(memory_gives_way_before_time)
+{
+	struct cell cell = simulation_cell(KIB_PER_GIB, 2, 1000);
+	struct result result;
+
+	cell.allow_slower = true;
+	result = solve(&cell, UINT64_MAX);
+	assert_true(result.adjusted_time && !result.adjusted_memory && result.cost.t_cost == 4);
+
+	cell.floor_for_time_kib = 64 * KIB_PER_MIB;
+	result = solve(&cell, UINT64_MAX);
+	assert_true(result.adjusted_memory && !result.adjusted_time && result.cost.t_cost == 4);
+	assert_between(simulation_true_ms(&simulation, &result.cost), 850, 1100);
+
+	cell.floor_for_time_kib = 512 * KIB_PER_MIB;
+	result = solve(&cell, UINT64_MAX);
+	assert_true(result.adjusted_memory && result.adjusted_time);
+	assert_int_equal(result.cost.memory_kib, 512 * KIB_PER_MIB);
+
+	cell.allow_slower = false;
+	assert_int_equal(solve(&cell, UINT64_MAX).status, STATUS_UNREACHABLE);
+}
+
+TEST(memory_that_does_not_fit_is_refused_unmeasured)
+{
+	struct cell cell = simulation_cell(KIB_PER_GIB, 2, 20000);
+	struct result result = solve(&cell, 300 * KIB_PER_MIB);
+
+	assert_int_equal(result.status, STATUS_NO_MEMORY);
+	assert_contains(result.reason.text, "the simulated limit");
+	assert_int_equal(simulation.runs, 0);
+	cell.floor_to_fit_kib = 301 * KIB_PER_MIB;
+	assert_int_equal(solve(&cell, 300 * KIB_PER_MIB).status, STATUS_NO_MEMORY);
+	cell.floor_to_fit_kib = 64 * KIB_PER_MIB;
+	result = solve(&cell, 300 * KIB_PER_MIB);
+	assert_true(result.status == STATUS_OK && result.adjusted_memory);
+	assert_int_equal(result.cost.memory_kib, 285 * KIB_PER_MIB);
+}
+
+TEST(verifying_corrects_a_miss)
+{
+	/* The machine halves its speed once the short samples are done. */
+	double trace_ms[1000];
+	struct timing_source source = simulation_source(&simulation);
+	struct cell cell = simulation_cell(100 * KIB_PER_MIB, 2, 20000);
+	struct result result;
+
+	for (size_t i = 0; i < ARRAY_SIZE(trace_ms); i++)
+		trace_ms[i] = i < 10 ? 250 : 500;
+	simulation = simulation_steady(3);
+	simulation.trace_ms = trace_ms;
+	simulation.trace_length = ARRAY_SIZE(trace_ms);
+	cell.verify = true;
+	result = solve_cell(&cell, &source);
+	assert_int_equal(result.status, STATUS_OK);
+	assert_between(result.measured_ms, 18000, 22000);
+	assert_between(simulation_true_ms(&simulation, &result.cost), 18000, 22000);
+}
+
+TEST(a_wide_range_stops_only_programs_and_writes)
+{
+	const struct command calibrate = { .bit = CALIBRATE }, retune = { .bit = RETUNE };
+	struct options options = { .command = &calibrate, .format = format_find("json") };
+	struct result result = choose(20000, ROUND_NEAREST);
+
+	result.high_ms = 2.1 * result.low_ms;
+	assert_int_equal(explain_verdict(&options, &result), 0);
+	options.format = format_find("args");
+	assert_int_equal(explain_verdict(&options, &result), -EAGAIN);
+	options = (struct options){ .command = &retune, .format = format_find("text") };
+	assert_int_equal(explain_verdict(&options, &result), -EAGAIN);
+	options.allow_disturbed = true;
+	assert_int_equal(explain_verdict(&options, &result), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(rounding_picks_a_neighbour),
+	  cmocka_unit_test(an_unreachable_target_suggests_a_size_that_works),
+	  cmocka_unit_test(memory_gives_way_before_time),
+	  cmocka_unit_test(memory_that_does_not_fit_is_refused_unmeasured),
+	  cmocka_unit_test(verifying_corrects_a_miss),
+	  cmocka_unit_test(a_wide_range_stops_only_programs_and_writes))
