@@ -7,6 +7,7 @@
 
 #define RUNS_IN_USUAL_TIME 6
 #define ANCHOR_RUNS 3
+#define OVERHEAD_DEADLINE_MS 1000
 /* A run has at most this many times the work of the longest before it. */
 #define GROWTH_MAX 32
 /* Standard errors of the slope that end sampling at half the usual time, and at the usual time. */
@@ -90,6 +91,8 @@ static bool knows_enough(const struct sampling *sampling, const struct model *mo
 	if (model->slope_count < 2)
 		return model->slope_count == 1 && next_ms > 2 * usual &&
 		       !model_has_long_passes(model);
+	if (model->slope_count < 3 && next_ms < usual / 2)
+		return false;
 	if (model->slope_count >= 4 && error <= QUIET_ERROR && spent->idle_ms >= usual / 2)
 		return true;
 	if (error <= USUAL_ERROR && spent->idle_ms + next_ms / 2 >= usual)
@@ -132,45 +135,43 @@ static int take_sample(const struct probe *probe, struct model *model, uint32_t 
 /*
  * On one thread, CPU accounting cannot tell the passes from the library's other work, such as
  * LUKS's anti-forensic stripes. A run with next to no memory shows that work alone.
+ * Returns the time that it took.
  */
-static void measure_overhead(const struct probe *probe, double left_ms, struct model *model)
+static double measure_overhead(const struct probe *probe, double left_ms, struct model *model)
 {
 	struct kdf_cost cost = model->shape;
 	struct sample sample;
 
-	if (!model_has_long_passes(model) || sample_has_workers(&model->samples[0]) ||
-	    left_ms < 1000)
-		return;
+	if (!model_has_long_passes(model) || sample_has_workers(&model->samples[0]) || left_ms < OVERHEAD_DEADLINE_MS)
+		return 0;
 	kdf_set_memory(model->kdf, MAX(model->kdf->min_memory_kib, 8 * cost.threads), &cost);
 	cost.t_cost = model->scale.min_t_cost;
-	if (probe->run(probe->context, &cost, 1000, &sample) < 0)
-		return;
-	model->overhead_ms =
-		fmin(sample.cpu_ms - sample.system_ms, 0.2 * sample_idle_ms(&model->samples[0]));
+	if (probe->run(probe->context, &cost, OVERHEAD_DEADLINE_MS, &sample) < 0)
+		return OVERHEAD_DEADLINE_MS;
+	model->overhead_ms = fmin(sample.cpu_ms - sample.system_ms, 0.2 * sample_idle_ms(&model->samples[0]));
 	model_fit(model);
+	return sample.wall_ms;
 }
 
-int sampling_measure(const struct sampling *sampling, const struct probe *probe,
-		     struct model *model)
+int sampling_measure(const struct sampling *sampling, const struct probe *probe, struct model *model)
 {
 	/* The least cost on a slow board: about 10 ms for each MiB. */
 	double expected_ms = 10 * (double)model->shape.memory_kib / KIB_PER_MIB;
-	int r = take_sample(probe, model, model->scale.min_t_cost, expected_ms, sampling->limit_ms);
+	double limit_ms = sampling->limit_ms;
+	int r = take_sample(probe, model, model->scale.min_t_cost, expected_ms, limit_ms);
 
 	if (r == 0)
-		measure_overhead(probe, sampling->limit_ms - model->samples[0].wall_ms, model);
-	while (r == 0 && model->sample_count < MODEL_SAMPLES_MAX &&
-	       !is_plainly_too_slow(sampling, model)) {
+		limit_ms -= measure_overhead(probe, limit_ms - model->samples[0].wall_ms, model);
+	while (r == 0 && model->sample_count < MODEL_SAMPLES_MAX && !is_plainly_too_slow(sampling, model)) {
 		struct effort spent = effort_so_far(model);
 		uint32_t t_cost = next_t_cost(sampling, model, spent.greatest_t_cost);
 		double next_ms = model_predict_ms(model, t_cost);
 
-		if (t_cost == spent.greatest_t_cost &&
-		    knows_enough(sampling, model, &spent, next_ms))
+		if (t_cost == spent.greatest_t_cost && knows_enough(sampling, model, &spent, next_ms))
 			break;
 		if (is_out_of_time(sampling, model, &spent, next_ms))
 			break;
-		r = take_sample(probe, model, t_cost, next_ms, sampling->limit_ms - spent.wall_ms);
+		r = take_sample(probe, model, t_cost, next_ms, limit_ms - spent.wall_ms);
 	}
 	return MIN(r, 0);
 }

@@ -47,7 +47,7 @@ int command_calibrate(const struct options *options)
 		r = request_build(options, &timings, &request);
 	if (r < 0)
 		return r;
-	results = calloc(request.cell_count, sizeof(*results));
+	results = calloc(MAX(request.cell_count, 1), sizeof(*results));
 	if (!results)
 		return fail_no_memory();
 	explain_machine(&timings);

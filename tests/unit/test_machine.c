@@ -89,9 +89,9 @@ TEST(v1_limits_are_found_under_a_partial_mount)
 {
 	struct machine machine = MACHINE_WITH(
 		"proc/self/mountinfo",
-		"1 0 0:1 / /cg/set rw - cgroup cgroup rw,cpuset\n"
+		("1 0 0:1 / /cg/set rw - cgroup cgroup rw,cpuset\n"
 		"2 0 0:2 /box /cg/mem rw - cgroup cgroup rw,memory\n"
-		"3 0 0:3 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n",
+		"3 0 0:3 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"),
 		"proc/self/cgroup", "5:cpuset:/\n4:memory:/box/job\n3:cpu,cpuacct:/box\n",
 		"cg/mem/job/memory.limit_in_bytes", "9223372036854771712\n",
 		"cg/mem/memory.limit_in_bytes", "268435456\n", "cg/cpu/cpu.cfs_quota_us", "-1\n",
