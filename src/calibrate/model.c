@@ -5,8 +5,8 @@
 
 /* From here, the kernel time of starting threads for each pass is lost in that of page faults. */
 #define LONG_PASS_MS 15.0
-/* Slopes this close to the median are averaged; the rest are stalls or another speed. */
-#define INLIER_BAND 0.07
+/* Slopes this close to the lower quartile are averaged; the rest are stalls or another speed. */
+#define INLIER_BAND 0.09
 /* What the machine may drift by after the measurement, however well the samples agree. */
 #define DRIFT_MARGIN 0.15
 /* The added doubt about a time that was rebuilt from CPU time. */
@@ -76,18 +76,21 @@ static size_t collect_slopes(const struct model *model, bool long_passes, struct
 	return count;
 }
 
-/* Of two middle values it starts from the lower, which errs towards the stronger key. */
+/*
+ * Noise mostly adds time, and short runs suffer more of it than an unlock does, so this starts from
+ * the lower quartile. In doubt, that errs towards the stronger key.
+ */
 static double typical_slope(const double *sorted, size_t count)
 {
-	double median = sorted[(count - 1) / 2], sum = 0, inliers = 0;
+	double quartile = sorted[count / 4], sum = 0, inliers = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (fabs(sorted[i] - median) <= INLIER_BAND * median) {
+		if (fabs(sorted[i] - quartile) <= INLIER_BAND * quartile) {
 			sum += sorted[i];
 			inliers++;
 		}
 	}
-	return inliers ? sum / inliers : median;
+	return inliers ? sum / inliers : quartile;
 }
 
 static void fit_range(struct model *model, const double *sorted, size_t count)

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-#define RUNS_IN_USUAL_TIME 6
+#define RUNS_IN_USUAL_TIME 5
 #define ANCHOR_RUNS 3
 #define OVERHEAD_DEADLINE_MS 1000
 /* A run has at most this many times the work of the longest before it. */
@@ -142,18 +142,21 @@ static double measure_overhead(const struct probe *probe, double left_ms, struct
 	struct kdf_cost cost = model->shape;
 	struct sample sample;
 
-	if (!model_has_long_passes(model) || sample_has_workers(&model->samples[0]) || left_ms < OVERHEAD_DEADLINE_MS)
+	if (!model_has_long_passes(model) || sample_has_workers(&model->samples[0]) ||
+	    left_ms < OVERHEAD_DEADLINE_MS)
 		return 0;
 	kdf_set_memory(model->kdf, MAX(model->kdf->min_memory_kib, 8 * cost.threads), &cost);
 	cost.t_cost = model->scale.min_t_cost;
 	if (probe->run(probe->context, &cost, OVERHEAD_DEADLINE_MS, &sample) < 0)
 		return OVERHEAD_DEADLINE_MS;
-	model->overhead_ms = fmin(sample.cpu_ms - sample.system_ms, 0.2 * sample_idle_ms(&model->samples[0]));
+	model->overhead_ms =
+		fmin(sample.cpu_ms - sample.system_ms, 0.2 * sample_idle_ms(&model->samples[0]));
 	model_fit(model);
 	return sample.wall_ms;
 }
 
-int sampling_measure(const struct sampling *sampling, const struct probe *probe, struct model *model)
+int sampling_measure(const struct sampling *sampling, const struct probe *probe,
+		     struct model *model)
 {
 	/* The least cost on a slow board: about 10 ms for each MiB. */
 	double expected_ms = 10 * (double)model->shape.memory_kib / KIB_PER_MIB;
@@ -162,12 +165,14 @@ int sampling_measure(const struct sampling *sampling, const struct probe *probe,
 
 	if (r == 0)
 		limit_ms -= measure_overhead(probe, limit_ms - model->samples[0].wall_ms, model);
-	while (r == 0 && model->sample_count < MODEL_SAMPLES_MAX && !is_plainly_too_slow(sampling, model)) {
+	while (r == 0 && model->sample_count < MODEL_SAMPLES_MAX &&
+	       !is_plainly_too_slow(sampling, model)) {
 		struct effort spent = effort_so_far(model);
 		uint32_t t_cost = next_t_cost(sampling, model, spent.greatest_t_cost);
 		double next_ms = model_predict_ms(model, t_cost);
 
-		if (t_cost == spent.greatest_t_cost && knows_enough(sampling, model, &spent, next_ms))
+		if (t_cost == spent.greatest_t_cost &&
+		    knows_enough(sampling, model, &spent, next_ms))
 			break;
 		if (is_out_of_time(sampling, model, &spent, next_ms))
 			break;
