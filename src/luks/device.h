@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/text.h"
+
+/* A block device, image or detached header, held open. */
+struct device {
+	const char *path;
+	int fd;
+	uint64_t size;
+};
+
+#define DEVICE_CLOSED    \
+	{                \
+		.fd = -1 \
+	}
+
+enum device_use {
+	DEVICE_LOOK,     /* takes no lock */
+	DEVICE_REHEARSE, /* read-only, and keeps other kdfcal writers out */
+	DEVICE_WRITE,    /* keeps every other kdfcal write or rehearsal out */
+};
+
+/* Fails with -ENODEV, or -EBUSY if another kdfcal holds the lock. */
+int device_open(const char *path, enum device_use use, struct device *out);
+void device_close(struct device *device);
+
+/* Whether a running kdfcal is writing to it. */
+bool device_is_being_written(const struct device *device);
+
+/* Returns the bytes read, which are fewer only at the end. */
+ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, size_t length);
+
+/* Makes all writes durable, and the next read come from the medium rather than the cache. */
+int device_sync(const struct device *device);

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "luks/plan.h"
+#include "luks/snapshot.h"
+
+/*
+ * Single changes to a LUKS2 header. Each loads the real device, makes sure that it is still what
+ * `snapshot` saw (-EBUSY otherwise), writes, syncs, and takes the snapshot again to see that the
+ * change is there. Pointers into the old snapshot's header do not survive a call.
+ */
+
+/* Stores the plan in its token, or in a free one. */
+int edit_store_plan(struct snapshot *snapshot, struct plan *plan);
+int edit_remove_token(struct snapshot *snapshot, int token);
+
+int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
+		     const struct plan_keyslot *wanted, const struct secret *volume_key,
+		     const struct secret *passphrase);
+int edit_destroy_keyslot(struct snapshot *snapshot, int number);
+int edit_set_priority(struct snapshot *snapshot, int number, enum priority priority);
+int edit_bind_token(struct snapshot *snapshot, int token, int number);
+
+/* The first half of every change: a context on the real device, if that is unchanged. */
+int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_context);
+
+/* Tries on a copy in memory whether the plan's token and one more keyslot fit. */
+int edit_check_room(const struct device *device, const struct plan *plan);

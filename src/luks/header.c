@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/header.h"
+
+#include "kdf/libcryptsetup.h"
+
+#define LUKS1_KEYSLOTS 8
+
+/* Keyslots and tokens are named by decimal strings. Returns -1 for any that is out of range. */
+static int number_in(const char *text)
+{
+	char *end;
+	long number = strtol(text ?: "", &end, 10);
+
+	return text && end != text && !*end && number >= 0 && number < KEYSLOTS_MAX ? (int)number
+										    : -1;
+}
+
+static uint32_t keyslots_of(json_object *owner)
+{
+	json_object *numbers = json_get(owner, "keyslots", json_type_array);
+	uint32_t mask = 0;
+
+	for (size_t i = 0; i < json_length(numbers); i++) {
+		int number =
+			number_in(json_object_get_string(json_object_array_get_idx(numbers, i)));
+
+		mask |= number < 0 ? 0 : 1U << number;
+	}
+	return mask;
+}
+
+static uint32_t count_in(json_object *object, const char *key)
+{
+	double number = json_get_number(object, key);
+
+	return number >= UINT32_MAX ? UINT32_MAX : number > 0 ? (uint32_t)number : 0;
+}
+
+static void read_digest(json_object *digests, struct keyslot *keyslot)
+{
+	json_object_object_foreach (digests, id, digest) {
+		(void)id;
+		if (!(keyslots_of(digest) & 1U << keyslot->number))
+			continue;
+		keyslot->bound = json_length(json_get(digest, "segments", json_type_array)) > 0;
+		TEXT_COPY(keyslot->digest_hash.text, json_get_text(digest, "hash"));
+		keyslot->digest_iterations = count_in(digest, "iterations");
+	}
+}
+
+static bool read_luks2_keyslot(json_object *object, struct keyslot *out)
+{
+	json_object *kdf = json_get(object, "kdf", json_type_object);
+	json_object *area = json_get(object, "area", json_type_object);
+	int64_t priority = json_get_count(object, "priority");
+	struct kdf_cost *cost = &out->kdf.cost;
+	bool pbkdf2;
+
+	if (!text_equal(json_get_text(object, "type"), "luks2") ||
+	    !keyslot_parse_type(json_get_text(kdf, "type"), &out->kdf.family))
+		return false;
+	pbkdf2 = out->kdf.family == KDF_PBKDF2;
+	TEXT_COPY(out->kdf.hash.text,
+		  json_get_text(pbkdf2 ? kdf : json_get(object, "af", json_type_object), "hash"));
+	cost->t_cost = count_in(kdf, pbkdf2 ? "iterations" : "time");
+	cost->memory_kib = cost->m_cost = pbkdf2 ? 0 : count_in(kdf, "memory");
+	cost->threads = pbkdf2 ? 1 : count_in(kdf, "cpus");
+	cost->output_length = count_in(area, "key_size");
+	TEXT_COPY(out->salt.text, json_get_text(kdf, "salt"));
+	TEXT_COPY(out->cipher.text, json_get_text(area, "encryption"));
+	out->priority = priority < 0                 ? PRIORITY_NORMAL
+			: priority > PRIORITY_PREFER ? PRIORITY_IGNORE
+						     : (enum priority)priority;
+	return true;
+}
+
+static void read_tokens(json_object *tokens, struct header *header)
+{
+	json_object_object_foreach (tokens, id, token) {
+		int number = number_in(id);
+
+		if (number >= 0)
+			header->tokens[number] =
+				(struct token){ label_printf("%s",
+							     *json_get_text(token, "type")
+								     ? json_get_text(token, "type")
+								     : "?"),
+						keyslots_of(token) };
+	}
+}
+
+static void read_keyslots(json_object *keyslots, json_object *digests, struct header *header)
+{
+	json_object_object_foreach (keyslots, id, object) {
+		struct keyslot keyslot = { .number = number_in(id) };
+
+		if (keyslot.number < 0 || header->used_numbers & 1U << keyslot.number)
+			continue;
+		header->used_numbers |= 1U << keyslot.number;
+		if (!read_luks2_keyslot(object, &keyslot))
+			continue;
+		read_digest(digests, &keyslot);
+		for (unsigned int token = 0; token < TOKENS_MAX; token++)
+			keyslot.tokens |= (header->tokens[token].keyslots >> keyslot.number & 1)
+					  << token;
+		header->keyslots[header->keyslot_count++] = keyslot;
+	}
+}
+
+static int read_luks2(struct crypt_device *context, struct header *header)
+{
+	json_object *keyslots, *digests, *tokens, *requirements;
+	const char *text;
+
+	if (crypt_dump_json(context, &text, 0) == 0)
+		header->metadata = json_tokener_parse(text);
+	keyslots = json_get(header->metadata, "keyslots", json_type_object);
+	digests = json_get(header->metadata, "digests", json_type_object);
+	tokens = json_get(header->metadata, "tokens", json_type_object);
+	if (!keyslots || !digests || !tokens)
+		return fail(-ENODEV, "the LUKS2 metadata cannot be read");
+	read_tokens(tokens, header);
+	read_keyslots(keyslots, digests, header);
+	requirements = json_get(json_get(header->metadata, "config", json_type_object),
+				"requirements", json_type_object);
+	requirements = json_get(requirements, "mandatory", json_type_array);
+	if (json_length(requirements))
+		header->requirement = label_printf(
+			"'%s'",
+			json_object_get_string(json_object_array_get_idx(requirements, 0)) ?: "");
+	return 0;
+}
+
+static void read_luks1(struct crypt_device *context, struct header *header)
+{
+	for (int number = 0; number < LUKS1_KEYSLOTS; number++) {
+		struct keyslot *keyslot = &header->keyslots[header->keyslot_count];
+		struct crypt_pbkdf_type pbkdf;
+
+		if (crypt_keyslot_status(context, number) < CRYPT_SLOT_ACTIVE ||
+		    crypt_keyslot_get_pbkdf(context, number, &pbkdf) < 0)
+			continue;
+		*keyslot = (struct keyslot){ .number = number,
+					     .bound = true,
+					     .priority = PRIORITY_NORMAL };
+		keyslot->kdf.family = KDF_PBKDF2;
+		keyslot->kdf.hash = keyslot->digest_hash = label_printf("%s", pbkdf.hash);
+		keyslot->kdf.cost =
+			(struct kdf_cost){ .t_cost = pbkdf.iterations,
+					   .threads = 1,
+					   .output_length =
+						   (uint32_t)crypt_get_volume_key_size(context) };
+		header->used_numbers |= 1U << number;
+		header->keyslot_count++;
+	}
+}
+
+int header_read(struct crypt_device *context, struct header *out)
+{
+	*out = (struct header){ .version =
+					text_equal(crypt_get_type(context), CRYPT_LUKS1) ? 1 : 2 };
+	TEXT_COPY(out->uuid.text, crypt_get_uuid(context) ?: "");
+	if (out->version == 2)
+		return read_luks2(context, out);
+	read_luks1(context, out);
+	return 0;
+}
+
+void header_free(struct header *header)
+{
+	json_object_put(header->metadata);
+	header->metadata = NULL;
+}
+
+bool header_equal(const struct header *a, const struct header *b)
+{
+	return text_equal(a->uuid.text, b->uuid.text) &&
+	       json_object_equal(a->metadata, b->metadata);
+}
+
+const struct keyslot *header_keyslot(const struct header *header, int number)
+{
+	for (size_t i = 0; i < header->keyslot_count; i++)
+		if (header->keyslots[i].number == number)
+			return &header->keyslots[i];
+	return NULL;
+}
+
+const struct keyslot *header_keyslot_with_salt(const struct header *header,
+					       const struct label *salt)
+{
+	for (size_t i = 0; *salt->text && i < header->keyslot_count; i++)
+		if (text_equal(header->keyslots[i].salt.text, salt->text))
+			return &header->keyslots[i];
+	return NULL;
+}
+
+int header_free_number(const struct header *header, bool highest)
+{
+	uint32_t unused = ~header->used_numbers;
+
+	if (unused == 0)
+		return -1;
+	return highest ? KEYSLOTS_MAX - 1 - __builtin_clz(unused) : __builtin_ctz(unused);
+}
+
+size_t header_order_tried(const struct header *header, const struct keyslot *out[KEYSLOTS_MAX])
+{
+	size_t count = 0;
+
+	for (enum priority priority = PRIORITY_PREFER; priority > PRIORITY_IGNORE; priority--)
+		for (size_t i = 0; i < header->keyslot_count; i++)
+			if (header->keyslots[i].bound && header->keyslots[i].priority == priority)
+				out[count++] = &header->keyslots[i];
+	return count;
+}
+
+const char *header_token_type(const struct header *header, uint32_t tokens, const char *prefix)
+{
+	for (unsigned int i = 0; i < TOKENS_MAX; i++)
+		if (tokens & 1U << i && text_starts_with(header->tokens[i].type.text, prefix))
+			return header->tokens[i].type.text;
+	return NULL;
+}
+
+bool header_holds_passphrase(const struct header *header, const struct keyslot *keyslot)
+{
+	static const char *const random_key_tokens[] = { "clevis",           "fido2",
+							 "systemd-fido2",    "systemd-pkcs11",
+							 "systemd-recovery", "systemd-tpm2" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(random_key_tokens); i++)
+		if (header_token_type(header, keyslot->tokens, random_key_tokens[i]))
+			return false;
+	return keyslot->bound;
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/json.h"
+#include "luks/keyslot.h"
+
+#define KEYSLOTS_MAX 32
+#define TOKENS_MAX 32
+
+struct crypt_device;
+
+struct token {
+	struct label type; /* "" if there is no such token */
+	uint32_t keyslots; /* a bit for each */
+};
+
+/* What a LUKS1 or LUKS2 header says. */
+struct header {
+	int version;
+	struct label uuid;
+	struct keyslot
+		keyslots[KEYSLOTS_MAX]; /* those with a passphrase, in the metadata's order */
+	size_t keyslot_count;
+	uint32_t used_numbers; /* a bit for each keyslot of any kind */
+	struct token tokens[TOKENS_MAX];
+	struct label requirement; /* the first mandatory one, or "" */
+	json_object *metadata;    /* LUKS2 only */
+};
+
+/* From a loaded context. */
+int header_read(struct crypt_device *context, struct header *out);
+void header_free(struct header *header);
+
+bool header_equal(const struct header *a, const struct header *b);
+
+/* NULL if there is none. */
+const struct keyslot *header_keyslot(const struct header *header, int number);
+const struct keyslot *header_keyslot_with_salt(const struct header *header,
+					       const struct label *salt);
+
+/* The lowest or highest unused keyslot number, or -1. */
+int header_free_number(const struct header *header, bool highest);
+
+/* The keyslots that a passphrase is tried on, in that order. Returns their count. */
+size_t header_order_tried(const struct header *header, const struct keyslot *out[KEYSLOTS_MAX]);
+
+/* The type of the first of these tokens that starts with `prefix`, or NULL. */
+const char *header_token_type(const struct header *header, uint32_t tokens, const char *prefix);
+
+/* A bound keyslot that no token known to hold a random key refers to. */
+bool header_holds_passphrase(const struct header *header, const struct keyslot *keyslot);

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/keyslot.h"
+
+#include "base/units.h"
+#include "kdf/strength.h"
+
+static const char *const type_names[] = {
+	[KDF_PBKDF2] = "pbkdf2", [KDF_ARGON2I] = "argon2i", [KDF_ARGON2ID] = "argon2id"
+};
+
+const char *priority_name(enum priority priority)
+{
+	static const char *const names[] = { "ignore", "normal", "prefer" };
+
+	return names[priority];
+}
+
+const char *keyslot_type_name(enum kdf_family family)
+{
+	return type_names[family];
+}
+
+bool keyslot_parse_type(const char *name, enum kdf_family *out_family)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(type_names); i++) {
+		if (text_equal(name, type_names[i])) {
+			*out_family = (enum kdf_family)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct label keyslot_kdf_name(const struct keyslot_cost *cost)
+{
+	if (cost->family == KDF_PBKDF2)
+		return label_printf("pbkdf2-%s", cost->hash.text);
+	return label_printf("%s", type_names[cost->family]);
+}
+
+struct line keyslot_describe(const struct keyslot_cost *cost)
+{
+	struct line line = line_printf("%s", keyslot_kdf_name(cost).text);
+
+	if (cost->family != KDF_PBKDF2)
+		line_append(&line, ", %s, %u thread%s", format_size(cost->cost.memory_kib).text,
+			    cost->cost.threads, cost->cost.threads == 1 ? "" : "s");
+	line_append(&line, ", t=%u", cost->cost.t_cost);
+	return line;
+}
+
+bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b)
+{
+	return text_equal(keyslot_kdf_name(a).text, keyslot_kdf_name(b).text) &&
+	       a->cost.memory_kib == b->cost.memory_kib && a->cost.threads == b->cost.threads;
+}
+
+bool keyslot_same_cost(const struct keyslot_cost *a, const struct keyslot_cost *b)
+{
+	return keyslot_same_shape(a, b) && a->cost.t_cost == b->cost.t_cost;
+}
+
+const char *keyslot_missed_minimum(const struct keyslot_cost *cost)
+{
+	return strength_missed_minimum(cost->family, cost->hash.text, &cost->cost);
+}
+
+const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot_cost *other)
+{
+	return strength_weaker(cost->family, &cost->cost, other->family, &other->cost);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "kdf/kdf.h"
+
+/* In the order of the --priority option's words, which is libcryptsetup's too. */
+enum priority {
+	PRIORITY_IGNORE,
+	PRIORITY_NORMAL,
+	PRIORITY_PREFER,
+};
+
+struct keyslot_cost {
+	enum kdf_family family;
+	struct label hash; /* PBKDF2's, or else that of the anti-forensic stripes */
+	struct kdf_cost cost;
+};
+
+struct keyslot {
+	int number;
+	bool bound; /* it holds the key of the volume's data */
+	struct keyslot_cost kdf;
+	struct label salt; /* its identity: numbers are reused, salts are not */
+	struct label cipher;
+	enum priority priority;
+	uint32_t tokens; /* a bit for each token bound to it */
+	struct label digest_hash;
+	uint32_t digest_iterations;
+};
+
+const char *priority_name(enum priority priority);
+
+/* cryptsetup's --pbkdf names. keyslot_parse_type() returns false for any other. */
+const char *keyslot_type_name(enum kdf_family family);
+bool keyslot_parse_type(const char *name, enum kdf_family *out_family);
+
+/* As --kdf spells it: "argon2id", "pbkdf2-sha256". */
+struct label keyslot_kdf_name(const struct keyslot_cost *cost);
+
+/* "argon2id, 1 GiB, 2 threads, t=4" */
+struct line keyslot_describe(const struct keyslot_cost *cost);
+
+/* The same KDF, memory and threads; and the same t_cost as well. */
+bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b);
+bool keyslot_same_cost(const struct keyslot_cost *a, const struct keyslot_cost *b);
+
+/* strength.h's two questions, for keyslots. */
+const char *keyslot_missed_minimum(const struct keyslot_cost *cost);
+const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot_cost *other);
