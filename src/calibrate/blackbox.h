@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "calibrate/sample.h"
+
+#define BLACKBOX_SIZES_MAX 256
+
+/*
+ * What experiments have shown about a KDF whose costs mean nothing in advance. In the costs that
+ * the probe gets, memory_kib is the memory to expect, and the probe must stop a run that takes
+ * several times as much.
+ */
+struct blackbox {
+	struct kdf_cost least;
+	struct scale scale;
+	bool has_memory_cost;
+	struct blackbox_size {
+		uint32_t m_cost;
+		uint64_t peak_kib;
+	} sizes[BLACKBOX_SIZES_MAX];
+	size_t size_count;
+};
+
+/* Finds the least costs that it accepts. `least` has its threads and output_length set. */
+int blackbox_find_least(struct blackbox *box, const struct probe *probe);
+
+/* Sets has_memory_cost, and `out_small` to a shape of about 1 MiB, or else the least. */
+void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
+			       struct kdf_cost *out_small);
+
+/* Finds whether t_cost is linear or exponential, and its ceiling, from runs of a small shape. */
+void blackbox_find_scale(struct blackbox *box, const struct probe *probe,
+			 const struct kdf_cost *small);
+
+/* Sets the m_cost whose peak memory is nearest to cost->memory_kib, and memory_kib to that peak. */
+int blackbox_find_m_cost(struct blackbox *box, const struct probe *probe, struct kdf_cost *cost);

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "kdf/kdf.h"
+
+/* Libraries that export the Password Hashing Competition's PHS(), or PHSx() with threads. */
+
+#define PHS_PREFIX "phs:"
+
+/* `name` is "phs:PATH" and must outlive the result. Nothing is loaded, and no limit is known. */
+struct kdf phs_kdf(const char *name);
+
+struct phs_facts {
+	const struct kdf *kdf;
+	bool takes_threads;
+	uint64_t code_bytes;
+};
+
+/* Loads the library, so call it only in a child. Takes a struct phs_facts with `kdf` set. */
+int phs_inspect(void *facts);
