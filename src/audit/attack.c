@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "audit/audit.h"
+
+/* hashcat 7.0.0's release notes: Argon2id at 64 MiB, t=3. */
+#define ARGON2ID_GUESSES_PER_S 1703
+#define ARGON2ID_KIB (64 * KIB_PER_MIB)
+#define ARGON2ID_PASSES 3
+/* hashcat's benchmark: one block of PBKDF2-SHA256 at 1000 iterations. */
+#define PBKDF2_GUESSES_PER_S 8.87e6
+#define PBKDF2_ITERATIONS 1000
+
+/* Each pass reads two blocks and writes one; the first has no old block to read. */
+static double memory_traffic(uint64_t kib, uint32_t passes)
+{
+	return (double)kib * (3.0 * passes - 1);
+}
+
+double attack_guesses_per_s(const struct keyslot_cost *cost)
+{
+	const struct kdf_cost *kdf = &cost->cost;
+
+	if (kdf->t_cost == 0)
+		return NAN;
+	if (cost->family == KDF_ARGON2ID && kdf->memory_kib >= ARGON2ID_KIB)
+		return ARGON2ID_GUESSES_PER_S * memory_traffic(ARGON2ID_KIB, ARGON2ID_PASSES) /
+		       memory_traffic(kdf->memory_kib, kdf->t_cost);
+	if (cost->family == KDF_PBKDF2 && text_equal(cost->hash.text, "sha256"))
+		return PBKDF2_GUESSES_PER_S * PBKDF2_ITERATIONS / kdf->t_cost /
+		       kdf_pbkdf2_blocks("sha256", kdf->output_length);
+	return NAN;
+}
+
+static bool is_cheaper_to_attack(const struct keyslot_cost *a, const struct keyslot_cost *b)
+{
+	double rate_a = attack_guesses_per_s(a), rate_b = attack_guesses_per_s(b);
+
+	if (!isnan(rate_a) && !isnan(rate_b))
+		return rate_a > rate_b;
+	/* Argon2 below the minimums can be cheaper than any PBKDF2. */
+	if (!keyslot_missed_minimum(a) != !keyslot_missed_minimum(b))
+		return keyslot_missed_minimum(a);
+	return a->family == b->family ? keyslot_weaker(a, b) != NULL : a->family < b->family;
+}
+
+const struct keyslot *audit_weakest(const struct header *header)
+{
+	const struct keyslot *weakest = NULL;
+
+	for (const struct keyslot *keyslot = header->keyslots;
+	     keyslot < header->keyslots + header->keyslot_count; keyslot++)
+		if (header_holds_passphrase(header, keyslot) &&
+		    (!weakest || is_cheaper_to_attack(&keyslot->kdf, &weakest->kdf)))
+			weakest = keyslot;
+	return weakest;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/textfile.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+static int decode_utf16(const unsigned char *bytes, size_t length, bool big_endian, char **out_text)
+{
+	char *end = *out_text = calloc(length * 3 + 1, 1);
+
+	if (!end)
+		return fail_no_memory();
+	for (size_t i = 0; i + 1 < length; i += 2) {
+		unsigned int unit =
+			(unsigned int)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
+
+		if (unit > 0 && unit < 0x80)
+			*end++ = (char)unit;
+		else
+			end += snprintf(end, 7, "\\u%04x", unit);
+	}
+	return 0;
+}
+
+int textfile_decode(const char *bytes, size_t length, char **out_text)
+{
+	size_t mark = length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+
+	if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+		return decode_utf16((const unsigned char *)bytes + 2, length - 2,
+				    bytes[0] == '\xfe', out_text);
+	if (memchr(bytes, 0, length))
+		return fail(-EINVAL, "it is not a text file");
+	*out_text = strndup(bytes + mark, length - mark);
+	return *out_text ? 0 : fail_no_memory();
+}
+
+int textfile_read(const char *path, size_t limit_mib, char **out_text)
+{
+	CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(free_pointer) char *bytes = NULL;
+	size_t limit = limit_mib << 20, length = 0;
+	ssize_t count = 1;
+
+	if (fd < 0)
+		return fail(-EINVAL, "%s", strerror(errno));
+	/* Only the pages that are read into take memory. */
+	bytes = malloc(limit + 1);
+	if (!bytes)
+		return fail_no_memory();
+	while (length <= limit && (count = read(fd, bytes + length, limit + 1 - length)) > 0)
+		length += (size_t)count;
+	if (count < 0)
+		return fail(-EINVAL, "%s", strerror(errno));
+	if (length > limit)
+		return fail(-EINVAL, "it is larger than the limit of %zu MiB", limit_mib);
+	return textfile_decode(bytes, length, out_text);
+}

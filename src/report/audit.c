@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/audit.h"
+
+#include <math.h>
+
+#include "report/csv.h"
+
+static void add_keyslot(json_object *keyslots, const struct header *header,
+			const struct audited_keyslot *audited)
+{
+	const struct keyslot *keyslot = audited->keyslot;
+	const struct kdf_cost *cost = &keyslot->kdf.cost;
+	json_object *object = json_append_object(keyslots), *tokens, *types;
+
+	json_set_count(object, "keyslot", keyslot->number);
+	json_set_text(object, "kdf", keyslot_kdf_name(&keyslot->kdf).text);
+	json_set_count(object, "memory_kib",
+		       keyslot->kdf.family == KDF_PBKDF2 ? -1 : (int64_t)cost->memory_kib);
+	json_set_count(object, "t_cost", cost->t_cost);
+	json_set_count(object, "threads", cost->threads);
+	json_set_text(object, "priority", priority_name(keyslot->priority));
+	tokens = json_set_array(object, "tokens");
+	types = json_set_array(object, "token_types");
+	for (int i = 0; i < TOKENS_MAX; i++) {
+		if (keyslot->tokens & 1U << i) {
+			json_object_array_add(tokens, json_object_new_int(i));
+			json_object_array_add(types, json_text(header->tokens[i].type.text));
+		}
+	}
+	json_set_flag(object, "bound", keyslot->bound);
+	json_set_flag(object, "passphrase", header_holds_passphrase(header, keyslot));
+	json_set_number(object, "predicted_ms", audited->ms);
+	json_set_number(object, "cumulative_ms", audited->cumulative_ms);
+	json_set_flag(object, "scaled", audited->scaled);
+	json_set_text(object, "profile", audited->profile);
+}
+
+static void set_attack(json_object *object, const struct header *header)
+{
+	const struct keyslot *weakest = header ? audit_weakest(header) : NULL;
+	double rate = weakest ? attack_guesses_per_s(&weakest->kdf) : NAN;
+
+	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
+	/* Two digits are already more than the method gives. */
+	json_set_number(object, "estimated_guesses_per_s",
+			isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL));
+	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
+}
+
+json_object *audit_report_device(const struct audited_device *device)
+{
+	const struct header *header = device->header;
+	json_object *object = json_object_new_object(), *keyslots;
+	double wrong_ms = NAN;
+
+	for (size_t i = 0; i < device->keyslot_count && device->keyslots[i].tried; i++)
+		wrong_ms = device->keyslots[i].cumulative_ms;
+	json_set_text(object, "path", device->path);
+	json_set_text(object, "uuid", header ? header->uuid.text : NULL);
+	json_set_count(object, "luks_version", header ? header->version : -1);
+	json_set_text(object, "error", *device->error.text ? device->error.text : NULL);
+	json_set_number(object, "wrong_passphrase_ms", wrong_ms);
+	set_attack(object, header);
+	json_set_array(object, "findings");
+	keyslots = json_set_array(object, "keyslots");
+	for (size_t i = 0; header && i < device->keyslot_count; i++)
+		add_keyslot(keyslots, header, &device->keyslots[i]);
+	return object;
+}
+
+void audit_report_finding(json_object *device, const struct finding *finding)
+{
+	json_object *object = json_append_object(json_get(device, "findings", json_type_array));
+
+	json_set_text(object, "id", finding->id);
+	json_set_text(object, "severity", finding->severity);
+	json_set_count(object, "keyslot", finding->keyslot);
+	json_set_text(object, "message", finding->message.text);
+	json_set_text(object, "fix", finding->fix.text);
+}
+
+static double add_known(double sum, double ms)
+{
+	return isnan(ms) ? sum : fmax(sum, 0) + ms;
+}
+
+void audit_report_totals(json_object *document)
+{
+	json_object *devices = json_get(document, "devices", json_type_array);
+	double least_ms = NAN, most_ms = NAN, wrong_ms = NAN;
+
+	for (size_t i = 0; i < json_length(devices); i++) {
+		json_object *device = json_object_array_get_idx(devices, i);
+		json_object *keyslots = json_get(device, "keyslots", json_type_array);
+		double fastest_ms = NAN, slowest_ms = NAN;
+
+		for (size_t k = 0; k < json_length(keyslots); k++) {
+			json_object *keyslot = json_object_array_get_idx(keyslots, k);
+			double ms = json_get_flag(keyslot, "passphrase")
+					    ? json_get_number(keyslot, "cumulative_ms")
+					    : NAN;
+
+			fastest_ms = fmin(fastest_ms, ms);
+			slowest_ms = fmax(slowest_ms, ms);
+		}
+		least_ms = add_known(least_ms, fastest_ms);
+		most_ms = add_known(most_ms, slowest_ms);
+		wrong_ms = add_known(wrong_ms, json_get_number(device, "wrong_passphrase_ms"));
+	}
+	json_set_number(document, "total_min_ms", least_ms);
+	json_set_number(document, "total_max_ms", most_ms);
+	json_set_number(document, "total_wrong_passphrase_ms", wrong_ms);
+}
+
+static void copy_members(json_object *to, json_object *from, const char *keys)
+{
+	struct line copy = line_printf("%s", keys);
+
+	for (char *rest = copy.text; rest;) {
+		const char *key = strsep(&rest, " ");
+
+		json_object_object_add(to, key, json_object_get(json_object_object_get(from, key)));
+	}
+}
+
+/* `keyslot` is NULL for a device that has none to show. */
+static void add_csv_row(json_object *rows, json_object *device, json_object *keyslot, bool first)
+{
+	json_object *row = json_append_object(rows),
+		    *findings = json_get(device, "findings", json_type_array), *ids;
+
+	copy_members(row, device, "path uuid luks_version error wrong_passphrase_ms");
+	copy_members(
+		row, keyslot,
+		"keyslot kdf memory_kib t_cost threads priority tokens predicted_ms cumulative_ms");
+	ids = json_set_array(row, "findings");
+	for (size_t i = 0; i < json_length(findings); i++) {
+		json_object *finding = json_object_array_get_idx(findings, i);
+		int64_t number = json_get_count(finding, "keyslot");
+
+		/* The keyslot of an interrupted write may not exist, so that goes on the first row.
+		 */
+		if (text_equal(json_get_text(finding, "id"), "interrupted-write")
+			    ? first
+			    : number == json_get_count(keyslot, "keyslot"))
+			json_object_array_add(ids, json_text(json_get_text(finding, "id")));
+	}
+}
+
+void audit_report_csv(FILE *out, json_object *document)
+{
+	CLEANUP(json_release) json_object *rows = json_object_new_array();
+	json_object *devices = json_get(document, "devices", json_type_array);
+
+	for (size_t i = 0; i < json_length(devices); i++) {
+		json_object *device = json_object_array_get_idx(devices, i);
+		json_object *keyslots = json_get(device, "keyslots", json_type_array);
+
+		for (size_t k = 0; k < MAX(json_length(keyslots), 1); k++)
+			add_csv_row(rows, device, json_object_array_get_idx(keyslots, k), k == 0);
+	}
+	csv_write_rows(out, rows);
+}
