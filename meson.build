@@ -26,15 +26,29 @@ add_project_arguments(
 
 libcryptsetup = dependency('libcryptsetup', version: '>= 2.4')
 libm = cc.find_library('m', required: false)
-libraries = [libcryptsetup, dependency('json-c', version: '>= 0.15'), libm]
+libraries = [
+  libcryptsetup,
+  libm,
+  dependency('json-c', version: '>= 0.15'),
+  dependency('dl'),
+  dependency('threads'),
+]
 
 config = configuration_data()
 config.set_quoted('KDFCAL_VERSION', meson.project_version())
 config.set_quoted('LIBCRYPTSETUP_BUILD_VERSION', libcryptsetup.version())
-config.set10('HAVE_LIBARGON2', false)
-config.set10('HAVE_LIBGCRYPT', false)
-config.set10('HAVE_LIBSODIUM', false)
-config.set10('HAVE_LIBXCRYPT', false)
+optional_sources = []
+optional_libraries = {'libargon2': '>= 0', 'libgcrypt': '>= 1.10', 'libsodium': '>= 1.0.13', 'libxcrypt': '>= 4.3'}
+foreach name, version : optional_libraries
+  library = dependency(name, version: version, required: get_option(name))
+  config.set10('HAVE_' + name.to_upper(), library.found())
+  if library.found()
+    config.set_quoted(name.to_upper() + '_BUILD_VERSION', library.version())
+    libraries += library
+    optional_sources += files('src/kdf' / name + '.c')
+  endif
+  summary(name, library.found(), bool_yn: true)
+endforeach
 
 subdir('src')
 install_man('man/kdfcal.8')

@@ -21,6 +21,23 @@ static int append(struct list *list, uint64_t value)
 	return 0;
 }
 
+int list_insert(struct list *list, uint64_t value)
+{
+	size_t at = 0;
+	int r;
+
+	while (at < list->count && list->values[at] < value)
+		at++;
+	if (at < list->count && list->values[at] == value)
+		return 0;
+	r = append(list, value);
+	if (r < 0)
+		return r;
+	memmove(list->values + at + 1, list->values + at, (list->count - 1 - at) * sizeof(value));
+	list->values[at] = value;
+	return 0;
+}
+
 struct range {
 	uint64_t first, last, step;
 	double factor;

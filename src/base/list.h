@@ -15,6 +15,8 @@ struct list {
  * The caller frees the list, also after a failure.
  */
 int list_parse(const char *text, value_parser *parse, struct list *list);
+/* Adds a value to an ascending list, unless it is there. */
+int list_insert(struct list *list, uint64_t value);
 void list_free(struct list *list);
 
 /* The list's first value, or `fallback` if it is empty. */

@@ -39,19 +39,33 @@ struct anchor {
 	double work, ms;
 };
 
+static double fastest_at(const struct model *model, uint32_t t_cost)
+{
+	double ms = INFINITY;
+
+	for (size_t i = 0; i < model->sample_count; i++)
+		if (model->samples[i].t_cost == t_cost)
+			ms = fmin(ms, sample_idle_ms(&model->samples[i]));
+	return ms;
+}
+
 static struct anchor find_anchor(const struct model *model, bool long_passes)
 {
-	struct anchor anchor = { long_passes ? 0 : work_of(model, &model->samples[0]), INFINITY };
+	const struct sample *base = model->samples,
+			    *last = &model->samples[model->sample_count - 1];
+	double setup_ms = INFINITY;
 
-	for (size_t i = 0; i < model->sample_count; i++) {
-		const struct sample *sample = &model->samples[i];
-
-		if (long_passes)
-			anchor.ms = fmin(anchor.ms, sample_setup_ms(sample) + model->overhead_ms);
-		else if (sample->t_cost == model->samples[0].t_cost)
-			anchor.ms = fmin(anchor.ms, sample_idle_ms(sample));
+	for (const struct sample *sample = model->samples; sample <= last; sample++) {
+		setup_ms = fmin(setup_ms, sample_setup_ms(sample) + model->overhead_ms);
+		/* A black box's least costs may all take the same time, so its line starts higher
+		 * up. */
+		if (sample->black_box && sample->t_cost < last->t_cost &&
+		    work_of(model, sample) <= work_of(model, last) / 2)
+			base = sample;
 	}
-	return anchor;
+	if (long_passes)
+		return (struct anchor){ 0, setup_ms };
+	return (struct anchor){ work_of(model, base), fastest_at(model, base->t_cost) };
 }
 
 static size_t collect_slopes(const struct model *model, bool long_passes, struct anchor anchor,
@@ -145,13 +159,16 @@ void model_fit(struct model *model)
 		slopes[0] = fmax(anchor.ms / fmax(anchor.work, 1), LEAST_WORK_MS);
 	model->work_ms = typical_slope(slopes, MAX(model->slope_count, 1));
 	model->fixed_ms = fmax(anchor.ms - model->work_ms * anchor.work, 0);
+	if (model->samples[0].black_box)
+		model->floor_ms = fastest_at(model, model->samples[0].t_cost);
 	fit_range(model, slopes, MAX(model->slope_count, 1));
 	judge_disturbance(model);
 }
 
 double model_predict_ms(const struct model *model, uint32_t t_cost)
 {
-	return model->fixed_ms + model->work_ms * scale_work(&model->scale, t_cost);
+	return fmax(model->fixed_ms + model->work_ms * scale_work(&model->scale, t_cost),
+		    model->floor_ms);
 }
 
 uint32_t model_t_cost_within(const struct model *model, double ms)
@@ -163,4 +180,5 @@ void model_stretch(struct model *model, double factor)
 {
 	model->fixed_ms *= factor;
 	model->work_ms *= factor;
+	model->floor_ms *= factor;
 }

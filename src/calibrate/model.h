@@ -9,8 +9,10 @@
 struct model {
 	const struct kdf *kdf;
 	struct kdf_cost shape;
+	uint64_t asked_memory_kib; /* which a black box's shape only comes near */
 	struct scale scale;
 	double fixed_ms, work_ms;
+	double floor_ms; /* no prediction is lower: a black box may raise small costs silently */
 	double low_factor, high_factor; /* the range, relative to a prediction */
 	unsigned int disturbance;
 	const char *profile; /* the file that it came from, or NULL if measured here */

@@ -52,6 +52,7 @@ static uint32_t next_t_cost(const struct sampling *sampling, const struct model 
 	const struct scale *scale = &model->scale;
 	double least_ms = model_predict_ms(model, scale->min_t_cost);
 	double run_ms = usual_ms(sampling) / RUNS_IN_USUAL_TIME;
+	double growth;
 	uint32_t t_cost;
 
 	if (!model_has_long_passes(model)) {
@@ -64,8 +65,12 @@ static uint32_t next_t_cost(const struct sampling *sampling, const struct model 
 	}
 	if (model->slope_count > 0 && model_predict_ms(model, greatest) >= 0.6 * run_ms)
 		return greatest;
+	/* Even if no growth has shown yet, the run must not be long should time go with the work.
+	 */
+	growth = fmin(GROWTH_MAX, fmax(2, 8 * usual_ms(sampling) / RUNS_IN_USUAL_TIME /
+						  model_predict_ms(model, greatest)));
 	t_cost = MIN(model_t_cost_within(model, run_ms),
-		     scale_t_cost_within(scale, GROWTH_MAX * fmax(scale_work(scale, greatest), 1)));
+		     scale_t_cost_within(scale, growth * fmax(scale_work(scale, greatest), 1)));
 	if (model->slope_count == 0 && greatest < scale->max_t_cost)
 		greatest++;
 	return MAX(t_cost, greatest);

@@ -24,15 +24,18 @@ static void plan_effort(const struct request *request, struct timings *timings)
 	progress_expect(total_ms);
 }
 
-static void solve_all(const struct request *request, struct timings *timings,
-		      struct result *results)
+static int solve_all(const struct request *request, struct timings *timings, struct result *results)
 {
 	struct timing_source source = timings_source(timings);
 
 	plan_effort(request, timings);
-	for (size_t i = 0; i < request->cell_count; i++)
+	for (size_t i = 0; i < request->cell_count; i++) {
 		results[i] = solve_cell(&request->cells[i], &source);
-	progress_pause();
+		/* Nothing runs, so this is a question that the profile cannot answer. */
+		if (timings->profiles.count && results[i].status == STATUS_FAILED)
+			return fail(-EINVAL, "%s", results[i].reason.text);
+	}
+	return 0;
 }
 
 int command_calibrate(const struct options *options)
@@ -40,30 +43,18 @@ int command_calibrate(const struct options *options)
 	CLEANUP(timings_close) struct timings timings = { 0 };
 	CLEANUP(request_free) struct request request = { 0 };
 	CLEANUP(free_pointer) struct result *results = NULL;
-	struct report report;
 	int r = timings_open(options, &timings);
 
 	if (r == 0)
-		r = request_build(options, &timings, &request);
+		r = request_build(&timings, &request);
 	if (r < 0)
 		return r;
 	results = calloc(MAX(request.cell_count, 1), sizeof(*results));
 	if (!results)
 		return fail_no_memory();
 	explain_machine(&timings);
-	solve_all(&request, &timings, results);
-
-	report = (struct report){
-		.machine = &timings.machine,
-		.results = results,
-		.result_count = request.cell_count,
-		.results_per_shape = request.cells_per_shape,
-		.models = timings.models,
-		.model_count = timings.model_count,
-	};
-	r = request.cell_count == 1 ? explain_verdict(options, results) : 0;
-	if (r == 0 || options->format->explains_failure)
-		format_write(options->format, &report);
-	explain_results(options, results, request.cell_count);
-	return r;
+	r = solve_all(&request, &timings, results);
+	return r < 0 ? r
+		     : explain_and_report(&timings, results, request.cell_count,
+					  request.cells_per_shape);
 }

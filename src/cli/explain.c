@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "kdf/strength.h"
 
 #define RANGE_FACTOR_MAX 2
@@ -13,6 +14,8 @@ void explain_machine(const struct timings *timings)
 {
 	const struct machine *machine = &timings->machine;
 
+	if (timings->profiles.count)
+		return;
 	if (machine->on_battery)
 		notice("this machine is on battery and may be slower than at boot, which would "
 		       "make the key\n"
@@ -83,6 +86,9 @@ static void explain_adjustments(const struct options *options, const struct resu
 		       format_time(result->predicted_ms).text,
 		       options->target_ms.count ? "" : "default ",
 		       format_time(cell->target_ms).text);
+	if (result->profile && (options->format->for_programs || (options->command->bit & WRITES)))
+		notice("the cost is for the machine in %s%s.", result->profile,
+		       result->interpolated ? ", interpolated between two sizes" : "");
 	if (result->status == STATUS_COARSE && options->format->for_programs)
 		notice("no t_cost is within the tolerance of %s; t=%u takes %s.",
 		       format_time(cell->target_ms).text, result->cost.t_cost,
@@ -113,6 +119,7 @@ void explain_results(const struct options *options, const struct result *results
 {
 	unsigned int disturbance = 0;
 	struct line last = { "" };
+	bool uses_argon2 = false;
 
 	for (const struct result *result = results; result < results + count; result++) {
 		struct line text = !result_has_cost(result) && count > 1 ? why_no_cost(result)
@@ -122,8 +129,57 @@ void explain_results(const struct options *options, const struct result *results
 			explain_adjustments(options, result);
 		notice_unless_repeated(&text, &last);
 		disturbance |= result->disturbance;
+		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
 	}
+	unlocker_explain(options, uses_argon2);
 	explain_disturbance(disturbance);
+}
+
+struct report explain_new_report(struct timings *timings, struct model *digest)
+{
+	const struct options *options = timings->options;
+	struct report report = { .machine = &timings->machine,
+				 .models = timings->models,
+				 .model_count = timings->model_count };
+	bool for_keyslots = false;
+
+	for (size_t i = 0; i < timings->model_count; i++)
+		for_keyslots |= timings->models[i].kdf->library->hides_output ||
+				timings->models[i].kdf->serial;
+	if (for_keyslots && format_is(options->format, "json") &&
+	    timings_digest_model(timings, digest) == 0)
+		report.digest = digest;
+	for (size_t i = 0; i < timings->profiles.count; i++)
+		if (i == 0 || (timings->model_count &&
+			       timings->models[0].profile == timings->profiles.all[i].path))
+			report.profile_machine = timings->profiles.all[i].machine;
+	progress_pause();
+	return report;
+}
+
+void explain_write_report(struct timings *timings, const struct result *results, size_t count,
+			  size_t per_shape)
+{
+	struct model digest;
+	struct report report = explain_new_report(timings, &digest);
+
+	report.results = results;
+	report.result_count = count;
+	report.results_per_shape = per_shape;
+	format_write(timings->options->format, &report);
+}
+
+int explain_and_report(struct timings *timings, const struct result *results, size_t count,
+		       size_t per_shape)
+{
+	const struct options *options = timings->options;
+	int r = count == 1 ? explain_verdict(options, results) : 0;
+	struct line why = line_printf("%s", failure_message());
+
+	if (r == 0 || options->format->explains_failure)
+		explain_write_report(timings, results, count, per_shape);
+	explain_results(options, results, count);
+	return r < 0 ? fail(r, "%s", why.text) : 0;
 }
 
 int explain_verdict(const struct options *options, const struct result *result)

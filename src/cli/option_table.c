@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/option_table.h"
 
+#include "base/interrupt.h"
+
 #define FIELD(option_kind, field) .kind = (option_kind), .offset = offsetof(struct options, field)
 #define FLAG(field) FIELD(OPTION_FLAG, field)
 #define TEXT(field) FIELD(OPTION_TEXT, field)
@@ -9,6 +11,8 @@
 #define TIME(option_kind, field) FIELD(option_kind, field), .parse = parse_time_ms
 #define COUNT(option_kind, field, from, to) \
 	FIELD(option_kind, field), .parse = parse_count, .least = (from), .most = (to)
+
+#define KEY_FILE_BYTES_MAX (8 << 20)
 
 #define SHAPING (CHOOSING | SWEEP | STREAM)
 #define TIMING (CHOOSING | AUDIT)
@@ -46,10 +50,66 @@ static const struct option_row rows[] = {
 	{ "m-cost", "N", SHAPING, "the KDF's own memory cost, instead of --mem",
 	  COUNT(OPTION_LIST, m_cost, 0, UINT32_MAX) },
 
+	{ "profile", "FILE", TIMING, "answer from saved JSON; the slowest of several decides",
+	  FIELD(OPTION_TEXTS, profiles) },
+	{ "unlock-mem", "SIZE", MEASURING, "all the memory that the unlock will have",
+	  SIZE(OPTION_VALUE, unlock_memory_kib) },
+	{ "unlocker", "host|grub", TIMING, "what will open the keyslot", CHOICE(unlocker) },
+	{ "slowdown", "FACTOR", TIMING, "how many times slower the unlock will run",
+	  FIELD(OPTION_DECIMAL, slowdown), .most = 1000 },
+
+	{ "key-file", "FILE", WRITES, "read the existing passphrase from FILE, or - for stdin",
+	  TEXT(key.path), .letter = 'd' },
+	{ "keyfile-offset", "BYTES", WRITES, "skip this much of it",
+	  COUNT(OPTION_VALUE, key.offset, 0, 0) },
+	{ "keyfile-size", "BYTES", WRITES, "read this much of it",
+	  COUNT(OPTION_VALUE, key.size, 0, KEY_FILE_BYTES_MAX), .letter = 'l' },
+	{ "new-keyfile", "FILE", ADD_KEY, "read the new passphrase from FILE", TEXT(new_key.path) },
+	{ "new-keyfile-offset", "BYTES", ADD_KEY, "skip this much of it",
+	  COUNT(OPTION_VALUE, new_key.offset, 0, 0) },
+	{ "new-keyfile-size", "BYTES", ADD_KEY, "read this much of it",
+	  COUNT(OPTION_VALUE, new_key.size, 0, KEY_FILE_BYTES_MAX) },
+	{ "key-slot", "N", WRITES, "the existing keyslot",
+	  COUNT(OPTION_VALUE, key_slot, 0, 31), .letter = 'S' },
+	{ "new-key-slot", "N", ADD_KEY, "the new keyslot (default: the lowest free)",
+	  COUNT(OPTION_VALUE, new_key_slot, 0, 31) },
+	{ "priority", "ignore|normal|prefer", WRITES, "when the keyslot is tried",
+	  CHOICE(priority) },
+	{ "header", "FILE", WRITES, "the device's detached header", TEXT(header) },
+	{ "header-backup-file", "FILE", WRITES, "back the header up first", TEXT(backup_file) },
+	{ "dry-run", NULL, WRITES, "write nothing", FLAG(dry_run) },
+	{ "allow-weak", NULL, WRITES, "write a weak keyslot, or one weaker than before",
+	  FLAG(allow_weak) },
+	{ "batch-mode", NULL, WRITES, "do not ask for confirmation", FLAG(batch_mode), .letter = 'q' },
+
+	{ "all", NULL, AUDIT, "audit every LUKS block device", FLAG(all) },
+	{ "no-measure", NULL, AUDIT, "judge the parameters alone", FLAG(no_measure) },
+	{ "ignore", "ID[:SLOT]", AUDIT, "silence a known finding", FIELD(OPTION_TEXTS, ignored) },
+
+	{ "jobs", "N", SWEEP, "count the hashes of N processes at once",
+	  COUNT(OPTION_LIST, jobs, 1, CHILDREN_MAX) },
+	{ "duration", "TIME", SWEEP, "for this long (default: 30s)", TIME(OPTION_VALUE, duration_ms) },
+	{ "repeat", "N", SWEEP, "runs for each row (default: 5)",
+	  COUNT(OPTION_VALUE, repeat, 1, 10000) },
+	{ "cutoff", "TIME", SWEEP, "end a longer run and skip costlier ones (default: 3min)",
+	  TIME(OPTION_VALUE, cutoff_ms) },
+	{ "password-length", "N", SWEEP, "in bytes (default: 32)",
+	  COUNT(OPTION_LIST, password_length, 0, KDF_DATA_MAX) },
+	{ "salt-length", "N", SWEEP, "in bytes (default: 16)",
+	  COUNT(OPTION_LIST, salt_length, 0, KDF_DATA_MAX) },
+	{ "output-length", "N", SWEEP | STREAM, "in bytes (default: 32)",
+	  COUNT(OPTION_LIST, output_length, 1, KDF_DATA_MAX) },
+	{ "count", "N", STREAM, "stop after N hashes",
+	  COUNT(OPTION_VALUE, count, 1, UINT64_C(1) << 32) },
+	{ "vectors", "FILE", SELFTEST, "check the outputs recorded in FILE", TEXT(vectors) },
+	{ "write-vectors", "FILE", SELFTEST, "record outputs in a new FILE", TEXT(write_vectors) },
+
 	{ "format", "NAME", MEASURING | COMPARE | LIST, "text, json, csv, or one listed below",
 	  TEXT(format_name) },
 	{ "verbose", NULL, MEASURING | SELFTEST, "show every run", FLAG(verbose), .letter = 'v' },
 	{ "no-progress", NULL, MEASURING | SELFTEST, "show no progress line", FLAG(no_progress) },
+	{ "progress-json", NULL, MEASURING, "write steps and messages to stderr as JSON lines",
+	  FLAG(progress_json) },
 	{ "help", NULL, EVERY_COMMAND, "show this help", FLAG(help), .letter = 'h' },
 	{ "version", NULL, EVERY_COMMAND, "show the version", FLAG(version), .letter = 'V' },
 };

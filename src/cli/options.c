@@ -227,6 +227,20 @@ int options_parse(int argc, char **argv, struct options *out)
 	return 0;
 }
 
+int options_check_memory(const struct options *options, const struct kdf *kdfs, size_t count)
+{
+	if (options->m_cost.count && options->memory_kib.count)
+		return fail(-EINVAL, "--m-cost and --mem both set the memory; give one");
+	for (size_t i = 0; i < count; i++)
+		if (kdfs[i].memory != MEMORY_NONE)
+			return 0;
+	if (options->memory_kib.count || options->m_cost.count || options->min_memory_kib != UNSET)
+		return fail(-EINVAL,
+			    "%s has no memory cost, so --mem, --m-cost and --min-mem do not apply",
+			    kdfs[0].name);
+	return 0;
+}
+
 void options_free(struct options *options)
 {
 	const struct option_row *row;

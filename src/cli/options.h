@@ -27,6 +27,17 @@ struct texts {
 	size_t count;
 };
 
+struct key_source {
+	const char *path; /* "-" for all of stdin */
+	uint64_t offset, size;
+};
+
+/* In the order of the option's words. */
+enum {
+	UNLOCKER_HOST,
+	UNLOCKER_GRUB
+};
+
 /* What was left out is an empty list, NULL, false, UNSET, or 0 for a decimal. */
 struct options {
 	const struct command *command;
@@ -41,13 +52,32 @@ struct options {
 	double tolerance_percent;
 	bool allow_slower, allow_disturbed, verify;
 
+	struct texts profiles;
+	uint64_t unlock_memory_kib, unlocker;
+	double slowdown;
+
+	struct key_source key, new_key;
+	const char *header, *backup_file;
+	uint64_t key_slot, new_key_slot, priority;
+	bool batch_mode, dry_run, allow_weak;
+
+	struct texts ignored;
+	bool all, no_measure;
+
+	struct list jobs, password_length, salt_length, output_length;
+	uint64_t repeat, duration_ms, cutoff_ms, count;
+	const char *vectors, *write_vectors;
+
 	const char *format_name;
-	bool verbose, no_progress;
+	bool verbose, no_progress, progress_json;
 };
 
 /* Whatever it returns, `command` and `format` are set, so that a failure has the right shape. */
 int options_parse(int argc, char **argv, struct options *out);
 void options_free(struct options *options);
+
+/* Refuses memory options that contradict each other, or that none of these KDFs would use. */
+int options_check_memory(const struct options *options, const struct kdf *kdfs, size_t count);
 
 static inline uint64_t option_or(uint64_t value, uint64_t fallback)
 {

@@ -4,13 +4,15 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/message.h"
 #include "measure/child.h"
 
 static struct {
-	bool on_terminal;
+	bool on_terminal, as_json;
 	struct line step;
-	double step_end_ms, future_ms;
+	int64_t steps;
+	double start_ms, step_end_ms, future_ms;
 } progress;
 
 static double remaining_ms(void)
@@ -20,17 +22,62 @@ static double remaining_ms(void)
 
 static void draw(void)
 {
-	if (progress.on_terminal && *progress.step.text)
-		message_status(
-			line_printf("%s: about %s left", progress.step.text,
-				    format_time(1e3 * fmax(ceil(remaining_ms() / 1e3), 1)).text)
-				.text);
+	double seconds = ceil(remaining_ms() / 1e3);
+
+	if (!progress.on_terminal || !*progress.step.text)
+		return;
+	/* Past the estimate there is no figure worth showing. */
+	if (seconds > 0)
+		message_status(line_printf("%s: about %s left", progress.step.text,
+					   format_time(1e3 * seconds).text)
+				       .text);
+	else
+		message_status(progress.step.text);
+}
+
+static void print_event(json_object *event)
+{
+	json_print(stderr, event, false);
+	fputc('\n', stderr);
+	json_object_put(event);
+}
+
+static json_object *new_event(const char *kind, const char *text)
+{
+	json_object *event = json_object_new_object();
+
+	json_set_text(event, "event", kind);
+	json_set_text(event, "message", text);
+	return event;
+}
+
+static void send_message(const char *kind, const char *text)
+{
+	print_event(new_event(kind, text));
+}
+
+static void send_step(void)
+{
+	json_object *event = new_event("step", progress.step.text);
+
+	json_set_count(event, "step", ++progress.steps);
+	json_set_number(event, "elapsed_ms", round(now_ms() - progress.start_ms));
+	json_set_number(event, "remaining_ms", round(remaining_ms()));
+	print_event(event);
 }
 
 void progress_configure(const struct options *options)
 {
-	progress.on_terminal = !options->no_progress && isatty(STDERR_FILENO);
+	progress.as_json = options->progress_json;
+	progress.on_terminal =
+		!options->no_progress && !options->progress_json && isatty(STDERR_FILENO);
+	progress.start_ms = now_ms();
 	child_set_waiting_hook(draw);
+	if (progress.as_json) {
+		/* A reader gets each event in one piece. */
+		setvbuf(stderr, NULL, _IOLBF, 0);
+		message_redirect(send_message);
+	}
 }
 
 void progress_expect(double future_ms)
@@ -42,13 +89,10 @@ void progress_step(const char *text, double expected_ms)
 {
 	progress.step = line_printf("%s", text);
 	progress.future_ms = fmax(progress.future_ms - expected_ms, 0);
-	progress_revise(expected_ms);
+	progress.step_end_ms = now_ms() + expected_ms;
+	if (progress.as_json)
+		send_step();
 	draw();
-}
-
-void progress_revise(double left_ms)
-{
-	progress.step_end_ms = now_ms() + left_ms;
 }
 
 void progress_pause(void)

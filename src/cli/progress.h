@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 
-/* A line on a terminal that says what is running and how long is left. */
+/* What is running and how long is left: a line on a terminal, or JSON lines. */
 
 void progress_configure(const struct options *options);
 
@@ -12,9 +12,6 @@ void progress_expect(double future_ms);
 
 /* Begins a step, and takes its time out of the future. */
 void progress_step(const char *text, double expected_ms);
-
-/* Corrects how long the current step will take from now. */
-void progress_revise(double left_ms);
 
 /* Ends the current step, and clears the line for a result or a question. */
 void progress_pause(void);

@@ -5,8 +5,6 @@
 
 #include "base/message.h"
 #include "cli/commands.h"
-
-#define DEFAULT_THREADS_MAX 4
 #define DEFAULT_KEY_BITS 512
 #define DEFAULT_MEMORY_FLOOR_KIB (64 * KIB_PER_MIB)
 
@@ -25,7 +23,9 @@ static struct axis axis_of(const struct list *list)
 	return (struct axis){ list->values, list->count };
 }
 
-static struct axis memory_axis(const struct options *options, const struct kdf *kdf)
+/* `profiled` are the sizes that profiles can answer; they take the place of the defaults. */
+static struct axis memory_axis(const struct options *options, const struct kdf *kdf,
+			       const struct list *profiled)
 {
 	static const uint64_t grid[] = { KIB_PER_MIB, 100 * KIB_PER_MIB, KIB_PER_GIB };
 
@@ -33,7 +33,14 @@ static struct axis memory_axis(const struct options *options, const struct kdf *
 		return (struct axis){ grid, 1 };
 	if (options->m_cost.count || options->memory_kib.count)
 		return axis_of(options->m_cost.count ? &options->m_cost : &options->memory_kib);
-	return wants_one_cell(options) ? (struct axis){ grid + 2, 1 } : (struct axis){ grid, 3 };
+	if (!wants_one_cell(options))
+		return profiled->count ? axis_of(profiled) : (struct axis){ grid, 3 };
+	if (profiled->count && profiled->values[profiled->count - 1] < KIB_PER_GIB) {
+		notice("using %s, the largest size in the profile, instead of the default 1 GiB.",
+		       format_size(profiled->values[profiled->count - 1]).text);
+		return (struct axis){ profiled->values + profiled->count - 1, 1 };
+	}
+	return (struct axis){ grid + 2, 1 };
 }
 
 static struct axis time_axis(const struct options *options)
@@ -49,8 +56,6 @@ static int check_combinations(const struct options *options)
 {
 	if (options->t_cost.count && options->target_ms.count)
 		return fail(-EINVAL, "--t-cost and --target both set the time cost; give one");
-	if (options->m_cost.count && options->memory_kib.count)
-		return fail(-EINVAL, "--m-cost and --mem both set the memory; give one");
 	if (options->m_cost.count && options->min_memory_kib != UNSET)
 		return fail(-EINVAL,
 			    "--m-cost fixes the memory, so --min-mem cannot lower it; use --mem");
@@ -59,49 +64,6 @@ static int check_combinations(const struct options *options)
 			    "--threads takes one number here; 'kdfcal sweep' takes a list");
 	if (option_or(options->key_bits, DEFAULT_KEY_BITS) % 8)
 		return fail(-EINVAL, "--key-size is in bits, and must be a multiple of 8");
-	return 0;
-}
-
-/* A memory option that no KDF would use would be dropped silently. */
-static int check_memory_applies(const struct options *options, const struct request *request)
-{
-	bool given = options->memory_kib.count || options->m_cost.count ||
-		     options->min_memory_kib != UNSET;
-
-	for (size_t i = 0; i < request->kdf_count; i++)
-		if (request->kdfs[i].memory != MEMORY_NONE)
-			return 0;
-	return given ? fail(-EINVAL,
-			    "%s has no memory cost, so --mem, --m-cost and --min-mem do not apply",
-			    request->kdfs[0].name)
-		     : 0;
-}
-
-static int select_kdfs(const struct options *options, struct request *request)
-{
-	struct kdf_selection selection;
-	int r = registry_select(options->kdf ?: "argon2id", options->impl, &selection);
-
-	for (size_t i = 0; r == 0 && i < selection.count; i++)
-		request->kdfs[request->kdf_count++] = *selection.kdfs[i];
-	return r < 0 ? r : check_memory_applies(options, request);
-}
-
-static int choose_threads(const struct options *options, const struct timings *timings,
-			  const struct request *request, const struct kdf *kdf,
-			  uint32_t *out_threads)
-{
-	uint32_t usable = MIN(machine_usable_cpus(&timings->machine), DEFAULT_THREADS_MAX);
-
-	*out_threads = (uint32_t)list_first(&options->threads, MIN(usable, kdf->max_threads));
-	if (kdf->max_threads > 1 || *out_threads == 1)
-		return 0;
-	if (request->kdf_count == 1)
-		return fail(-EINVAL, "%s in %s runs on one thread, not %u", kdf->name,
-			    kdf->library->name, *out_threads);
-	notice("%s in %s runs on one thread, so --threads does not apply to it.", kdf->name,
-	       kdf->library->name);
-	*out_threads = 1;
 	return 0;
 }
 
@@ -120,22 +82,24 @@ static void allow_giving_way(const struct options *options, struct cell *cell)
 	}
 }
 
-static int check_cell(const struct cell *cell)
+static int check_cell(const struct timings *timings, const struct cell *cell)
 {
 	const struct kdf *kdf = cell->kdf;
 	struct kdf_cost small = cell->cost;
 	int r = kdf_check_limits(kdf, &cell->cost);
 
-	if (r < 0 || !kdf->library->check)
+	/* The library here need not be the one on a profile's machine. */
+	if (r < 0 || !kdf->library->check || timings->profiles.count)
 		return r;
 	/* Whether the memory can be had is a question for each cell, with its own exit status. */
 	kdf_set_memory(kdf, MIN(small.memory_kib, KIB_PER_MIB), &small);
 	return kdf->library->check(kdf, &small) < 0 ? -EINVAL : 0;
 }
 
-static int add_shape(const struct options *options, struct cell cell, uint64_t memory,
+static int add_shape(const struct timings *timings, struct cell cell, uint64_t memory,
 		     struct request *request)
 {
+	const struct options *options = timings->options;
 	struct axis times = time_axis(options);
 	int r = 0;
 
@@ -152,15 +116,16 @@ static int add_shape(const struct options *options, struct cell cell, uint64_t m
 							 : cell.kdf->scale.min_t_cost;
 		cell.target_ms = options->t_cost.count ? NAN : (double)times.values[i];
 		request->cells[request->cell_count++] = cell;
-		r = check_cell(&cell);
+		r = check_cell(timings, &cell);
 	}
 	return r;
 }
 
-static int add_kdf(const struct options *options, const struct timings *timings,
-		   const struct kdf *kdf, struct request *request)
+static int add_kdf(const struct timings *timings, const struct kdf *kdf, struct request *request)
 {
-	struct axis sizes = memory_axis(options, kdf);
+	CLEANUP(list_free) struct list profiled = { 0 };
+	const struct options *options = timings->options;
+	struct axis sizes;
 	struct cell cell = {
 		.kdf = kdf,
 		.cost.output_length =
@@ -170,11 +135,19 @@ static int add_kdf(const struct options *options, const struct timings *timings,
 		.tolerance = options_tolerance(options),
 		.verify = options->verify,
 	};
-	int r = choose_threads(options, timings, request, kdf, &cell.cost.threads);
+	int r = request_choose_threads(timings, kdf, request->selection.count > 1,
+				       &cell.cost.threads);
 
+	if (r == 0)
+		r = profiles_sizes(&timings->profiles, kdf, &profiled);
+	if (r < 0)
+		return r;
+	if (request->selection.count == 1 && options->key_bits != UNSET)
+		cell.cost.output_length = (uint32_t)options->key_bits / 8;
 	allow_giving_way(options, &cell);
+	sizes = memory_axis(options, kdf, &profiled);
 	for (size_t i = 0; r == 0 && i < sizes.count; i++)
-		r = add_shape(options, cell, sizes.values[i], request);
+		r = add_shape(timings, cell, sizes.values[i], request);
 	return r;
 }
 
@@ -196,24 +169,28 @@ static int check_cells(const struct options *options, const struct request *requ
 	return 0;
 }
 
-int request_build(const struct options *options, const struct timings *timings, struct request *out)
+int request_build(struct timings *timings, struct request *out)
 {
+	const struct options *options = timings->options;
 	int r = check_combinations(options);
 
 	if (r == 0)
-		r = select_kdfs(options, out);
+		r = request_select_kdfs(timings, &out->selection);
+	if (r == 0)
+		r = options_check_memory(options, out->selection.kdfs, out->selection.count);
 	if (r < 0)
 		return r;
 	out->cells_per_shape = time_axis(options).count;
 	out->cells = calloc(CELLS_MAX, sizeof(*out->cells));
 	if (!out->cells)
 		return fail_no_memory();
-	for (size_t i = 0; r == 0 && i < out->kdf_count; i++)
-		r = add_kdf(options, timings, &out->kdfs[i], out);
+	for (size_t i = 0; r == 0 && i < out->selection.count; i++)
+		r = add_kdf(timings, &out->selection.kdfs[i], out);
 	return r < 0 ? r : check_cells(options, out);
 }
 
 void request_free(struct request *request)
 {
+	registry_selection_free(&request->selection);
 	free(request->cells);
 }

@@ -12,12 +12,12 @@ void kdf_set_memory(const struct kdf *kdf, uint64_t memory_kib, struct kdf_cost 
 		return;
 	}
 	cost->memory_kib = kdf->memory == MEMORY_NONE ? 0 : memory_kib;
-	cost->m_cost = kdf->memory == MEMORY_KIB ? (uint32_t)memory_kib : 0;
+	cost->m_cost = kdf->memory == MEMORY_KIB ? (uint32_t)memory_kib : kdf->least_m_cost;
 }
 
 void kdf_set_m_cost(const struct kdf *kdf, uint32_t m_cost, struct kdf_cost *cost)
 {
-	cost->m_cost = kdf->memory == MEMORY_NONE ? 0 : m_cost;
+	cost->m_cost = kdf->memory == MEMORY_NONE ? kdf->least_m_cost : m_cost;
 	if (kdf->memory == MEMORY_POWER_OF_TWO)
 		cost->memory_kib = UINT64_C(1) << MIN(m_cost, 50);
 	else
@@ -45,6 +45,9 @@ static struct line broken_limit(const struct kdf *kdf, const struct kdf_cost *co
 	if (cost->t_cost < kdf->scale.min_t_cost || cost->t_cost > kdf->scale.max_t_cost)
 		return line_printf("a t_cost of %u to %u, not %u", kdf->scale.min_t_cost,
 				   kdf->scale.max_t_cost, cost->t_cost);
+	if (kdf->fixed_output_length && cost->output_length != kdf->fixed_output_length)
+		return line_printf("an output of %u bytes, not %u", kdf->fixed_output_length,
+				   cost->output_length);
 	return (struct line){ "" };
 }
 
@@ -67,6 +70,24 @@ bool kdf_same_shape(const struct kdf_cost *a, const struct kdf_cost *b)
 	       a->threads == b->threads && a->output_length == b->output_length;
 }
 
+bool kdf_same(const struct kdf *a, const struct kdf *b)
+{
+	return text_equal(a->name, b->name) && a->library == b->library && a->serial == b->serial;
+}
+
+uint32_t kdf_pbkdf2_blocks(const char *hash, uint32_t output_length)
+{
+	uint32_t block = 32;
+
+	if (text_equal(hash, "sha1") || strstr(hash, "160"))
+		block = 20;
+	else if (text_equal(hash, "whirlpool") || strstr(hash, "512"))
+		block = 64;
+	else if (strstr(hash, "384") || strstr(hash, "224"))
+		block = strstr(hash, "384") ? 48 : 28;
+	return (MAX(output_length, 1) - 1) / block + 1;
+}
+
 bool kdf_fits_keyslot(const struct kdf *kdf)
 {
 	return kdf->family <= KDF_ARGON2ID;
@@ -81,6 +102,8 @@ struct line kdf_describe(const struct kdf *kdf, const struct kdf_cost *cost)
 {
 	struct line line = line_printf("%s", kdf->name);
 
+	if (kdf->family == KDF_SHA512_CHAIN)
+		line_append(&line, " (a baseline only)");
 	if (cost->memory_kib)
 		line_append(&line, ", %s", format_size(cost->memory_kib).text);
 	if (kdf->max_threads > 1 || kdf->memory == MEMORY_KIB)

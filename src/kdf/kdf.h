@@ -10,6 +10,12 @@
 /* What cryptsetup itself needs beside the KDF's memory, with room to spare. */
 #define UNLOCK_OVERHEAD_KIB (16 * KIB_PER_MIB)
 
+/* What a volume formatted with forced costs has, and so what every libcryptsetup model includes. */
+#define LEAST_DIGEST_ITERATIONS 1000
+
+/* The memory that goes with a YESCRYPT_COST_FACTOR of login.defs. */
+#define YESCRYPT_LOG2_KIB(factor) ((factor) + 9)
+
 /* The three that LUKS2 stores come first, from the weakest to the strongest. */
 enum kdf_family {
 	KDF_PBKDF2,
@@ -43,6 +49,12 @@ struct kdf_data {
 	uint8_t password[KDF_DATA_MAX], salt[KDF_DATA_MAX], output[KDF_DATA_MAX];
 	size_t password_length, salt_length;
 	void *state; /* from prepare() to derive() */
+
+	/* Only published answers need these: Argon2's further inputs, and a whole crypt(3) string.
+	 */
+	uint8_t pepper[16], associated[16];
+	size_t pepper_length, associated_length;
+	const char *crypt_setting, *crypt_result;
 };
 
 /* One KDF as one library implements it. */
@@ -57,6 +69,8 @@ struct kdf {
 	uint32_t max_threads;
 	uint32_t fixed_output_length; /* 0 if any length goes */
 	const char *hash;             /* PBKDF2's */
+	uint32_t least_m_cost;        /* a black box's */
+	uint64_t code_bytes;          /* a loaded library's */
 	bool serial;                  /* runs its lanes in turn, whatever `threads` says */
 };
 
@@ -71,6 +85,8 @@ struct kdf_library {
 	/* Optional: what must precede derive() but is no part of an unlock's time. */
 	int (*prepare)(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
 	int (*derive)(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
+	/* Optional: the crypt(3) setting, up to its salt. */
+	struct line (*setting)(const struct kdf *kdf, const struct kdf_cost *cost);
 	bool hides_output;
 };
 
@@ -88,6 +104,18 @@ bool kdf_is_within_limits(const struct kdf *kdf, const struct kdf_cost *cost);
 
 /* Whether the two differ in t_cost at most. */
 bool kdf_same_shape(const struct kdf_cost *a, const struct kdf_cost *b);
+
+/* Whether the two run the same code. */
+bool kdf_same(const struct kdf *a, const struct kdf *b);
+
+/* PBKDF2 runs all its iterations once for each block of output. */
+uint32_t kdf_pbkdf2_blocks(const char *hash, uint32_t output_length);
+
+/* What a memory limit leaves for the KDF. */
+static inline uint64_t kdf_room_within(uint64_t limit_kib)
+{
+	return limit_kib - MIN(limit_kib, UNLOCK_OVERHEAD_KIB);
+}
 
 bool kdf_fits_keyslot(const struct kdf *kdf);
 

@@ -71,16 +71,30 @@ static const char *version(void)
 	return *running_version.text ? running_version.text : LIBCRYPTSETUP_BUILD_VERSION;
 }
 
-int libcryptsetup_init_on_fd(int fd, struct crypt_device **out_context)
+static int init_on_fd(int fd, uint64_t bytes, struct crypt_device **out_context)
 {
 	struct label path = label_printf("/proc/self/fd/%d", fd);
 	int r;
 
+	if (fd < 0 || ftruncate(fd, (off_t)bytes) < 0)
+		return fail(-EINVAL, "cannot make a header in memory: %s", strerror(errno));
 	if (access(path.text, F_OK) < 0)
 		return fail(-EINVAL,
 			    "/proc is not mounted; kdfcal needs it to keep a header in memory");
 	r = crypt_init(out_context, path.text);
 	return r < 0 ? fail(-EINVAL, "libcryptsetup: %s", libcryptsetup_error(r).text) : 0;
+}
+
+int libcryptsetup_init_in_memory(uint64_t bytes, int *out_fd, struct crypt_device **out_context)
+{
+	int fd = memfd_create("kdfcal", MFD_CLOEXEC);
+	int r = init_on_fd(fd, bytes, out_context);
+
+	if (r < 0)
+		close_fd(&fd);
+	else
+		*out_fd = fd;
+	return r;
 }
 
 static int ask_for_cost(struct crypt_device *context, const char *type, const char *hash,
@@ -145,26 +159,27 @@ static int force_kdf(struct crypt_device *context, const struct kdf *kdf,
 	return libcryptsetup_force_cost(context, kdf_luks_type(kdf), kdf->hash ?: "sha256", cost);
 }
 
-/* The derived key encrypts the keyslot, so its length has to suit some cipher. */
-static int choose_aes_mode(uint32_t key_length, const char **out_mode)
+int libcryptsetup_check_cost(const char *type, const char *hash, const struct kdf_cost *cost)
 {
-	*out_mode = key_length < 32 ? "cbc-plain64" : "xts-plain64";
-	if (key_length == 16 || key_length == 24 || key_length == 32 || key_length == 48 ||
-	    key_length == 64)
-		return 0;
-	return fail(-EDOM, "libcryptsetup derives keys of 128, 192, 256, 384 or 512 bits, not %u",
-		    key_length * 8);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+
+	return crypt_init(&context, NULL) < 0 ? fail_no_memory()
+					      : libcryptsetup_force_cost(context, type, hash, cost);
+}
+
+/* The derived key encrypts the keyslot, so its length has to suit AES, alone or in XTS. */
+uint32_t libcryptsetup_timeable_length(uint32_t length)
+{
+	return length <= 32 ? MAX(roundup(length, 8), 16) : length <= 48 ? 48 : 64;
 }
 
 static int check(const struct kdf *kdf, const struct kdf_cost *cost)
 {
-	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
-	const char *mode;
-	int r = choose_aes_mode(cost->output_length, &mode);
-
-	if (r < 0)
-		return r;
-	return crypt_init(&context, NULL) < 0 ? fail_no_memory() : force_kdf(context, kdf, cost);
+	if (cost->output_length != libcryptsetup_timeable_length(cost->output_length))
+		return fail(-EDOM,
+			    "libcryptsetup derives keys of 128, 192, 256, 384 or 512 bits, not %u",
+			    cost->output_length * 8);
+	return libcryptsetup_check_cost(kdf_luks_type(kdf), kdf->hash ?: "sha256", cost);
 }
 
 int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
@@ -173,15 +188,11 @@ int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *c
 	uint64_t keyslot_bytes = roundup((uint64_t)cost->output_length * AF_STRIPES, 4096);
 	uint64_t header_bytes = 2 * METADATA_BYTES + keyslot_bytes;
 	struct crypt_params_luks2 parameters = { .sector_size = 512 };
-	const char *mode;
-	int r = choose_aes_mode(cost->output_length, &mode);
+	const char *mode = cost->output_length < 32 ? "cbc-plain64" : "xts-plain64";
+	int r = check(kdf, cost);
 
-	if (r < 0)
-		return r;
-	*out_fd = memfd_create("kdfcal", MFD_CLOEXEC);
-	if (*out_fd < 0 || ftruncate(*out_fd, (off_t)header_bytes + 4096) < 0)
-		return fail(-EINVAL, "cannot make a header in memory: %s", strerror(errno));
-	r = libcryptsetup_init_on_fd(*out_fd, out_context);
+	if (r == 0)
+		r = libcryptsetup_init_in_memory(header_bytes + 4096, out_fd, out_context);
 	if (r == 0)
 		r = force_kdf(*out_context, kdf, cost);
 	if (r < 0)

@@ -16,8 +16,8 @@ void libcryptsetup_capture_log(void);
 /* The library's latest error message, once, or else the text of the code that it returned. */
 struct line libcryptsetup_error(int code);
 
-/* Opens a context on an open file, such as a memfd. */
-int libcryptsetup_init_on_fd(int fd, struct crypt_device **out_context);
+/* Opens a context on a new, sparse file in memory. On success the caller closes `out_fd`. */
+int libcryptsetup_init_in_memory(uint64_t bytes, int *out_fd, struct crypt_device **out_context);
 
 /*
  * Makes `cost` that of the next keyslot, and `hash` its AF and PBKDF2 hash. Fails where the
@@ -25,6 +25,12 @@ int libcryptsetup_init_on_fd(int fd, struct crypt_device **out_context);
  */
 int libcryptsetup_force_cost(struct crypt_device *context, const char *type, const char *hash,
 			     const struct kdf_cost *cost);
+
+/* The same test, without a context. */
+int libcryptsetup_check_cost(const char *type, const char *hash, const struct kdf_cost *cost);
+
+/* The least key length from `length` up that can be timed, or else the greatest. */
+uint32_t libcryptsetup_timeable_length(uint32_t length);
 
 /* What the library would really give an Argon2 keyslot that asks for `asked`, here and now. */
 struct kdf_cost libcryptsetup_granted(const struct kdf_cost *asked);

@@ -16,6 +16,19 @@ extern const struct kdf_library kdf_libcryptsetup, kdf_libargon2, kdf_libgcrypt,
 		.max_memory_kib = (most_kib), .max_threads = (most_threads)                      \
 	}
 
+/* For libraries whose own limit is beyond any machine. A 32-bit process gets what it can map. */
+#define LARGE_MEMORY_KIB (SIZE_MAX > UINT32_MAX ? 256 * KIB_PER_GIB : 2 * KIB_PER_GIB)
+
+/* Each unit of p takes another KiB, hence its ceiling. */
+#define SCRYPT_ROW(kdf_library, output_length)                                     \
+	{                                                                          \
+		.name = "scrypt", .family = KDF_SCRYPT, .library = &(kdf_library), \
+		.scale = { SCALE_LINEAR, 1, 1 << 16, 0 }, .t_cost_meaning = "p",   \
+		.memory = MEMORY_POWER_OF_TWO, .min_memory_kib = 8,                \
+		.max_memory_kib = 2 * KIB_PER_GIB, .max_threads = 1,               \
+		.fixed_output_length = (output_length)                             \
+	}
+
 /* OpenSSL takes the iterations as an int. */
 #define PBKDF2_ROW(hash_name, kdf_library, least_t_cost)                                      \
 	{                                                                                     \

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "kdf/libraries.h"
+#include "kdf/phs.h"
 
 static const struct kdf_library *const libraries[] = {
 	&kdf_libcryptsetup,
@@ -69,6 +70,8 @@ const struct kdf *registry_find(const char *name, const char *library_name)
 
 static int refuse_unknown(const char *what, const char *name)
 {
+	if (text_starts_with(name, PHS_PREFIX))
+		return fail(-EINVAL, "a PHS() library is a KDF of its own: write --kdf %s", name);
 	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
 		if (strcasecmp(name, optional[i].name) == 0 && !registry_find(name, NULL) &&
 		    !registry_find(NULL, name))
@@ -111,11 +114,11 @@ static int names_split(const char *text, struct names *names)
 static int add(struct kdf_selection *selection, const struct kdf *kdf)
 {
 	for (size_t i = 0; i < selection->count; i++)
-		if (selection->kdfs[i] == kdf)
+		if (kdf_same(&selection->kdfs[i], kdf))
 			return 0;
 	if (selection->count == KDF_SELECTION_MAX)
 		return fail(-EINVAL, "at most %d KDFs can be timed at once", KDF_SELECTION_MAX);
-	selection->kdfs[selection->count++] = kdf;
+	selection->kdfs[selection->count++] = *kdf;
 	return 0;
 }
 
@@ -125,6 +128,11 @@ static int add_named(struct kdf_selection *selection, const char *name, const st
 	bool found = false;
 	int r = 0;
 
+	if (text_starts_with(name, PHS_PREFIX)) {
+		const struct kdf library = phs_kdf(name);
+
+		return add(selection, &library);
+	}
 	if (!by_default)
 		return refuse_unknown("KDF", name);
 	if (wanted->count == 0)
@@ -145,26 +153,49 @@ static int add_named(struct kdf_selection *selection, const char *name, const st
 static int check_library_used(const struct kdf_selection *selection, const char *library_name)
 {
 	for (size_t i = 0; i < selection->count; i++)
-		if (strcasecmp(selection->kdfs[i]->library->name, library_name) == 0)
+		if (strcasecmp(selection->kdfs[i].library->name, library_name) == 0)
 			return 0;
 	return fail(-EINVAL, "%s implements none of the KDFs asked for", library_name);
 }
 
-int registry_select(const char *names, const char *library_names, struct kdf_selection *out)
+static int select_names(const char *names, const char *library_names, bool all_libraries,
+			struct kdf_selection *out)
 {
-	CLEANUP(names_free) struct names kdfs = { 0 };
 	CLEANUP(names_free) struct names wanted = { 0 };
-	int r = names_split(names, &kdfs);
+	struct names kdfs = { 0 };
+	const struct kdf *kdf;
+	int r = names ? names_split(names, &kdfs) : 0;
 
-	out->count = 0;
+	out->names = kdfs.copy;
 	if (r == 0 && library_names)
 		r = names_split(library_names, &wanted);
 	for (size_t i = 0; r == 0 && i < wanted.count; i++)
 		if (!registry_find(NULL, wanted.items[i]))
 			r = refuse_unknown("implementation", wanted.items[i]);
+	for (size_t i = 0; !library_names && all_libraries && i < ARRAY_SIZE(libraries); i++)
+		wanted.items[wanted.count++] = libraries[i]->name;
 	for (size_t i = 0; r == 0 && i < kdfs.count; i++)
 		r = add_named(out, kdfs.items[i], &wanted);
-	for (size_t i = 0; r == 0 && i < wanted.count; i++)
+	for (size_t i = 0; r == 0 && !names && (kdf = registry_kdf_at(i)); i++)
+		for (size_t k = 0; r == 0 && k < wanted.count; k++)
+			if (registry_find(kdf->name, wanted.items[k]))
+				r = add(out, registry_find(kdf->name, wanted.items[k]));
+	for (size_t i = 0; r == 0 && library_names && i < wanted.count; i++)
 		r = check_library_used(out, wanted.items[i]);
 	return r;
+}
+
+int registry_select(const char *names, const char *library_names, struct kdf_selection *out)
+{
+	return select_names(names, library_names, false, out);
+}
+
+int registry_select_all(const char *names, const char *library_names, struct kdf_selection *out)
+{
+	return select_names(names, library_names, true, out);
+}
+
+void registry_selection_free(struct kdf_selection *selection)
+{
+	free(selection->names);
 }

@@ -19,6 +19,14 @@ void memory_room_lower(struct memory_room *room, uint64_t kib, const char *limit
 		*room = (struct memory_room){ kib, line_printf("%s", limit) };
 }
 
+int memory_room_check(const struct memory_room *room, uint64_t kib)
+{
+	if (kib <= room->kib)
+		return 0;
+	return fail(-ENOMEM, "%s does not fit: %s leaves %s", format_size(kib).text,
+		    room->limit.text, format_size(room->kib).text);
+}
+
 static bool has_item(const char *list, const char *item)
 {
 	return strstr(line_printf(",%s,", list).text, label_printf(",%s,", item).text);

@@ -12,6 +12,9 @@ struct memory_room {
 /* Keeps the tighter of the two. */
 void memory_room_lower(struct memory_room *room, uint64_t kib, const char *limit);
 
+/* Fails with -ENOMEM, naming the limit, unless `kib` fits. */
+int memory_room_check(const struct memory_room *room, uint64_t kib);
+
 struct cgroup_cpu {
 	double quota_cpus;     /* 0 for no quota */
 	struct line directory; /* of the cgroup that sets it */

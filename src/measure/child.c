@@ -174,16 +174,30 @@ static int read_outcome(const struct child *child, int status)
 		    WEXITSTATUS(status));
 }
 
+/* Returns its wait status. */
+static int reap(pid_t pid)
+{
+	int status = 0;
+
+	interrupt_hold();
+	kill(pid, SIGKILL);
+	waitpid(pid, &status, 0);
+	interrupt_remove_child(pid);
+	interrupt_release();
+	return status;
+}
+
+void child_abandon(struct child *child)
+{
+	reap(child->pid);
+	munmap(child->mailbox, mailbox_size(child));
+}
+
 int child_finish(struct child *child, double deadline_ms)
 {
 	bool ended = wait_for_end(child->pid, deadline_ms);
-	int status = 0, r;
+	int status = reap(child->pid), r;
 
-	interrupt_hold();
-	kill(child->pid, SIGKILL);
-	waitpid(child->pid, &status, 0);
-	interrupt_remove_child(child->pid);
-	interrupt_release();
 	if (ended || child->mailbox->finished)
 		r = read_outcome(child, status);
 	else

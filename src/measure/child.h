@@ -32,6 +32,9 @@ int child_start(const struct child_task *task, struct child *out);
  */
 int child_finish(struct child *child, double deadline_ms);
 
+/* Kills and releases it, and records no failure. */
+void child_abandon(struct child *child);
+
 int child_run(const struct child_task *task, double deadline_ms);
 
 /* Sets a function to call a few times a second while waiting. */

@@ -19,3 +19,9 @@ void machine_read(const char *root, struct machine *out);
 
 /* The CPUs that this process can keep busy: online, in its affinity mask and within its quota. */
 uint32_t machine_usable_cpus(const struct machine *machine);
+
+/* As many as that, up to the four that LUKS2 allows. */
+static inline uint32_t machine_default_threads(const struct machine *machine)
+{
+	return MIN(machine_usable_cpus(machine), 4);
+}

@@ -24,7 +24,8 @@ static int fill_random(uint8_t *text, size_t length)
 	return 0;
 }
 
-int run_randomise(const struct run *run, struct kdf_data *data)
+/* Of characters that every KDF accepts. */
+static int randomise(const struct run *run, struct kdf_data *data)
 {
 	int r = fill_random(data->password, run->password_length);
 
@@ -33,48 +34,52 @@ int run_randomise(const struct run *run, struct kdf_data *data)
 	return r < 0 ? r : fill_random(data->salt, run->salt_length);
 }
 
-static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
+int run_prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
 	return kdf->library->prepare ? kdf->library->prepare(kdf, cost, data) : 0;
 }
 
 int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
-	int r = prepare(kdf, cost, data);
+	int r = run_prepare(kdf, cost, data);
 
 	return r < 0 ? r : kdf->library->derive(kdf, cost, data);
 }
 
-static int time_in_child(void *argument)
+int run_in_this_process(const struct run *run, struct kdf_data *data, struct sample *out_sample)
 {
-	struct timed_run *timed = argument;
-	const struct run *run = &timed->run;
-	struct kdf_data data = { 0 };
 	struct meter meter;
-	int r = run_randomise(run, &data);
+	int r = randomise(run, data);
 
+	*out_sample = (struct sample){ .t_cost = run->cost.t_cost,
+				       .black_box = run->kdf->family == KDF_PHS };
 	if (r == 0 && run->warm_up) {
-		r = run_derive(run->kdf, run->warm_up, &data);
+		r = run_derive(run->kdf, run->warm_up, data);
 #ifdef __GLIBC__
 		malloc_trim(0);
 #endif
 	}
 	if (r == 0)
-		r = prepare(run->kdf, &run->cost, &data);
+		r = run_prepare(run->kdf, &run->cost, data);
 	if (r < 0)
 		return r;
 	meter_start(&meter, run->machine, run->count_cycles);
-	r = run->kdf->library->derive(run->kdf, &run->cost, &data);
-	meter_stop(&meter, run->kdf->serial ? 1 : run->cost.threads, &timed->sample);
+	r = run->kdf->library->derive(run->kdf, &run->cost, data);
+	meter_stop(&meter, run->kdf->serial ? 1 : run->cost.threads, out_sample);
 	return r;
+}
+
+static int time_in_child(void *argument)
+{
+	struct timed_run *timed = argument;
+	struct kdf_data data = { 0 };
+
+	return run_in_this_process(&timed->run, &data, &timed->sample);
 }
 
 int run_once(const struct run *run, double deadline_ms, struct sample *out_sample)
 {
-	struct timed_run timed = {
-		.run = *run,
-		.sample = { .t_cost = run->cost.t_cost, .black_box = run->kdf->family == KDF_PHS },
-	};
+	struct timed_run timed = { .run = *run };
 	const struct child_task task = {
 		.run = time_in_child,
 		.data = &timed,

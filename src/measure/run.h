@@ -22,8 +22,11 @@ struct run {
 /* Times one derivation in a fresh process. Fails as child_finish() does. */
 int run_once(const struct run *run, double deadline_ms, struct sample *out_sample);
 
+/* The same in this process, which should be a child. */
+int run_in_this_process(const struct run *run, struct kdf_data *data, struct sample *out_sample);
+
+/* What has to come before each derivation, and is not timed. */
+int run_prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
+
 /* Prepares and derives in this process, which should be a child. */
 int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data);
-
-/* Fills in a random password and salt, of characters that every KDF accepts. */
-int run_randomise(const struct run *run, struct kdf_data *data);

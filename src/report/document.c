@@ -91,6 +91,17 @@ static void set_advice(json_object *object, const struct result *result)
 			      strength_missed_minimum(kdf->family, kdf->hash, &result->cost));
 	json_set_count(object, "suggested_memory_kib", size_or_null(result->suggested_memory_kib));
 	json_set_text(object, "reason", text_or_null(result->reason.text));
+	json_set_number(object, "unused_percent",
+			result->status == STATUS_COARSE
+				? 100 * (1 - result->below.ms / result->cell.target_ms)
+				: NAN);
+	json_set_text(object, "setting",
+		      result_has_cost(result) && kdf->library->setting
+			      ? kdf->library->setting(kdf, &result->cost).text
+			      : NULL);
+	json_set_text(object, "profile", result->profile);
+	json_set_flag(object, "interpolated", result->interpolated);
+	json_set_flag(object, "lower_bound", kdf->serial);
 	json_set_text(object, "args", text_or_null(args_for_cryptsetup(result).text));
 }
 
@@ -137,6 +148,8 @@ json_object *document_model(const struct model *model)
 	json_set_text(object, "impl", model->kdf->library->name);
 	document_set_shape(object, model->kdf, &model->shape);
 	json_set_count(object, "key_size_bits", 8 * (int64_t)model->shape.output_length);
+	json_set_count(object, "asked_memory_kib", size_or_null(model->asked_memory_kib));
+	json_set_flag(object, "interpolated", model->interpolated);
 	json_set_flag(object, "serial", model->kdf->serial);
 	json_set_text(object, "scale", scale_kind_name(model->scale.kind));
 	json_set_number(object, "growth", model->scale.growth ?: NAN);
@@ -144,6 +157,7 @@ json_object *document_model(const struct model *model)
 	json_set_count(object, "max_t_cost", model->scale.max_t_cost);
 	json_set_number(object, "fixed_ms", model->fixed_ms);
 	json_set_number(object, "work_ms", model->work_ms);
+	json_set_number(object, "floor_ms", model->floor_ms);
 	json_set_number(object, "low_factor", model->low_factor);
 	json_set_number(object, "high_factor", model->high_factor);
 	set_disturbance(object, model->disturbance);

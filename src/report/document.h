@@ -17,5 +17,8 @@ void document_print(json_object *document);
 json_object *document_result(const struct result *result);
 json_object *document_model(const struct model *model);
 
+/* Adds what makes the document a profile. */
+void document_add_models(json_object *document, const struct report *report);
+
 /* Adds memory_kib, m_cost and threads. */
 void document_set_shape(json_object *object, const struct kdf *kdf, const struct kdf_cost *cost);

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 
 #define UNKNOWN_OPTION "--kdfcal-failed\n"
+#define NEITHER_YAML_NOR_JSON "@kdfcal-failed\n"
 
 static const struct format formats[] = {
 	{ .name = "text", .write = text_write },
@@ -14,6 +15,16 @@ static const struct format formats[] = {
 	{ "args", args_write, .for_programs = true, .for_keyslots = true,
 	  .on_failure = UNKNOWN_OPTION },
 	{ "env", env_write, .for_programs = true, .on_failure = "false\n" },
+	{ "login.defs", login_defs_write, .for_programs = true,
+	  .on_failure = "KDFCAL_FAILED yes\n" },
+	{ "kickstart", kickstart_write, .for_programs = true, .for_keyslots = true,
+	  .lacks_hash = true, .on_failure = UNKNOWN_OPTION },
+	{ "ansible", ansible_write, .for_programs = true, .for_keyslots = true,
+	  .on_failure = NEITHER_YAML_NOR_JSON },
+	{ "osbuild", osbuild_write, .for_programs = true, .for_keyslots = true, .lacks_hash = true,
+	  .on_failure = NEITHER_YAML_NOR_JSON },
+	{ "homectl", homectl_write, .for_programs = true, .for_keyslots = true,
+	  .on_failure = UNKNOWN_OPTION },
 };
 
 const struct format *format_at(size_t index)

@@ -11,6 +11,8 @@ struct report {
 	size_t result_count, results_per_shape;
 	const struct model *models;
 	size_t model_count;
+	const struct model *digest;          /* or NULL */
+	struct json_object *profile_machine; /* described in place of `machine`, or NULL */
 };
 
 struct format {
@@ -18,6 +20,7 @@ struct format {
 	void (*write)(FILE *out, const struct report *report);
 	bool for_programs;      /* it holds exactly one cost */
 	bool for_keyslots;      /* and LUKS2 must be able to store that */
+	bool lacks_hash;        /* it cannot name PBKDF2's */
 	bool explains_failure;  /* it is written even for a result without a cost */
 	const char *on_failure; /* what stops the program that reads it, or NULL */
 };
@@ -39,6 +42,11 @@ void json_write(FILE *out, const struct report *report);
 void csv_write(FILE *out, const struct report *report);
 void args_write(FILE *out, const struct report *report);
 void env_write(FILE *out, const struct report *report);
+void login_defs_write(FILE *out, const struct report *report);
+void kickstart_write(FILE *out, const struct report *report);
+void ansible_write(FILE *out, const struct report *report);
+void osbuild_write(FILE *out, const struct report *report);
+void homectl_write(FILE *out, const struct report *report);
 
 /* The cryptsetup options for a result, or "" if LUKS2 cannot store its cost. */
 struct line args_for_cryptsetup(const struct result *result);

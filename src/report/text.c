@@ -13,7 +13,9 @@ static void write_heading(FILE *out, const struct result *result, bool with_memo
 
 	cost.memory_kib = with_memory ? cost.memory_kib : 0;
 	heading = kdf_describe(kdf, &cost);
-	if (!isnan(result->least.ms) || !with_memory)
+	if (result->profile)
+		line_append(&heading, ", through %s, from a profile", kdf->library->name);
+	else if (kdf->family != KDF_PHS && (!isnan(result->least.ms) || !with_memory))
 		line_append(&heading, ", timed through %s %s", kdf->library->name,
 			    kdf->library->version());
 	fprintf(out, "%s\n\n", text_printable(heading.text).text);
@@ -52,6 +54,7 @@ static void write_one(FILE *out, const struct result *result)
 {
 	CLEANUP(json_release) json_object *table = json_object_new_array();
 	struct line args = args_for_cryptsetup(result);
+	const struct kdf *kdf = result->cell.kdf;
 
 	write_heading(out, result, true);
 	if (result->action)
@@ -71,6 +74,19 @@ static void write_one(FILE *out, const struct result *result)
 			  format_time(result->cumulative_ms).text);
 	if (is_between_steps(result))
 		table_add(table_add_headings(table, "steps"), "%s", neighbours_text(result).text);
+	if (result->cell.asked_memory_kib &&
+	    result->cost.memory_kib != result->cell.asked_memory_kib)
+		table_add(table_add_headings(table, "memory"), "%s, where %s was asked",
+			  format_size(result->cost.memory_kib).text,
+			  format_size(result->cell.asked_memory_kib).text);
+	if (kdf->memory == MEMORY_OPAQUE)
+		table_add(table_add_headings(table, "m_cost"), "%u", result->cost.m_cost);
+	if (kdf->library->setting)
+		table_add(table_add_headings(table, "setting"), "%s",
+			  kdf->library->setting(kdf, &result->cost).text);
+	if (result->profile)
+		table_add(table_add_headings(table, "profile"), "%s%s", result->profile,
+			  result->interpolated ? ", interpolated" : "");
 	if (result->cost.memory_kib)
 		table_add(table_add_headings(table, "needs"), "%s of free memory",
 			  free_memory_text(result).text);
@@ -83,9 +99,15 @@ static void add_cell(json_object *row, const struct result *result)
 {
 	struct line text = line_printf(
 		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms }).text);
+	const struct kdf *kdf = result->cell.kdf;
 
 	if (result->status == STATUS_COARSE)
 		line_append(&text, " *");
+	if (kdf->library->setting && result_has_cost(result))
+		line_append(&text, "  %s", kdf->library->setting(kdf, &result->cost).text);
+	if (result->profile)
+		line_append(&text, " (%s%s)", result->profile,
+			    result->interpolated ? ", interpolated" : "");
 	if (result->adjusted_memory)
 		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
 	if (!isnan(result->measured_ms))
@@ -112,6 +134,11 @@ static void add_shape_row(json_object *table, const struct result *results, size
 			  unadjusted->cost.memory_kib
 				  ? format_size(unadjusted->cost.memory_kib).text
 				  : "-");
+	if (results->cell.kdf->memory == MEMORY_OPAQUE)
+		table_add(row, "%s",
+			  isnan(unadjusted->least.ms)
+				  ? "-"
+				  : label_printf("%u", unadjusted->cost.m_cost).text);
 	table_add(row, "%s", unadjusted->adjusted_memory ? "-" : step_text(unadjusted->least).text);
 	for (size_t i = 0; i < count; i++)
 		add_cell(row, &results[i]);
@@ -121,7 +148,9 @@ static void add_shape_row(json_object *table, const struct result *results, size
 static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
 {
 	CLEANUP(json_release) json_object *table = json_object_new_array();
-	json_object *headings = table_add_headings(table, "memory|fastest");
+	json_object *headings = table_add_headings(table, results->cell.kdf->memory == MEMORY_OPAQUE
+								  ? "memory|m_cost|fastest"
+								  : "memory|fastest");
 
 	write_heading(out, results, false);
 	for (size_t i = 0; i < per_shape; i++)

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/plugins.h"
+
+#include "calibrate/sampling.h"
+#include "cli/progress.h"
+#include "kdf/phs.h"
+#include "measure/child.h"
+
+#define LOADING_DEADLINE_MS 3000
+#define EXPLORING_GUESS_MS 2000
+
+int plugins_inspect(struct kdf_selection *selection)
+{
+	for (struct kdf *kdf = selection->kdfs; kdf < selection->kdfs + selection->count; kdf++) {
+		struct phs_facts facts = { .kdf = kdf };
+		const struct child_task task = { phs_inspect, &facts, sizeof(facts), kdf->name,
+						 KIB_PER_GIB };
+
+		if (kdf->family != KDF_PHS)
+			continue;
+		if (child_run(&task, LOADING_DEADLINE_MS) == -EINVAL)
+			return -EINVAL;
+		kdf->max_threads = facts.takes_threads ? KDF_THREADS_MAX : 1;
+		kdf->code_bytes = facts.code_bytes;
+	}
+	return 0;
+}
+
+static void explore(struct live *live, struct kdf *kdf, struct plugin *plugin)
+{
+	const struct options *options = live->options;
+	const struct probe probe = live_probe(live);
+	struct blackbox *box = &plugin->box;
+	struct kdf_cost small;
+
+	progress_step(line_printf("exploring %s", kdf->name).text, EXPLORING_GUESS_MS);
+	box->least.threads =
+		(uint32_t)MIN(list_first(&options->threads, machine_default_threads(live->machine)),
+			      kdf->max_threads);
+	/* A length that every candidate of the competition had to support. */
+	box->least.output_length = 32;
+	if (blackbox_find_least(box, &probe) < 0) {
+		plugin->failure = line_printf("%s", failure_message());
+		return;
+	}
+	live->warm_up = &box->least;
+	blackbox_find_memory_cost(box, &probe, &small);
+	blackbox_find_scale(box, &probe, &small);
+	kdf->scale = box->scale;
+	kdf->least_m_cost = box->least.m_cost;
+	if (!box->has_memory_cost && !options->m_cost.count)
+		kdf->memory = MEMORY_NONE;
+}
+
+int plugins_explore(const struct options *options, const struct machine *machine,
+		    struct kdf_selection *selection, struct plugins *out)
+{
+	int r = plugins_inspect(selection);
+
+	for (struct kdf *kdf = selection->kdfs; r == 0 && kdf < selection->kdfs + selection->count;
+	     kdf++) {
+		struct live live = { options, machine, kdf, NULL };
+
+		if (kdf->family != KDF_PHS)
+			continue;
+		out->all = out->all ?: calloc(selection->count, sizeof(*out->all));
+		if (!out->all)
+			return fail_no_memory();
+		out->all[out->count].kdf = kdf;
+		explore(&live, kdf, &out->all[out->count++]);
+	}
+	progress_pause();
+	return r;
+}
+
+void plugins_free(struct plugins *plugins)
+{
+	free(plugins->all);
+}
+
+static int resolve(struct plugin *plugin, struct live *live, struct kdf_cost *shape,
+		   double deadline_ms)
+{
+	const struct probe probe = live_probe(live);
+	struct kdf_cost cost = *shape;
+	struct sample sample;
+	int r;
+
+	if (*plugin->failure.text)
+		return fail(-EDOM, "%s", plugin->failure.text);
+	live->warm_up = &plugin->box.least;
+	if (live->kdf->memory == MEMORY_NONE)
+		return 0;
+	if (shape->memory_kib) {
+		r = blackbox_find_m_cost(&plugin->box, &probe, shape);
+		return r < 0 ? fail(r, "%s: %s", live->kdf->name, failure_message()) : 0;
+	}
+	cost.t_cost = plugin->box.least.t_cost;
+	r = probe.run(probe.context, &cost, deadline_ms, &sample);
+	if (r == 0)
+		shape->memory_kib = MAX(sample.peak_memory_kib, 1);
+	return r;
+}
+
+int plugins_resolve(struct plugins *plugins, struct live *live, struct kdf_cost *shape,
+		    double deadline_ms)
+{
+	for (size_t i = 0; i < plugins->count; i++)
+		if (plugins->all[i].kdf == live->kdf)
+			return resolve(&plugins->all[i], live, shape, deadline_ms);
+	return 0;
+}
