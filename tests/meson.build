@@ -29,19 +29,61 @@ test_environment = {
   'TEST_BUILD_DIR': meson.current_build_dir(),
   'PYTHONPATH': meson.current_source_dir() / 'support',
   'PYTHONDONTWRITEBYTECODE': '1',
+  # Meson's default would make every allocation touch its memory, and spoil the measurements.
+  'MALLOC_PERTURB_': '0',
 }
 
-foreach script : [
-  'cli/test_calibrate',
-  'cli/test_process',
+# These are loaded into kdfcal, and the plugins are meant to crash.
+unsanitized = ['b_sanitize=none']
+helpers = [kdfcal, shared_module('inject', 'faults/inject.c', override_options: unsanitized)]
+foreach behaviour : [
+  'aborts',
+  'chatty',
+  'crashes_on_load',
+  'exponential',
+  'hangs',
+  'linear',
+  'memoryless',
+  'picky',
+  'rejects',
 ]
+  helpers += shared_module(
+    'plugin_' + behaviour,
+    'support/plugin.c',
+    c_args: '-DBEHAVIOUR="@0@"'.format(behaviour),
+    override_options: unsanitized,
+  )
+endforeach
+if config.get('HAVE_LIBARGON2') == 1
+  helpers += shared_module('plugin_example', '../contrib/phs-example.c', dependencies: dependency('libargon2'))
+endif
+
+# Each is a script and its argument, if any. The slowest come first.
+foreach run : [
+  'cli/test_plugins',
+  'faults/test_every_write kill',
+  'faults/test_every_write tear',
+  'faults/test_every_write error',
+  'faults/test_every_write lose',
+  'faults/test_others',
+  'cli/test_audit',
+  'cli/test_calibrate',
+  'cli/test_foreign_images',
+  'cli/test_kdfs',
+  'cli/test_passphrase',
+  'cli/test_process',
+  'cli/test_profiles',
+  'cli/test_sweep',
+  'cli/test_write',
+]
+  words = run.split(' ')
   test(
-    script.split('/test_')[1],
+    run.split('/test_')[1].replace(' ', '_'),
     python,
-    args: files(script + '.py'),
+    args: [files(words[0] + '.py'), words.get(1, [])],
     env: test_environment,
-    depends: [kdfcal],
-    suite: script.split('/')[0],
-    timeout: 600,
+    depends: helpers,
+    suite: run.split('/')[0],
+    timeout: 900,
   )
 endforeach

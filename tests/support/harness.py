@@ -3,6 +3,7 @@
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 import resource
@@ -45,6 +46,15 @@ def run(program, *arguments, stdin=b"", env=None, **options):
     done.stdout = done.stdout.decode(errors="replace")
     done.stderr = done.stderr.decode(errors="replace")
     return done
+
+
+@functools.cache
+def libraries():
+    return json.loads(run(KDFCAL, "list --format json").stdout)["machine"]["libraries"]
+
+
+def needs(*names):
+    return unittest.skipUnless(set(names) <= set(libraries()), f"needs a build with {names}")
 
 
 def wait_until(condition):
@@ -121,8 +131,10 @@ class Terminal:
 
 
 class Case(unittest.TestCase):
+    parent_directory = None
+
     def setUp(self):
-        directory = tempfile.TemporaryDirectory(prefix="kdfcal-")
+        directory = tempfile.TemporaryDirectory(prefix="kdfcal-", dir=self.parent_directory)
         self.addCleanup(directory.cleanup)
         self.dir = Path(directory.name)
 

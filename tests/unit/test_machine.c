@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
+#include "luks/discover.h"
 #include "measure/machine.h"
 
 #define V2_MOUNT "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
@@ -30,17 +31,29 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-static struct machine machine_with(const char *const *files)
+static struct line make_tree(const char *const *files)
 {
 	struct line root = line_printf("%s/kdfcal-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-	struct machine machine;
 
 	assert_non_null(mkdtemp(root.text));
 	write_file(root.text, "proc/meminfo", "MemTotal: 8000000 kB\nMemAvailable:  6000000 kB\n");
 	for (; *files; files += 2)
 		write_file(root.text, files[0], files[1]);
+	return root;
+}
+
+static void remove_tree(const struct line *root)
+{
+	assert_int_equal(nftw(root->text, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static struct machine machine_with(const char *const *files)
+{
+	struct line root = make_tree(files);
+	struct machine machine;
+
 	machine_read(root.text, &machine);
-	assert_int_equal(nftw(root.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+	remove_tree(&root);
 	machine.online_cpus = machine.affinity_cpus = 8;
 	return machine;
 }
@@ -90,8 +103,8 @@ TEST(v1_limits_are_found_under_a_partial_mount)
 	struct machine machine = MACHINE_WITH(
 		"proc/self/mountinfo",
 		("1 0 0:1 / /cg/set rw - cgroup cgroup rw,cpuset\n"
-		"2 0 0:2 /box /cg/mem rw - cgroup cgroup rw,memory\n"
-		"3 0 0:3 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"),
+		 "2 0 0:2 /box /cg/mem rw - cgroup cgroup rw,memory\n"
+		 "3 0 0:3 / /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"),
 		"proc/self/cgroup", "5:cpuset:/\n4:memory:/box/job\n3:cpu,cpuacct:/box\n",
 		"cg/mem/job/memory.limit_in_bytes", "9223372036854771712\n",
 		"cg/mem/memory.limit_in_bytes", "268435456\n", "cg/cpu/cpu.cfs_quota_us", "-1\n",
@@ -122,7 +135,22 @@ TEST(power_saving_is_noticed)
 			    "");
 }
 
-RUN_TESTS(cmocka_unit_test(without_cgroups_available_memory_is_the_limit),
+TEST(luks_devices_are_found_among_the_partitions)
+{
+	CLEANUP(json_release) json_object *paths = json_object_new_array();
+	struct line root = make_tree((const char *const[]){
+		"proc/partitions",
+		"major minor  #blocks  name\n\n 8 0 9 sda\n 8 1 9 sda1\n 8 2 9 gone\n", "dev/sda",
+		"a partition table", "dev/sda1", "LUKS\xba\xbe", NULL });
+
+	assert_int_equal(discover_luks_devices(root.text, paths), 0);
+	remove_tree(&root);
+	assert_int_equal(json_length(paths), 1);
+	assert_contains(json_object_get_string(json_object_array_get_idx(paths, 0)), "/dev/sda1");
+}
+
+RUN_TESTS(cmocka_unit_test(luks_devices_are_found_among_the_partitions),
+	  cmocka_unit_test(without_cgroups_available_memory_is_the_limit),
 	  cmocka_unit_test(a_v2_ancestor_limits_memory_and_cpus),
 	  cmocka_unit_test(a_container_sees_its_limit_at_the_root),
 	  cmocka_unit_test(v1_limits_are_found_under_a_partial_mount),

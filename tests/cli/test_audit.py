@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""audit on volumes that the real cryptsetup made."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import shlex
+import unittest
+
+from harness import CRYPTSETUP, KDFCAL, Case, run
+from volume import CHEAP, PBKDF2, Volume
+
+SOUND = CHEAP.replace("memory 64", "memory 12288")
+
+
+def edit_metadata(volume, change):
+    """Rewrites both copies of a 16 KiB header, as only a hostile writer would."""
+    metadata = volume.metadata()
+    change(metadata)
+    image = bytearray(volume.path.read_bytes())
+    for start in (0, 16384):
+        image[start + 4096 : start + 16384] = json.dumps(metadata).encode().ljust(12288, b"\0")
+        image[start + 448 : start + 512] = bytes(64)
+        image[start + 448 : start + 480] = hashlib.sha256(image[start : start + 16384]).digest()
+    volume.path.write_bytes(image)
+
+
+class Audit(Case):
+    def setUp(self):
+        super().setUp()
+        self.volume = Volume.format(self.dir / "it's a disk", SOUND)
+
+    def audit(self, *options, status=8):
+        (device,) = self.json("audit", self.volume.path, *options, status=status)["devices"]
+        return device
+
+    def findings(self, *options):
+        return [(f["id"], f["keyslot"]) for f in self.audit("--no-measure", *options)["findings"]]
+
+    def test_keyslots_come_in_the_order_tried_with_their_waits(self):
+        for number in (5, 2, 3):
+            self.volume.add_key(b"other", f"{SOUND} --key-slot {number}")
+        self.volume.cryptsetup("config --key-slot 2 --priority prefer")
+        self.volume.cryptsetup("config --key-slot 0 --priority ignore")
+        document = self.json("audit --ignore waits-behind", self.volume.path, self.volume.path)
+        device = document["devices"][0]
+        slots, each = device["keyslots"], device["keyslots"][0]["predicted_ms"]
+        self.assertEqual([slot["keyslot"] for slot in slots], [2, 5, 3, 0])
+        self.assertEqual([round(slot["cumulative_ms"] / each) for slot in slots], [1, 2, 3, 1])
+        self.assertEqual(device["wrong_passphrase_ms"], slots[2]["cumulative_ms"])
+        self.assertAlmostEqual(document["total_max_ms"] / each, 6, places=2)
+        self.assertEqual(len(document["models"]), 1)
+
+    def test_weak_keyslots_are_found_and_random_keys_are_not(self):
+        self.volume.add_key(b"tpm", PBKDF2)
+        self.volume.add_token("systemd-tpm2", [1])
+        self.audit("--no-measure", status=0)
+        self.volume.add_key(b"person", PBKDF2)
+        self.volume.add_token("luks2-keyring", [2], key_description="disk")
+        self.volume.add_key(b"older", SOUND.replace("argon2id", "argon2i"))
+        self.assertEqual(self.findings(), [("below-minimum", 2), ("weak-kdf", 2), ("weak-kdf", 3)])
+        self.assertEqual(
+            self.findings("--ignore below-minimum --ignore weak-kdf:3"), [("weak-kdf", 2)]
+        )
+        self.assert_has(
+            self.audit("--no-measure"), weakest_keyslot=2, estimated_guesses_per_s=8900000
+        )
+        self.kdfcal("audit --ignore weak", self.volume.path, status=1, says="no such finding")
+
+    def test_a_large_keyslot_blocks_and_delays_the_later_ones(self):
+        self.volume.add_key(b"other", SOUND)
+        edit_metadata(self.volume, lambda m: m["keyslots"]["0"]["kdf"].update(memory=262144))
+        self.assertEqual(self.findings("--unlock-mem 256M"), [("too-large", 0), ("blocked", 1)])
+        (finding,) = self.audit("--no-measure")["findings"]
+        self.assert_has(finding, id="waits-behind", keyslot=1)
+        self.assertEqual(
+            run(CRYPTSETUP, *map(os.fsencode, shlex.split(finding["fix"])[1:])).returncode, 0
+        )
+        self.assertIsNone(self.audit("--no-measure", status=0)["estimated_guesses_per_s"])
+
+    def test_drift_from_a_policy_is_found_and_its_fix_mends_it(self):
+        (finding,) = self.audit("--mem 10M --no-measure")["findings"]
+        self.assert_has(finding, id="policy-memory")
+        fix = [*map(os.fsencode, shlex.split(finding["fix"])[1:]), "--t-cost 5"]
+        self.assertEqual(run(KDFCAL, *fix, stdin=b"old").returncode, 0)
+        self.assertEqual(
+            [f["id"] for f in self.audit("--mem 10M --target 59min")["findings"]], ["policy-time"]
+        )
+
+    def test_the_attack_rate_scales_with_memory_traffic(self):
+        edit_metadata(
+            self.volume, lambda m: m["keyslots"]["0"]["kdf"].update(memory=524288, time=11)
+        )
+        self.assert_has(
+            self.audit("--no-measure", status=0), estimated_guesses_per_s=53, gpu="RTX 4090"
+        )
+
+    def test_absurd_costs_and_hostile_text_do_no_harm(self):
+        def spoil(metadata):
+            most = 2**32 - 1
+            metadata["keyslots"]["0"]["kdf"].update(memory=most, time=most, cpus=most)
+            metadata["digests"]["0"]["iterations"] = most
+            metadata["tokens"]["0"] = {"type": "\x1b[2J\x9b", "keyslots": ["0"]}
+
+        edit_metadata(self.volume, spoil)
+        done = self.kdfcal("audit", self.volume.path, status=8)
+        self.assertIn("too-large", done.stdout)
+        self.assertNotRegex(done.stdout + done.stderr, "[\x1b\x9b]")
+
+    def test_luks1_backups_and_damaged_headers_are_read_and_never_written(self):
+        old = Volume.format(self.dir / "one", PBKDF2, layout="--type luks1", size=3 << 20)
+        self.volume.cryptsetup("luksHeaderBackup --header-backup-file", self.dir / "backup")
+        with self.volume.path.open("r+b") as image:
+            image.write(bytes(4096))
+        paths = [old.path, self.dir / "backup", self.volume.path]
+        before = [path.read_bytes() for path in paths]
+        devices = self.json("audit", *paths, status=8)["devices"]
+        self.assertEqual([device["luks_version"] for device in devices], [1, 2, 2])
+        self.assertIn("cryptsetup convert", devices[0]["findings"][0]["fix"])
+        self.assertEqual([path.read_bytes() for path in paths], before)
+
+    def test_one_bad_device_does_not_stop_the_others(self):
+        paths = [self.file("empty", ""), self.dir / "missing", self.volume.path]
+        done = self.kdfcal("audit --no-measure --format csv", *paths, status=4, says="not a LUKS")
+        rows = list(csv.DictReader(io.StringIO(done.stdout)))
+        self.assertEqual(
+            [(bool(r["error"]), r["kdf"]) for r in rows],
+            [(True, ""), (True, ""), (False, "argon2id")],
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()

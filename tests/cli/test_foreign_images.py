@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Images from cryptsetup's own test suite, where they are at hand in ../shared/luks-images."""
+
+import lzma
+import sys
+import tarfile
+import unittest
+
+from harness import SOURCE, Case
+from volume import Volume
+
+IMAGES = SOURCE.parent / "shared/luks-images"
+COST = "--kdf argon2id --mem 128K --t-cost 5 --threads 1 --allow-weak --priority normal"
+
+
+class ForeignImages(Case):
+    def unpack(self, name):
+        return Volume(self.file(name, lzma.decompress((IMAGES / f"{name}.img.xz").read_bytes())))
+
+    def check_retune(self, volume, passphrase):
+        before = volume.metadata()
+        self.kdfcal("retune", volume.path, COST, "--key-slot 0", stdin=passphrase)
+        after = volume.metadata()
+        self.assertTrue(volume.opens(passphrase, 0))
+        self.assertEqual(after["keyslots"].pop("0")["kdf"]["memory"], 128)
+        del before["keyslots"]["0"]
+        self.assertEqual(after["keyslots"], before["keyslots"])
+        for token in [*before["tokens"].values(), *after["tokens"].values()]:
+            token["keyslots"].sort()
+        self.assertEqual(after["tokens"], before["tokens"])
+
+    def test_luks2(self):
+        volume = self.unpack("compatimage2")
+        self.check_retune(volume, b"compatkey")
+        self.kdfcal("add-key", volume.path, COST, stdin=b"0123456789abcdef\nnew\n")
+        self.assertTrue(volume.opens(b"new", 2))
+
+    def test_luks1(self):
+        volume = self.unpack("compatimage")
+        self.kdfcal("retune", volume.path, COST, stdin=b"compatkey", status=4, says="LUKS1")
+        self.assertEqual(self.json("audit", volume.path, status=8)["devices"][0]["luks_version"], 1)
+
+    def test_an_unbound_keyslot(self):
+        volume = self.unpack("luks2_keyslot_unassigned")
+        self.kdfcal("retune", volume.path, COST, stdin=b"93R4P4pIqAH8", status=4, says="unbound")
+        self.check_retune(volume, b"compatkey")
+
+    def test_requirement_flags(self):
+        with tarfile.open(IMAGES / "luks2_header_requirements.tar.xz") as archive:
+            plain, flagged = (
+                Volume(self.file(name, archive.extractfile(name).read()))
+                for name in ("luks2_header_requirements_free", "luks2_header_requirements")
+            )
+        before = flagged.path.read_bytes()
+        self.kdfcal("retune", flagged.path, COST, stdin=b"blablabl", status=4, says="requirement")
+        self.assertEqual(flagged.path.read_bytes(), before)
+        self.check_retune(plain, b"blablabl")
+
+
+if __name__ == "__main__":
+    if not IMAGES.is_dir():
+        sys.exit(77)
+    unittest.main()

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""One kind of fault at every write and sync of both commands. cryptsetup is the judge."""
+
+import signal
+import sys
+import unittest
+
+from faulty import ADD_KEY, NEW, OLD, RETUNE, FaultCase
+
+KIND = sys.argv.pop(1)
+
+
+class EveryWrite(FaultCase):
+    def assert_key_is_safe(self, volume):
+        """The token's keyslots suffice, and none that exists has a third, weaker cost."""
+        metadata = volume.metadata()
+        self.assertTrue(any(volume.opens(b"old", n) for n in metadata["tokens"]["0"]["keyslots"]))
+        for slot in metadata["keyslots"].values():
+            self.assertIn((slot["kdf"]["memory"], slot["kdf"]["time"]), [OLD[1:3], NEW[1:3]])
+            self.assertNotEqual(slot.get("priority"), 0)
+
+    def try_every_point(self, command, assert_finished):
+        operations = self.operations(command)
+        self.assertGreater(operations.count("w"), 10)
+        for at, letter in enumerate(operations, 1):
+            if letter == "s" and KIND in ("tear", "lose"):
+                continue  # A sync carries no data: these would be a kill, and nothing.
+            with self.subTest(at=at, operation=letter):
+                volume = self.fresh_volume()
+                done = self.attempt(command, volume, KIND, at)
+                expected = [-signal.SIGKILL] if KIND in ("kill", "tear") else [0, 4]
+                self.assertIn(done.returncode, expected, done.stderr)
+                if done.returncode != 0:
+                    self.assert_key_is_safe(volume)
+                    self.finish(command, volume)
+                assert_finished(volume)
+        print(
+            f"{command[0].split()[0]}: {operations.count('w')} writes, {operations.count('s')} syncs"
+        )
+
+    def test_retune(self):
+        self.try_every_point(RETUNE, self.assert_retuned)
+
+    def test_add_key(self):
+        self.try_every_point(ADD_KEY, self.assert_added)
+
+
+if __name__ == "__main__":
+    unittest.main()
