@@ -17,8 +17,7 @@ static bool is_taken(const struct write_job *job, int number)
 
 static int switch_to_new_passphrase(struct write_job *job)
 {
-	/* What the old passphrase opened says nothing about the new one. */
-	job->writer.trial_count = 0;
+	job->writer.outdated_trials = job->writer.trial_count;
 	return prompt_passphrase(&job->options->new_key, "Enter new passphrase: ", true,
 				 &job->writer.passphrase);
 }

@@ -84,6 +84,10 @@ static void check_kdf(struct selftest *selftest, const struct kdf *kdf)
 		return;
 	}
 	check_known_answers(selftest, kdf);
+	/* No RFC has answers for this one. */
+	if (text_equal(kdf->name, "pbkdf2-sha512"))
+		selftest_count(selftest, kdf, "agrees with libcryptsetup, in a keyslot",
+			       keyslot_check(registry_find(kdf->name, "libcryptsetup")), false);
 	for (size_t i = 0; (other = registry_kdf_at(i)); i++) {
 		if (!text_equal(other->name, kdf->name) || other->library->hides_output ||
 		    other->library == kdf->library)

@@ -7,7 +7,7 @@
 
 #define SHA512_BYTES 64
 /* Argon2 overflows at 4 GiB before libgcrypt 1.11.1. */
-#define SAFE_MEMORY_KIB MIN(4 * KIB_PER_GIB - 1, LARGE_MEMORY_KIB)
+#define SAFE_MEMORY_KIB MIN(4 * KIB_PER_GIB - KIB_PER_MIB, LARGE_MEMORY_KIB)
 
 struct worker {
 	pthread_t thread;

@@ -15,17 +15,18 @@ void writer_free(struct writer *writer)
 	secret_free(&writer->volume_key);
 }
 
-static const struct trial *find_trial(const struct writer *writer, const struct label *salt)
+static const struct trial *find_trial(const struct writer *writer, const struct label *salt,
+				      size_t first)
 {
-	for (size_t i = 0; i < writer->trial_count; i++)
-		if (text_equal(writer->trials[i].salt.text, salt->text))
-			return &writer->trials[i];
+	for (size_t i = writer->trial_count; i > first; i--)
+		if (text_equal(writer->trials[i - 1].salt.text, salt->text))
+			return &writer->trials[i - 1];
 	return NULL;
 }
 
 double writer_unlock_ms(const struct writer *writer, const struct label *salt)
 {
-	const struct trial *trial = find_trial(writer, salt);
+	const struct trial *trial = find_trial(writer, salt, 0);
 
 	return trial ? trial->ms : NAN;
 }
@@ -33,7 +34,7 @@ double writer_unlock_ms(const struct writer *writer, const struct label *salt)
 int writer_opens(struct writer *writer, const struct keyslot *keyslot)
 {
 	CLEANUP(secret_free) struct secret key = { 0 };
-	const struct trial *known = find_trial(writer, &keyslot->salt);
+	const struct trial *known = find_trial(writer, &keyslot->salt, writer->outdated_trials);
 	struct trial trial = { .salt = keyslot->salt };
 	int r;
 

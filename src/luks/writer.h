@@ -25,8 +25,10 @@ struct writer {
 	void (*announce)(void *context, const char *step, const struct keyslot_cost *cost);
 	void *context;
 
-	struct trial trials[2 * KEYSLOTS_MAX];
+	struct trial trials[3 * KEYSLOTS_MAX];
 	size_t trial_count;
+	size_t outdated_trials;    /* the first ones, made with another passphrase: only their times
+				      hold */
 	struct label just_written; /* the salt of the latest keyslot that this run wrote */
 };
 
