@@ -24,6 +24,11 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 libcryptsetup = dependency('libcryptsetup', version: '>= 2.4')
 libm = cc.find_library('m', required: false)
 libraries = [
@@ -51,5 +56,10 @@ foreach name, version : optional_libraries
 endforeach
 
 subdir('src')
-install_man('man/kdfcal.8')
+doc_dir = get_option('datadir') / 'doc/kdfcal'
+install_man('man/kdfcal.8', 'man/kdfcal-plot.1')
+install_data('README.md', 'SECURITY.md', install_dir: doc_dir)
+install_subdir('docs', install_dir: doc_dir)
+
+subdir('contrib')
 subdir('tests')

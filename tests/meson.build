@@ -1,4 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
+if get_option('fuzzers')
+  foreach name : ['plan', 'saved', 'values', 'vectors']
+    executable(
+      'fuzz_' + name,
+      'fuzz/entry.c',
+      'fuzz/targets.c',
+      c_args: '-DFUZZ_TARGET=fuzz_' + name,
+      link_args: '-fsanitize=fuzzer',
+      dependencies: core,
+    )
+  endforeach
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 python = find_program('python3', required: get_option('tests'))
 cryptsetup = find_program('cryptsetup', dirs: ['/usr/sbin', '/sbin'], required: get_option('tests'))
@@ -7,16 +20,18 @@ if not (cmocka.found() and python.found() and cryptsetup.found())
 endif
 
 simulation = declare_dependency(
-  link_with: static_library('simulation', 'support/simulation.c', dependencies: core),
+  link_with: static_library('simulation', 'support/simulation.c', 'fuzz/targets.c', dependencies: core),
   include_directories: 'support',
   dependencies: core,
 )
 
-foreach name : ['child', 'machine', 'sampling', 'solve', 'text', 'units']
+foreach name : ['child', 'machine', 'parsers', 'sampling', 'solve', 'text', 'units']
   test(
     name,
     executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [simulation, cmocka]),
+    env: {'TEST_DATA_DIR': meson.current_source_dir() / 'data'},
     suite: 'unit',
+    timeout: 300,
   )
 endforeach
 
@@ -69,8 +84,11 @@ foreach run : [
   'cli/test_audit',
   'cli/test_calibrate',
   'cli/test_foreign_images',
+  'cli/test_installers',
   'cli/test_kdfs',
+  'cli/test_manual',
   'cli/test_passphrase',
+  'cli/test_plot',
   'cli/test_process',
   'cli/test_profiles',
   'cli/test_sweep',

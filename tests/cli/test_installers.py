@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The installers' formats and the examples, with the real consumers where they are installed."""
+
+import json
+import os
+import shutil
+import unittest
+from pathlib import Path
+
+from harness import CRYPTSETUP, KDFCAL, SOURCE, Case, run
+from volume import Volume
+
+EXAMPLES = SOURCE / "contrib/examples"
+BOARD = SOURCE / "tests/data/profile-schema-1.json"
+FROM_BOARD = f"--profile {BOARD} --mem 8M --target 1s"
+ON_PATH = {"PATH": f"{Path(KDFCAL).parent}:{Path(CRYPTSETUP).parent}:{os.environ['PATH']}"}
+
+
+def installed(program):
+    return unittest.skipUnless(shutil.which(program), f"needs {program}")
+
+
+class Formats(Case):
+    def printed(self, name, options=FROM_BOARD, **expected):
+        return self.kdfcal("--format", name, options, **expected).stdout
+
+    def test_each_has_its_tools_names_and_units(self):
+        self.assertEqual(
+            self.printed("kickstart"),
+            "--luks-version=luks2 --pbkdf=argon2id --pbkdf-memory=8192 --pbkdf-iterations=9\n",
+        )
+        self.assertEqual(
+            self.printed("ansible"),
+            "pbkdf:\n  algorithm: argon2id\n  iteration_count: 9\n  memory: 8192\n  parallel: 1\n",
+        )
+        self.assertEqual(
+            json.loads(self.printed("osbuild")),
+            {"pbkdf": {"method": "argon2id", "iterations": 9, "memory": 8192, "parallelism": 1}},
+        )
+        self.assertIn(" --luks-pbkdf-memory-cost=8388608 ", self.printed("homectl"))
+        self.assertIn("hash: sha512", self.printed("ansible", "--kdf pbkdf2-sha512 --t-cost 1000"))
+        self.printed("osbuild", "--kdf pbkdf2-sha512", status=1, says="cannot name a hash")
+
+    def test_failures_stop_the_reader(self):
+        for name in ("kickstart", "homectl"):
+            self.assertEqual(self.printed(name, "--mem 0G", status=1), "--kdfcal-failed\n")
+        for name in ("ansible", "osbuild"):
+            self.assertRaises(ValueError, json.loads, self.printed(name, "--mem 0G", status=1))
+
+    def test_kickstart_is_timed_with_the_threads_that_it_will_get(self):
+        four = "--pbkdf argon2id --pbkdf-memory 64 --pbkdf-force-iterations 4 --pbkdf-parallel 4"
+        real = Volume.format(self.dir / "image", four).cost(0)[3]
+        self.printed("kickstart", "--mem 1M --t-cost 4 --verbose", says=f"1 MiB, {real} thread")
+        self.printed("kickstart", f"--threads {real % 4 + 1}", status=1, says=f"will get {real}")
+
+    def test_progress_json_makes_every_line_of_stderr_json(self):
+        done = self.kdfcal("--mem 32M --target 1ms --progress-json", status=6)
+        events = [json.loads(line) for line in done.stderr.splitlines()]
+        self.assert_has(next(e for e in events if e["event"] == "step"), step=1)
+        self.assert_has(events[-1], event="error")
+
+
+class Examples(Case):
+    def example(self, name, *arguments, status=0, env=None):
+        done = run("sh", EXAMPLES / name, *arguments, env={**ON_PATH, **(env or {})})
+        self.assertEqual(done.returncode, status, done.stderr)
+
+    def blank_volume(self):
+        os.truncate(self.file("image", ""), 20 << 20)
+        return Volume(self.dir / "image")
+
+    def test_format_volume_falls_back_but_not_on_a_mistake(self):
+        volume, key = self.blank_volume(), self.file("key", "secret")
+        self.example("format-volume.sh", volume.path, key, "32 1s", status=1)
+        self.assertEqual(volume.path.read_bytes()[:4], bytes(4))
+        self.example("format-volume.sh", volume.path, key, "32M 1ms 16M")
+        self.assertEqual(volume.cost(0)[:3], ("argon2id", 16384, 4))
+        self.assertTrue(volume.opens(b"secret"))
+
+    def test_retune_after_install(self):
+        ours, theirs = Volume.format(self.dir / "a"), Volume.format(self.dir / "b", passphrase=b"b")
+        table = f"# comment\n\nswap {self.file('swap', bytes(4096))}\nb {theirs.path} none\na {ours.path}"
+        env = {"CRYPTTAB": str(self.file("crypttab", table))}
+        for _ in range(2):
+            self.example("retune-after-install.sh", self.file("key", "old"), FROM_BOARD, env=env)
+            self.assertEqual((ours.cost(0)[1:3], theirs.cost(0)[1:3]), ((8192, 9), (64, 4)))
+        self.example(
+            "retune-after-install.sh", self.file("key", "no"), FROM_BOARD, env=env, status=2
+        )
+
+    def test_image_for_board(self):
+        self.example("image-for-board.sh", BOARD, self.dir / "image", "20M", self.file("key", "k"))
+        self.assertEqual(Volume(self.dir / "image").cost(0), ("argon2id", 24576, 12, 1))
+
+    def test_kickstart_pre(self):
+        self.example("kickstart-pre.sh", self.dir / "ks", FROM_BOARD)
+        self.assertRegex((self.dir / "ks").read_text(), r"^autopart --encrypted .*iterations=9\n$")
+
+    @installed("ksvalidator")
+    def test_pykickstart_takes_our_line_and_rejects_a_failure(self):
+        self.example("kickstart-pre.sh", self.dir / "ks", FROM_BOARD)
+        self.assertEqual(run("ksvalidator", self.dir / "ks").returncode, 0)
+        failed = self.kdfcal("--format kickstart --mem 0G", status=1).stdout
+        self.assertNotEqual(run("ksvalidator", self.file("ks", f"autopart {failed}")).returncode, 0)
+
+    @installed("ansible-playbook")
+    def test_the_ansible_play_formats_an_image(self):
+        volume = self.blank_volume()
+        variables = {
+            "device": str(volume.path),
+            "keyfile": str(self.file("key", "secret")),
+            "memory": "8M",
+            "target": "1s",
+            "options": ["--profile", str(BOARD)],
+        }
+        env = {**ON_PATH, "HOME": str(self.dir), "LC_ALL": "C.UTF-8"}
+        done = run(
+            "ansible-playbook",
+            "-i localhost, -c local -e",
+            json.dumps(variables).encode(),
+            EXAMPLES / "encrypt.yml",
+            env=env,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertEqual(volume.cost(0), ("argon2id", 8192, 9, 1))
+
+    @installed("systemd-analyze")
+    def test_the_units_verify(self):
+        units = [
+            self.file(path.name, path.read_text().replace("/usr/bin/kdfcal", KDFCAL))
+            for path in EXAMPLES.glob("kdfcal-audit.*")
+        ]
+        done = run("systemd-analyze", "verify --man=no", *units)
+        self.assertEqual((len(units), done.returncode), (2, 0), done.stderr)
+        self.assertNotIn("kdfcal-audit", done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()

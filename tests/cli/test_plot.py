@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""kdfcal-plot and the studies' runner."""
+
+import importlib.util
+import json
+import sys
+import unittest
+
+from harness import SOURCE, Case, needs, run
+
+HAS_MATPLOTLIB = importlib.util.find_spec("matplotlib") is not None
+
+
+class Plot(Case):
+    def plot(self, *arguments, status=0):
+        output = self.dir / "out.svg"
+        env = {"MPLCONFIGDIR": str(self.dir)}
+        done = run(
+            sys.executable, SOURCE / "contrib/kdfcal-plot", *arguments, "-o", output, env=env
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr if status else output.read_text()
+
+    @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
+    def test_two_machines_share_a_figure_with_units_and_thresholds(self):
+        text = self.kdfcal("sweep --mem 1M..4Mx2 --repeat 1 --format json").stdout
+        files = [self.file("laptop.json", text), self.file("$board$.json", text.encode("utf-16"))]
+        picture = self.plot(*files, "--target 20ms")
+        for label in ["Memory (MiB)", "Time (ms)", "argon2id, laptop", "board", "0.02 s"]:
+            self.assertIn(label, picture)
+        self.assertIn("Peak memory (MiB)", self.plot(files[0], "--kind memory"))
+        self.assertIn("chosen cost", self.plot(SOURCE / "tests/data/profile-schema-1.json"))
+
+    def test_bad_files_are_named(self):
+        for content, cause in [
+            ("{", "cannot read"),
+            ("[]", "not the output"),
+            ('{"schema": 2}', "newer"),
+        ]:
+            self.assertRegex(
+                self.plot(self.file("odd.json", content), status=1),
+                f"odd.json.*{cause}|{cause}.*odd.json",
+            )
+
+    @needs("libargon2", "libgcrypt", "libxcrypt")
+    def test_a_study_prints_its_table_and_saves_its_rows(self):
+        done = run(sys.executable, SOURCE / "contrib/studies/run", "survey --out", self.dir)
+        self.assertRegex(done.stdout, r"(?s)code_bytes.*argon2id.*bcrypt")
+        rows = json.loads((self.dir / "survey.json").read_text())["rows"]
+        self.assertEqual({row["status"] for row in rows}, {"ok"})
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/macros.h"
+
+/* Each takes any bytes, and aborts if a parser accepts something that breaks its contract. */
+void fuzz_values(const uint8_t *bytes, size_t length);
+void fuzz_saved(const uint8_t *bytes, size_t length);
+void fuzz_vectors(const uint8_t *bytes, size_t length);
+void fuzz_plan(const uint8_t *bytes, size_t length);
