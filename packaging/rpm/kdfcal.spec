@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+%bcond_without check
+
+Name:           kdfcal
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Calibrate key derivation costs and write LUKS2 keyslots
+License:        GPL-2.0-or-later
+# Made by "meson dist".
+Source0:        %{name}-%{version}.tar.xz
+
+BuildRequires:  gcc
+BuildRequires:  meson >= 1.0
+BuildRequires:  pkgconfig(json-c) >= 0.15
+BuildRequires:  pkgconfig(libargon2)
+BuildRequires:  pkgconfig(libcryptsetup) >= 2.4
+BuildRequires:  pkgconfig(libgcrypt) >= 1.10
+BuildRequires:  pkgconfig(libsodium) >= 1.0.13
+BuildRequires:  pkgconfig(libxcrypt) >= 4.3
+%if %{with check}
+BuildRequires:  cryptsetup
+BuildRequires:  pkgconfig(cmocka)
+BuildRequires:  python3
+%endif
+Recommends:     cryptsetup
+Suggests:       python3
+Suggests:       python3-matplotlib
+
+# Only kdfcal-plot uses Python, which an installer image should not have to carry.
+%global __requires_exclude_from ^%{_bindir}/kdfcal-plot$
+
+%description
+kdfcal finds the time cost at which Argon2, or another key derivation
+function, takes a chosen time with a chosen amount of memory. It times the
+library that unlocks the disk, at the real memory size.
+
+It prints the cost for cryptsetup or an installer, adds or retunes a LUKS2
+keyslot with it, and audits existing keyslots without a passphrase.
+
+%prep
+%autosetup
+
+%build
+# Plain commands, because not every rpm has meson's macros.
+%set_build_flags
+meson setup build --prefix=%{_prefix} --buildtype=plain -Dauto_features=enabled \
+    -Dtests=%{?with_check:enabled}%{!?with_check:disabled}
+meson compile -C build %{?_smp_mflags}
+
+%install
+meson install -C build --no-rebuild --destdir %{buildroot}
+
+%check
+%if %{with check}
+meson test -C build --print-errorlogs
+%endif
+
+%files
+%license COPYING
+%doc %{_datadir}/doc/kdfcal/
+%{_bindir}/kdfcal
+%{_bindir}/kdfcal-plot
+%{_mandir}/man1/kdfcal-plot.1*
+%{_mandir}/man8/kdfcal.8*
+%{_datadir}/bash-completion/
+%{_datadir}/fish/
+%{_datadir}/zsh/
+
+%changelog
+* Fri Dec 25 2026 kdfcal maintainers <maintainers@users.noreply.kdfcal.example> - 0.1.0-1
+- First release.
