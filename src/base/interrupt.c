@@ -7,10 +7,6 @@
 
 #include "base/message.h"
 
-static const int fatal_signals[] = { SIGHUP,  SIGINT,    SIGQUIT, SIGTERM, SIGALRM,
-				     SIGUSR1, SIGUSR2,   SIGPIPE, SIGXCPU, SIGABRT,
-				     SIGIO,   SIGVTALRM, SIGPWR };
-
 static volatile pid_t children[CHILDREN_MAX];
 static const char *volatile last_words;
 static const struct termios *volatile terminal_modes;
@@ -20,9 +16,12 @@ static int hold_depth;
 
 static void fill_fatal_set(sigset_t *set)
 {
-	sigemptyset(set);
-	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		sigaddset(set, fatal_signals[i]);
+	static const int others[] = { SIGCHLD, SIGCONT, SIGTSTP,  SIGTTIN,
+				      SIGTTOU, SIGURG,  SIGWINCH, SIGXFSZ };
+
+	sigfillset(set);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		sigdelset(set, others[i]);
 }
 
 static void take_default_effect(int number)
@@ -71,21 +70,26 @@ static void on_stop_signal(int number)
 	errno = saved_errno;
 }
 
-static void handle_unless_ignored(int number, void (*handler)(int))
+/* A signal that is ignored, or that a sanitizer handles, stays so. */
+static void replace_handler(int number, void (*expected)(int), void (*handler)(int))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
 	struct sigaction before;
 
 	fill_fatal_set(&action.sa_mask);
-	if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+	if (sigaction(number, NULL, &before) == 0 && before.sa_handler == expected)
 		sigaction(number, &action, NULL);
 }
 
 void interrupt_install(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		handle_unless_ignored(fatal_signals[i], on_fatal_signal);
-	handle_unless_ignored(SIGTSTP, on_stop_signal);
+	sigset_t fatal;
+
+	fill_fatal_set(&fatal);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (sigismember(&fatal, number) > 0)
+			replace_handler(number, SIG_DFL, on_fatal_signal);
+	replace_handler(SIGTSTP, SIG_DFL, on_stop_signal);
 	/* An inherited SIG_IGN would discard the children's exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 	/* A file size limit should be a write error that can be explained. */
@@ -96,10 +100,9 @@ void interrupt_reset_in_child(void)
 {
 	sigset_t none;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		if (signal(fatal_signals[i], SIG_DFL) == SIG_IGN)
-			signal(fatal_signals[i], SIG_IGN);
-	signal(SIGTSTP, SIG_DFL);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		replace_handler(number, on_fatal_signal, SIG_DFL);
+	replace_handler(SIGTSTP, on_stop_signal, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }

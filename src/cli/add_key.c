@@ -43,7 +43,8 @@ static void start_plan(struct write_job *job)
 	uint64_t asked = job->options->new_key_slot;
 
 	if (plan->token >= 0 && header_keyslot_with_salt(write_header(job), &plan->new.salt))
-		notice("keyslot %d, which an interrupted add-key wrote, stays as it is.",
+		notice("keyslot %d, which an interrupted add-key wrote, stays as it is. If it is "
+		       "not wanted,\nuse 'cryptsetup luksKillSlot'.",
 		       plan->new.number);
 	job->stale_token = MAX(job->stale_token, plan->token);
 	*plan = (struct plan){
@@ -60,10 +61,11 @@ static void start_plan(struct write_job *job)
 static bool may_be_twin(const struct write_job *job, const struct keyslot *keyslot)
 {
 	const struct plan_keyslot *new = &job->writer.plan.new;
+	bool can_open = keyslot->priority != PRIORITY_IGNORE || job->options->priority != UNSET;
 
 	return keyslot->bound && keyslot->number != job->current.number &&
 	       keyslot_same_shape(&keyslot->kdf, &new->kdf) &&
-	       (job->options->new_key_slot == UNSET || keyslot->number == new->number);
+	       (job->options->new_key_slot == UNSET ? can_open : keyslot->number == new->number);
 }
 
 /* Finds such a keyslot that the new passphrase opens. It leaves `out` NULL if there is none. */

@@ -20,9 +20,14 @@ static int check_owner(const struct header *header, const struct keyslot *keyslo
 /* With a plan under way, the keyslot being replaced may be gone, but its cost still counts. */
 static struct keyslot replaced_keyslot(const struct write_job *job)
 {
-	const struct plan_keyslot *old = &job->writer.plan.old;
+	const struct plan *plan = &job->writer.plan;
+	const struct keyslot *written =
+		header_keyslot_with_salt(write_header(job), &plan->new.salt);
+	const struct plan_keyslot *old = &plan->old;
 	struct keyslot keyslot = job->current;
 
+	if (written)
+		return *written;
 	keyslot.number = old->number;
 	keyslot.salt = old->salt;
 	keyslot.kdf = old->kdf;
@@ -31,11 +36,11 @@ static struct keyslot replaced_keyslot(const struct write_job *job)
 }
 
 /* The spare gets the cheaper of the two costs, so that it is never weaker than both. */
-static void choose_spare_cost(struct write_job *job)
+static void choose_spare_cost(struct write_job *job, const struct keyslot *replaced)
 {
 	struct plan *plan = &job->writer.plan;
-	const struct keyslot_cost *old = &plan->old.kdf, *new = &plan->new.kdf;
-	double old_ms = writer_unlock_ms(&job->writer, &plan->old.salt);
+	const struct keyslot_cost *old = &replaced->kdf, *new = &plan->new.kdf;
+	double old_ms = writer_unlock_ms(&job->writer, &replaced->salt);
 	bool old_is_cheaper = old_ms < job->result.predicted_ms;
 
 	if (header_keyslot_with_salt(write_header(job), &plan->spare.salt))
@@ -62,6 +67,9 @@ static int retune(struct write_job *job)
 	if (!under_way)
 		*plan = plan_for_retune(write_header(job), &job->current);
 	replaced = replaced_keyslot(job);
+	/* What an abandoned run asked for is no default for this one. */
+	plan->new.priority = plan->old.priority;
+	plan->new.kdf.hash = replaced.kdf.hash;
 	write_shape_plan(job);
 	/* Refuses before the long work, unless the keyslot may turn out to be right already. */
 	if (!keyslot_same_shape(&replaced.kdf, &plan->new.kdf))
@@ -72,7 +80,7 @@ static int retune(struct write_job *job)
 		return r;
 	if (!under_way && write_is_satisfied_by(job, &replaced))
 		return write_keep(job, &job->current);
-	choose_spare_cost(job);
+	choose_spare_cost(job, &replaced);
 	r = review_confirm(job, &replaced);
 	return r < 0 ? r : write_carry_out(job, false);
 }

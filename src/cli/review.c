@@ -179,6 +179,14 @@ static void show_keyslot(const char *when, int number, const struct keyslot_cost
 	notice("%s.", text.text);
 }
 
+void review_warn_if_ignored(const struct options *options, int number)
+{
+	if (options->priority == PRIORITY_IGNORE)
+		notice("with the priority 'ignore', the keyslot opens only with --key-slot %d; a "
+		       "usual unlock,\nsuch as the one at boot, passes it over.",
+		       number);
+}
+
 static void show_what_remains(const struct write_job *job, const struct keyslot *replaced)
 {
 	const struct header *header = write_header(job);
@@ -191,8 +199,8 @@ static void show_what_remains(const struct write_job *job, const struct keyslot 
 			       "as its weakest keyslot.",
 			       other->number, keyslot_describe(&other->kdf).text);
 	if (replaced)
-		notice("any header backup%s still holds the old keyslot.",
-		       job->options->backup_file ? ", also the one made now," : " made before now");
+		notice("any header backup from before the change still holds the old keyslot.");
+	review_warn_if_ignored(job->options, job->writer.plan.new.number);
 }
 
 static int check_order(const struct write_job *job, const struct waits *waits)

@@ -34,6 +34,7 @@ static struct line describe_request(const struct options *options, const struct 
 		  options->slowdown ? (uint64_t)(100 * options->slowdown) : UNSET },
 		{ "profiles", options->profiles.count ?: UNSET },
 		{ "priority", options->priority },
+		{ "allow_weak", options->allow_weak ? 1 : UNSET },
 		{ "new_keyslot", options->new_key_slot },
 	};
 	struct line text = line_printf("%s", kdf->name);
@@ -138,8 +139,11 @@ static int report(struct write_job *job, const char *action, int number, const s
 static int prepare_device(struct write_job *job)
 {
 	const char *backup = job->options->backup_file;
-	int r = backup ? backup_write(&job->writer.snapshot, backup) : 0;
+	int r;
 
+	if (backup && access(backup, F_OK) == 0)
+		notice("%s exists and is kept as it is; no new backup is made.", backup);
+	r = backup ? backup_write(&job->writer.snapshot, backup) : 0;
 	if (r == 0 && job->stale_token >= 0)
 		r = edit_remove_token(&job->writer.snapshot, job->stale_token);
 	return r;
@@ -179,6 +183,7 @@ int write_keep(struct write_job *job, const struct keyslot *keyslot)
 		r = prepare_device(job);
 	if (r == 0 && writes && priority != kept.priority)
 		r = edit_set_priority(&job->writer.snapshot, kept.number, priority);
+	review_warn_if_ignored(options, kept.number);
 	if (r == 0 && priority != kept.priority)
 		notice("keyslot %d %s the priority '%s'.", kept.number,
 		       writes ? "now has" : "would get", priority_name(priority));

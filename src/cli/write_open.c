@@ -128,7 +128,7 @@ static int try_keyslots(struct write_job *job, const struct keyslot *const *keys
 	struct line too_large = { "" };
 
 	for (size_t i = 0; i < count; i++) {
-		int r = keyslots[i] ? try_keyslot(job, keyslots[i]) : 0;
+		int r = try_keyslot(job, keyslots[i]);
 
 		if (r == -ENOMEM)
 			too_large = line_printf("%s", failure_message());
@@ -169,20 +169,29 @@ static int try_all_keyslots(struct write_job *job)
 
 static int refuse_pending(const struct write_job *job)
 {
+	const struct plan *plan = &job->writer.plan;
+	const struct keyslot *ours[PLAN_KEYSLOTS_MAX];
+	size_t count = plan_keyslots(plan, write_header(job), ours);
+	struct line numbers = { "" };
+
+	for (size_t i = 0; i < count; i++)
+		line_append(&numbers, "%s%d", i ? ", " : "", ours[i]->number);
 	return fail(-ENODEV,
-		    "an interrupted retune of keyslot %d has to be finished first.\n"
-		    "Run 'kdfcal retune' on %s with that keyslot's passphrase.",
-		    job->writer.plan.new.number, job->device.path);
+		    "an interrupted retune of keyslot %d has to be finished first: run 'kdfcal "
+		    "retune' on\n"
+		    "%s with the passphrase that it was started with. Its keyslots (%s) may still "
+		    "open\n"
+		    "with that one. If that passphrase has been replaced since, remove them with\n"
+		    "'cryptsetup luksKillSlot', and then the plan with 'cryptsetup token remove "
+		    "--token-id %d'.",
+		    plan->new.number, job->device.path, numbers.text, plan->token);
 }
 
 static int unlock_pending(struct write_job *job)
 {
-	const struct header *header = write_header(job);
-	const struct plan *plan = &job->writer.plan;
-	const struct keyslot *ours[] = { header_keyslot_with_salt(header, &plan->spare.salt),
-					 header_keyslot_with_salt(header, &plan->old.salt),
-					 header_keyslot_with_salt(header, &plan->new.salt) };
-	int r = try_keyslots(job, ours, ARRAY_SIZE(ours));
+	const struct keyslot *ours[PLAN_KEYSLOTS_MAX];
+	size_t count = plan_keyslots(&job->writer.plan, write_header(job), ours);
+	int r = try_keyslots(job, ours, count);
 
 	if (r == 0) {
 		r = try_all_keyslots(job);

@@ -41,6 +41,11 @@ static int explain_write_error(const char *path, int code, const char *what)
 	/* The library has no code of its own for a header that changed under it. */
 	if (strstr(cause.text, "concurrent"))
 		return refuse_changed(path);
+	if (strstr(cause.text, "No space"))
+		return fail(-ENODEV,
+			    "cannot %s on %s: the keyslot area is full now.\nFirst remove an "
+			    "unused keyslot with 'cryptsetup luksKillSlot'",
+			    what, path);
 	return fail(code == -ENOMEM ? -ENOMEM : -ENODEV, "cannot %s on %s: %s", what, path,
 		    cause.text);
 }

@@ -146,9 +146,38 @@ struct plan plan_for_retune(const struct header *header, const struct keyslot *o
 	return plan;
 }
 
+const struct keyslot *plan_unrecorded(const struct plan *plan, const struct plan_keyslot *planned,
+				      const struct header *header)
+{
+	const struct keyslot *keyslot = header_keyslot(header, planned->number);
+
+	if (*planned->salt.text || !keyslot || !keyslot->bound || keyslot->tokens ||
+	    !keyslot_same_cost(&keyslot->kdf, &planned->kdf))
+		return NULL;
+	/* The new keyslot is written only once the old one is gone, and the spare only before. */
+	if (planned == &plan->new ? header_keyslot_with_salt(header, &plan->old.salt) != NULL
+				  : *plan->new.salt.text)
+		return NULL;
+	return keyslot;
+}
+
+size_t plan_keyslots(const struct plan *plan, const struct header *header,
+		     const struct keyslot *out[PLAN_KEYSLOTS_MAX])
+{
+	const struct plan_keyslot *roles[] = { &plan->spare, &plan->old, &plan->new };
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		out[count] = header_keyslot_with_salt(header, &roles[i]->salt)
+				     ?: plan_unrecorded(plan, roles[i], header);
+		count += out[count] != NULL;
+	}
+	return count;
+}
+
 bool plan_has_keyslots(const struct plan *plan, const struct header *header)
 {
-	return header_keyslot_with_salt(header, &plan->old.salt) ||
-	       header_keyslot_with_salt(header, &plan->spare.salt) ||
-	       header_keyslot_with_salt(header, &plan->new.salt);
+	const struct keyslot *keyslots[PLAN_KEYSLOTS_MAX];
+
+	return plan_keyslots(plan, header, keyslots) > 0;
 }

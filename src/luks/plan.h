@@ -36,5 +36,17 @@ bool plan_is_stored(const struct plan *plan, const struct header *header);
 /* Starts the plan for giving `old` a new cost and priority. */
 struct plan plan_for_retune(const struct header *header, const struct keyslot *old);
 
-/* Whether any keyslot that the plan names by its salt still exists. */
+/*
+ * The library draws a keyslot's salt as it writes it, so a crash can come before the salt is in
+ * the plan. Returns a keyslot that may be such a one: it has the planned number and cost, and no
+ * token. Only the passphrase can tell.
+ */
+const struct keyslot *plan_unrecorded(const struct plan *plan, const struct plan_keyslot *planned,
+				      const struct header *header);
+
+#define PLAN_KEYSLOTS_MAX 3
+
+/* The keyslots that are the plan's or may be, likeliest to open first. Returns their count. */
+size_t plan_keyslots(const struct plan *plan, const struct header *header,
+		     const struct keyslot *out[PLAN_KEYSLOTS_MAX]);
 bool plan_has_keyslots(const struct plan *plan, const struct header *header);

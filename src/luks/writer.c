@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/message.h"
 #include "luks/edit.h"
 
 /* Far more than binding every token twice takes. */
@@ -69,33 +70,28 @@ static bool is_taken(const struct writer *writer, int number)
 	return number < 0 || writer->snapshot.header.used_numbers & 1U << number;
 }
 
-/*
- * The library draws a keyslot's salt as it writes it, so a crash can come before the salt is in
- * the plan. Such a keyslot has the planned number and cost, no token, and opens with the
- * passphrase.
- */
 static int recognise(struct writer *writer, struct plan_keyslot *planned)
 {
-	const struct keyslot *keyslot = header_keyslot(&writer->snapshot.header, planned->number);
-	int r;
+	const struct keyslot *keyslot =
+		plan_unrecorded(&writer->plan, planned, &writer->snapshot.header);
+	int r = keyslot ? writer_opens(writer, keyslot) : 0;
 
-	if (*planned->salt.text || !keyslot || !keyslot->bound || keyslot->tokens ||
-	    !keyslot_same_cost(&keyslot->kdf, &planned->kdf) ||
-	    text_equal(keyslot->salt.text, writer->plan.old.salt.text))
-		return 0;
-	r = writer_opens(writer, keyslot);
 	if (r > 0)
 		planned->salt = keyslot->salt;
+	else if (r == 0 && keyslot)
+		notice("keyslot %d has the number and the cost of the interrupted write, but this "
+		       "passphrase does\n"
+		       "not open it, so it stays. If it is nobody's key, use 'cryptsetup "
+		       "luksKillSlot'.",
+		       keyslot->number);
 	return MIN(r, 0);
 }
 
 int writer_recognise(struct writer *writer)
 {
-	struct plan *plan = &writer->plan;
+	int r = writer->plan.is_retune ? recognise(writer, &writer->plan.spare) : 0;
 
-	if (plan->is_retune && find(writer, &plan->old))
-		return recognise(writer, &plan->spare);
-	return recognise(writer, &plan->new);
+	return r < 0 ? r : recognise(writer, &writer->plan.new);
 }
 
 /* Brings the plan up to date with the header, before each step. */
@@ -107,8 +103,8 @@ static void revise_plan(struct writer *writer)
 
 	/* The user now wants another cost than the interrupted run wrote. */
 	if (new && plan->is_retune && !keyslot_same_cost(&new->kdf, &plan->new.kdf)) {
-		plan->old =
-			(struct plan_keyslot){ new->number, new->salt, new->kdf, new->priority };
+		plan->old = (struct plan_keyslot){ new->number, new->salt, new->kdf,
+						   plan->old.priority };
 		new = NULL;
 	}
 	if (new)

@@ -4,6 +4,7 @@
 import json
 import os
 import shutil
+import sys
 import unittest
 from pathlib import Path
 
@@ -107,8 +108,9 @@ class Examples(Case):
     def test_the_ansible_play_formats_an_image(self):
         volume = self.blank_volume()
         variables = {
-            "device": str(volume.path),
+            "device": self.loop_device(volume.path),
             "keyfile": str(self.file("key", "secret")),
+            "ansible_python_interpreter": sys.executable,
             "memory": "8M",
             "target": "1s",
             "options": ["--profile", str(BOARD)],

@@ -88,7 +88,8 @@ class Passphrases(Case):
             signal.SIGTERM,
             signal.SIGHUP,
             signal.SIGQUIT,
-            signal.SIGUSR1,
+            signal.SIGPROF,
+            signal.SIGRTMIN,
         ]:
             with Terminal("retune", self.volume.path, COST) as terminal:
                 terminal.expect(b"Enter passphrase for")

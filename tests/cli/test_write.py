@@ -78,6 +78,15 @@ class Writes(WriteCase):
         self.kdfcal("retune", data, "--header", self.volume.path, COST, stdin=b"old\n")
         self.assertEqual((self.volume.cost(0), data.read_bytes()), (NEW, bytes(4096)))
 
+    def test_a_block_device_is_written_unless_it_is_read_only(self):
+        device = self.loop_device(self.volume.path)
+        self.kdfcal("retune", device, COST, stdin=b"old\n")
+        self.kdfcal("add-key", device, COST, stdin=b"old\nnew\n")
+        self.assertEqual(Volume(device).cost(0), NEW)
+        self.assertTrue(Volume(device).opens(b"old", 0) and Volume(device).opens(b"new", 1))
+        read_only = self.loop_device(self.volume.path, "--read-only")
+        self.kdfcal("retune", read_only, COST, stdin=b"old\n", status=4, says="read-only")
+
     def test_the_backup_is_private_and_holds_the_old_keyslot(self):
         backup, before = self.dir / "backup", self.volume.metadata()
         self.retune(COST, "--header-backup-file", backup)

@@ -57,6 +57,32 @@ class Between(FaultCase):
             self.finish(RETUNE, volume)
             self.assert_retuned(volume)
 
+    def test_an_abandoned_runs_options_are_no_defaults(self):
+        first = "retune --kdf pbkdf2-sha1 --t-cost 1000 --priority ignore --allow-weak", b"old\n"
+        volume = next(self.interrupted_states(first))
+        self.finish(RETUNE, volume)
+        self.assert_retuned(volume)
+
+    def test_a_keyslot_that_was_written_counts_as_the_old_one(self):
+        cost = "retune --mem 9M --threads 1 --t-cost"
+        volume, first = self.fresh_volume(), (f"{cost} 5", b"old\n")
+        at = len(self.operations(first)) - 8
+        self.attempt(first, self.fresh_volume(), "kill", at)
+        self.assertEqual((sorted(volume.slots()), len(volume.metadata()["tokens"])), ([0, 1], 2))
+        self.kdfcal(cost, "4", volume.path, stdin=b"old\n", status=1, says="weaker than keyslot 0")
+
+    def test_bindings_come_back_after_the_spare_was_removed(self):
+        for volume in self.interrupted_states(RETUNE):
+            if volume.slots().keys() == {0, 1, 31} and volume.cost(0) == NEW:
+                volume.cryptsetup("luksKillSlot -q", after="31")
+                self.finish(RETUNE, volume)
+                self.assert_retuned(volume)
+
+    def test_a_spare_with_a_replaced_passphrase_is_named(self):
+        volume = next(v for v in self.interrupted_states(RETUNE) if 31 in v.slots())
+        volume.cryptsetup("luksChangeKey -q --key-slot 0", CHEAP, stdin=b"old\nchanged\n")
+        self.kdfcal(RETUNE[0], volume.path, stdin=b"changed\n", status=4, says="keyslots (31)")
+
     def test_audit_names_a_command_that_finishes(self):
         for volume in self.interrupted_states(RETUNE):
             (device,) = self.json("audit --no-measure", volume.path, status=8)["devices"]

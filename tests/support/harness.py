@@ -143,6 +143,15 @@ class Case(unittest.TestCase):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    def loop_device(self, image, options=""):
+        done = run(
+            "sh", "-c", b'PATH=$PATH:/sbin; losetup "$@"', "sh --find --show", options, image
+        )
+        if done.returncode != 0:
+            self.skipTest("needs root and loop devices")
+        self.addCleanup(run, "sh", "-c", b'PATH=$PATH:/sbin; losetup -d "$0"', done.stdout)
+        return done.stdout.strip()
+
     def kdfcal(self, *arguments, status=0, says="", **options):
         done = run(KDFCAL, *arguments, **options)
         self.assertEqual(done.returncode, status, done.stderr)
