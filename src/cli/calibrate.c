@@ -15,12 +15,13 @@ static void plan_effort(const struct request *request, struct timings *timings)
 	for (size_t i = 0; i < request->cell_count; i++) {
 		const struct cell *cell = &request->cells[i];
 
-		if (i % request->cells_per_shape == 0)
+		if (i % request->cells_per_shape == 0) {
 			total_ms += timings_guess_ms(&cell->cost, timings->longest_ms);
+			timings->shapes_ahead++;
+		}
 		if (cell->verify)
 			total_ms += fmax(cell->target_ms, 0);
 	}
-	timings->shapes_ahead = request->cell_count / request->cells_per_shape;
 	progress_expect(total_ms);
 }
 

@@ -31,6 +31,7 @@ struct run live_run(const struct live *live, const struct kdf_cost *cost)
 		.password_length = DEFAULT_PASSWORD_LENGTH,
 		.salt_length = DEFAULT_SALT_LENGTH,
 		.warm_up = live->warm_up,
+		.exact_peak = live->exact_peak,
 	};
 
 	if (live->kdf->family == KDF_PHS) {

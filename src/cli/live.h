@@ -12,6 +12,7 @@ struct live {
 	const struct machine *machine;
 	const struct kdf *kdf;
 	const struct kdf_cost *warm_up; /* or NULL */
+	bool exact_peak;
 };
 
 struct probe live_probe(struct live *live);

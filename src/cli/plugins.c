@@ -44,7 +44,9 @@ static void explore(struct live *live, struct kdf *kdf, struct plugin *plugin)
 		return;
 	}
 	live->warm_up = &box->least;
+	live->exact_peak = true;
 	blackbox_find_memory_cost(box, &probe, &small);
+	live->exact_peak = false;
 	blackbox_find_scale(box, &probe, &small);
 	kdf->scale = box->scale;
 	kdf->least_m_cost = box->least.m_cost;
@@ -59,7 +61,7 @@ int plugins_explore(const struct options *options, const struct machine *machine
 
 	for (struct kdf *kdf = selection->kdfs; r == 0 && kdf < selection->kdfs + selection->count;
 	     kdf++) {
-		struct live live = { options, machine, kdf, NULL };
+		struct live live = { options, machine, kdf, NULL, false };
 
 		if (kdf->family != KDF_PHS)
 			continue;
@@ -81,7 +83,8 @@ void plugins_free(struct plugins *plugins)
 static int resolve(struct plugin *plugin, struct live *live, struct kdf_cost *shape,
 		   double deadline_ms)
 {
-	const struct probe probe = live_probe(live);
+	struct live sizing = { live->options, live->machine, live->kdf, &plugin->box.least, true };
+	const struct probe probe = live_probe(&sizing);
 	struct kdf_cost cost = *shape;
 	struct sample sample;
 	int r;

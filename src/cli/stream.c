@@ -19,7 +19,7 @@ struct batch {
 	struct kdf_cost cost;
 	uint64_t next, end;
 	size_t length;
-	uint8_t bytes[1 << 18];
+	uint8_t bytes[1 << 17];
 };
 
 static void set_counter(const struct kdf *kdf, uint32_t counter, struct kdf_data *data)
@@ -134,11 +134,11 @@ static int choose_cost(struct plugins *plugins, struct live *live, struct kdf_co
 
 int command_stream(const struct options *options)
 {
-	static struct batch batch;
+	struct batch batch = { 0 };
 	CLEANUP(registry_selection_free) struct kdf_selection selection = { 0 };
 	CLEANUP(plugins_free) struct plugins plugins = { 0 };
 	struct machine machine;
-	struct live live = { options, &machine, selection.kdfs, NULL };
+	struct live live = { options, &machine, selection.kdfs, NULL, false };
 	int r = select_kdf(options, &selection);
 
 	if (r == 0 && isatty(STDOUT_FILENO))

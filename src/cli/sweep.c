@@ -119,7 +119,7 @@ static int measure(struct sweep *sweep, struct row *row)
 {
 	const struct options *options = sweep->options;
 	struct run *run = &row->run;
-	struct live live = { options, &sweep->machine, run->kdf, NULL };
+	struct live live = { options, &sweep->machine, run->kdf, NULL, false };
 	double cutoff_ms = (double)option_or(options->cutoff_ms, DEFAULT_CUTOFF_MS);
 	int r = kdf_check_limits(run->kdf, &run->cost);
 

@@ -78,7 +78,7 @@ static struct sampling plan_sampling(struct timings *timings, double longest_ms,
 static int measure(struct timings *timings, const struct cell *cell,
 		   const struct sampling *sampling, struct model *model)
 {
-	struct live live = { timings->options, &timings->machine, cell->kdf, NULL };
+	struct live live = { timings->options, &timings->machine, cell->kdf, NULL, false };
 	const struct probe probe = live_probe(&live);
 	double start_ms = now_ms();
 	int r;
@@ -199,7 +199,7 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 		       double expected_ms, struct sample *out_sample)
 {
 	const struct timings *timings = context;
-	struct live live = { timings->options, &timings->machine, kdf, NULL };
+	struct live live = { timings->options, &timings->machine, kdf, NULL, false };
 	const struct probe probe = live_probe(&live);
 
 	progress_step(

@@ -3,8 +3,6 @@
 
 #include "kdf/libcryptsetup.h"
 
-#define CONTEXT(name) CLEANUP(libcryptsetup_free) struct crypt_device *name = NULL
-
 static int refuse_changed(const char *path)
 {
 	return fail(-EBUSY, "another program changed the header of %s in the meantime", path);
@@ -85,7 +83,7 @@ static int set_plan_token(struct crypt_device *context, const struct plan *plan)
 
 int edit_store_plan(struct snapshot *snapshot, struct plan *plan)
 {
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	if (r < 0)
@@ -97,7 +95,7 @@ int edit_store_plan(struct snapshot *snapshot, struct plan *plan)
 
 int edit_remove_token(struct snapshot *snapshot, int token)
 {
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	return r < 0 ? r
@@ -127,7 +125,7 @@ int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
 		     const struct secret *passphrase)
 {
 	const struct keyslot_cost *kdf = &wanted->kdf;
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	if (r == 0)
@@ -146,7 +144,7 @@ int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
 
 int edit_destroy_keyslot(struct snapshot *snapshot, int number)
 {
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	return r < 0 ? r
@@ -156,7 +154,7 @@ int edit_destroy_keyslot(struct snapshot *snapshot, int number)
 
 int edit_set_priority(struct snapshot *snapshot, int number, enum priority priority)
 {
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	return r < 0 ? r
@@ -168,7 +166,7 @@ int edit_set_priority(struct snapshot *snapshot, int number, enum priority prior
 
 int edit_bind_token(struct snapshot *snapshot, int token, int number)
 {
-	CONTEXT(context);
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
 	return r < 0 ? r

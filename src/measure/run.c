@@ -46,6 +46,20 @@ int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_da
 	return r < 0 ? r : kdf->library->derive(kdf, cost, data);
 }
 
+static void tune_allocator(const struct run *run)
+{
+#ifdef __GLIBC__
+	if (run->warm_up)
+		malloc_trim(0);
+	if (run->exact_peak) {
+		mallopt(M_MMAP_MAX, 0);
+		mallopt(M_TRIM_THRESHOLD, -1);
+	}
+#else
+	(void)run;
+#endif
+}
+
 int run_in_this_process(const struct run *run, struct kdf_data *data, struct sample *out_sample)
 {
 	struct meter meter;
@@ -53,12 +67,9 @@ int run_in_this_process(const struct run *run, struct kdf_data *data, struct sam
 
 	*out_sample = (struct sample){ .t_cost = run->cost.t_cost,
 				       .black_box = run->kdf->family == KDF_PHS };
-	if (r == 0 && run->warm_up) {
+	if (r == 0 && run->warm_up)
 		r = run_derive(run->kdf, run->warm_up, data);
-#ifdef __GLIBC__
-		malloc_trim(0);
-#endif
-	}
+	tune_allocator(run);
 	if (r == 0)
 		r = run_prepare(run->kdf, &run->cost, data);
 	if (r < 0)

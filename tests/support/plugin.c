@@ -60,7 +60,7 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 	size_t salt_length, unsigned int t_cost, unsigned int m_cost)
 {
 	static bool started;
-	unsigned int state = t_cost + 7 * m_cost;
+	unsigned int state;
 
 	if (IS("rejects") || (IS("picky") && (t_cost < 2 || t_cost > 255 || m_cost < 3)))
 		return -1;
@@ -75,8 +75,11 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 		touch(started ? 0 : 2560 << 10, true);
 		started = true;
 	}
+	/* Twice, so that counting page faults alone would overstate the peak. */
+	touch(bytes_for(m_cost), false);
 	touch(bytes_for(m_cost), false);
 	work(ms_for(t_cost));
+	state = t_cost + 7 * m_cost;
 	for (size_t i = 0; i < in_length + salt_length; i++)
 		state = state * 31 + (i < in_length ? ((const unsigned char *)in)[i]
 						    : ((const unsigned char *)salt)[i - in_length]);
