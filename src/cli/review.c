@@ -83,6 +83,15 @@ int review_check(struct write_job *job, const struct keyslot *replaced)
 	return r;
 }
 
+/* The time that was seen while checking the passphrase, if a boot would see the same; else NAN. */
+static double seen_ms(const struct write_job *job, const struct keyslot *keyslot)
+{
+	bool as_at_boot = timings_are_of_this_machine(&job->timings) &&
+			  !(job->result.disturbance & ~(unsigned int)DISTURBED_BY_SPREAD);
+
+	return as_at_boot ? writer_unlock_ms(&job->writer, &keyslot->salt) : NAN;
+}
+
 /* The time lost on the keyslots tried before `own`, if it has this priority and stays or goes last.
  */
 static int time_before(struct write_job *job, const struct keyslot *own, enum priority priority,
@@ -99,8 +108,7 @@ static int time_before(struct write_job *job, const struct keyslot *own, enum pr
 	count = priority == PRIORITY_IGNORE ? 0
 					    : unlocker_order_tried(job->options, &header, order);
 	for (size_t i = 0; i < count; i++) {
-		struct estimate estimate = { .ms = writer_unlock_ms(&job->writer,
-								    &order[i]->salt) };
+		struct estimate estimate = { .ms = seen_ms(job, order[i]) };
 		int r = 0;
 
 		if (own && order[i]->number == own->number && !last)
@@ -108,7 +116,7 @@ static int time_before(struct write_job *job, const struct keyslot *own, enum pr
 		if (!is_other(job, order[i], own) ||
 		    (order[i]->priority < priority && !unlocker_is_grub(job->options)))
 			continue;
-		if (isnan(estimate.ms) || !timings_are_of_this_machine(&job->timings))
+		if (isnan(estimate.ms))
 			r = estimate_keyslot(&job->timings, order[i], &estimate);
 		if (r < 0)
 			return fail(r, "keyslot %d is tried first, and its time is not known: %s",
@@ -153,9 +161,9 @@ static struct waits find_waits(struct write_job *job, const struct keyslot *repl
 	    time_before(job, replaced, replaced->priority, false, &waits.before_now_ms) < 0)
 		waits.before_now_ms = NAN;
 	if (replaced)
-		waits.own_now_ms = timings_are_of_this_machine(&job->timings)
-					   ? writer_unlock_ms(&job->writer, &replaced->salt)
-					   : estimate_or_nan(job, &replaced->kdf);
+		waits.own_now_ms = isnan(seen_ms(job, replaced))
+					   ? estimate_or_nan(job, &replaced->kdf)
+					   : seen_ms(job, replaced);
 	/* A given cost is timed only if somebody will see the time, or the order makes it matter.
 	 */
 	if (isnan(waits.own_then_ms) && replaced &&

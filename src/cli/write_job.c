@@ -129,8 +129,8 @@ static int report(struct write_job *job, const char *action, int number, const s
 		result->cumulative_ms = unlocks_here ? before_ms + result->measured_ms : NAN;
 	if (unlocks_here && fabs(result->measured_ms - result->predicted_ms) >
 				    fmax(result->high_ms - result->predicted_ms, 100))
-		notice("the keyslot opened in %s, outside the predicted range; the machine's speed "
-		       "has changed.",
+		notice("the keyslot opened in %s, outside the predicted range; the machine is busy "
+		       "or has changed speed.",
 		       format_time(result->measured_ms).text);
 	explain_write_report(&job->timings, result, 1, 1);
 	return 0;
