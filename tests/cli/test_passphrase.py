@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import SANITIZED, Case, Terminal, children_of, wait_until
+from harness import EMULATED, SANITIZED, Case, Terminal, children_of, wait_until
 from volume import Volume
 
 COST = "--mem 128K --t-cost 5 --threads 1 --allow-weak"
@@ -89,7 +89,7 @@ class Passphrases(Case):
             signal.SIGHUP,
             signal.SIGQUIT,
             signal.SIGPROF,
-            signal.SIGRTMIN,
+            *([] if EMULATED else [signal.SIGRTMIN]),  # qemu-user renumbers real-time signals.
         ]:
             with Terminal("retune", self.volume.path, COST) as terminal:
                 terminal.expect(b"Enter passphrase for")
@@ -110,6 +110,7 @@ class Passphrases(Case):
         return b"".join(chunks)
 
     @unittest.skipIf(SANITIZED, "the sanitizer's address space is too large to search")
+    @unittest.skipIf(EMULATED, "qemu-user ignores MADV_DONTFORK")
     def test_measuring_children_hold_no_secret(self):
         secret, key = os.urandom(16).hex().encode(), os.urandom(32)
         options = (

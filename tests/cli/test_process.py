@@ -6,7 +6,8 @@ import unittest
 
 from harness import Case, Terminal, children_of, process_stat, wait_until
 
-LONG = "--mem 8M --t-cost 4000000000 --verify --max-time 1s --threads 1"
+# On a loaded machine, a shorter --max-time can run out before the first sample.
+LONG = "--mem 8M --t-cost 4000000000 --verify --max-time 5s --threads 1"
 
 
 class Process(Case):

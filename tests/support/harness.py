@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import select
+import signal
 import subprocess
 import tempfile
 import termios
@@ -20,7 +21,14 @@ CRYPTSETUP = os.environ["CRYPTSETUP"]
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 SOURCE = Path(__file__).resolve().parents[2]
 SANITIZED = b"__asan_init" in Path(KDFCAL).read_bytes()
+EMULATED = "TEST_EMULATED" in os.environ
 PATIENCE = 120
+
+# A background job or nohup ignores these, and kdfcal would inherit and honour that. Unlike
+# SIG_IGN, a handler does not survive exec.
+for _number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 def words(arguments):
@@ -80,6 +88,8 @@ def children_of(pid):
 def address_limit(mib):
     if SANITIZED:
         raise unittest.SkipTest("AddressSanitizer needs a huge address space")
+    if EMULATED:
+        raise unittest.SkipTest("the limit would apply to qemu-user itself")
     return lambda: resource.setrlimit(resource.RLIMIT_AS, (mib << 20, mib << 20))
 
 
