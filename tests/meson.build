@@ -54,6 +54,7 @@ helpers = [kdfcal, shared_module('inject', 'faults/inject.c', override_options: 
 foreach behaviour : [
   'aborts',
   'chatty',
+  'clashing',
   'crashes_on_load',
   'exponential',
   'hangs',

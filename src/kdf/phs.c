@@ -16,6 +16,19 @@ static void *handle;
 static phs_function *phs;
 static phsx_function *phsx;
 
+/*
+ * A library's own SHA256_Init() or blake2b() must not resolve to those of the libraries that
+ * kdfcal links. AddressSanitizer refuses the flag, and musl lacks it.
+ */
+static int own_symbols_first(void)
+{
+#ifdef RTLD_DEEPBIND
+	return dlsym(RTLD_DEFAULT, "__asan_init") ? 0 : RTLD_DEEPBIND;
+#else
+	return 0;
+#endif
+}
+
 static int load(const struct kdf *kdf)
 {
 	const char *path = kdf->name + strlen(PHS_PREFIX);
@@ -24,7 +37,7 @@ static int load(const struct kdf *kdf)
 		return 0;
 	/* Without a slash, dlopen() would search the system's directories. */
 	handle = dlopen(line_printf("%s%s", strchr(path, '/') ? "" : "./", path).text,
-			RTLD_NOW | RTLD_LOCAL);
+			RTLD_NOW | RTLD_LOCAL | own_symbols_first());
 	if (!handle)
 		return fail(-EINVAL, "cannot load %s", dlerror());
 	phs = (phs_function *)dlsym(handle, "PHS");

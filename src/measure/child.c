@@ -2,6 +2,7 @@
 #include "measure/child.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
@@ -168,6 +169,11 @@ static int read_outcome(const struct child *child, int status)
 	}
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
 		return fail(-ENOMEM, "%s was killed, most likely for lack of memory", name);
+	/* glibc aborts a thread's exit without that library, which ldd does not list. */
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT &&
+	    !dlopen("libgcc_s.so.1", RTLD_LAZY))
+		return fail(-EDOM, "%s crashed, most likely because threads need libgcc_s.so.1",
+			    name);
 	if (WIFSIGNALED(status))
 		return fail(-EDOM, "%s crashed: %s", name, strsignal(WTERMSIG(status)));
 	return fail(-EDOM, "%s exited with status %d instead of returning", name,

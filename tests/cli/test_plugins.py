@@ -28,7 +28,8 @@ class Plugins(Case):
 
     def test_exponents_are_found(self):
         (result,), (model,) = self.calibrate("exponential", "--mem 25M --target 100s")
-        self.assert_has(model, scale="exponential", growth=2, m_cost=12, asked_memory_kib=25600)
+        self.assert_has(model, scale="exponential", growth=2, asked_memory_kib=25600)
+        self.assert_near(result["m_cost"], 12, 0)
         self.assert_near(result["memory_kib"], 32768, 0.1)
         self.assert_has(result, status="coarse" if result["unused_percent"] else "ok")
 
@@ -63,6 +64,10 @@ class Plugins(Case):
             self.assert_has(result, status="failed", t_cost=None)
             self.assertIn(reason, result["reason"])
         self.assertGreaterEqual(good["t_cost"], 4)
+
+    @unittest.skipIf(SANITIZED, "AddressSanitizer refuses RTLD_DEEPBIND")
+    def test_a_library_gets_its_own_functions_and_not_kdfcals(self):
+        self.kdfcal("selftest --kdf", plugin("clashing").encode())
 
     def test_what_is_no_library_is_refused(self):
         self.kdfcal("--kdf phs:libc.so.6", status=1, says="./libc.so.6")

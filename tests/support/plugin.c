@@ -36,6 +36,14 @@ static void work(double ms)
 		continue;
 }
 
+/* libcryptsetup has a function of this name, which returns something else. */
+int crypt_keyslot_max(const char *type);
+
+int crypt_keyslot_max(const char *type)
+{
+	return type ? 0 : 1;
+}
+
 __attribute__((constructor)) static void on_load(void)
 {
 	if (IS("crashes_on_load"))
@@ -64,6 +72,8 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 
 	if (IS("rejects") || (IS("picky") && (t_cost < 2 || t_cost > 255 || m_cost < 3)))
 		return -1;
+	if (IS("clashing") && ((int (*volatile)(const char *))crypt_keyslot_max)("LUKS2") != 0)
+		return -2;
 	if (IS("aborts"))
 		abort();
 	if (IS("hangs"))
