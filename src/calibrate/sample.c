@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-/* A generous time for an idle virtual CPU to wake up for a new thread. */
+/* What an idle CPU takes to wake up for a new thread: typically, and at worst. Load hides it. */
+#define USUAL_WAKE_UP_MS 0.015
 #define WAKE_UP_MS 0.05
 #define CLOCK_SLACK_MS 1.0
 
@@ -35,7 +36,12 @@ unsigned int sample_disturbance(const struct sample *sample)
 
 double sample_idle_ms(const struct sample *sample)
 {
-	return fmax(sample_disturbance(sample) ? cpu_bound_ms(sample) : sample->wall_ms, 0);
+	double wake_ups_ms = sample_has_workers(sample) ? USUAL_WAKE_UP_MS * sample->waits : 0;
+
+	if (!sample_disturbance(sample))
+		return fmax(sample->wall_ms, 0);
+	return fmin(cpu_bound_ms(sample) + fmin(wake_ups_ms, 0.2 * cpu_bound_ms(sample)),
+		    sample->wall_ms);
 }
 
 double sample_hidden_ms(const struct sample *sample)

@@ -9,6 +9,7 @@
 #define WIPE_MS_PER_MIB 0.04
 #define FAULT_MS_PER_MIB 0.7
 #define THREAD_START_MS 0.015
+#define IDLE_WAKE_UP_MS 0.01
 
 struct simulation simulation_steady(uint64_t seed)
 {
@@ -47,7 +48,8 @@ static struct sample quiet_sample(const struct kdf_cost *cost, double cold_ms)
 	return (struct sample){
 		.t_cost = cost->t_cost,
 		.cpus = cost->threads,
-		.wall_ms = serial_ms + parallel_ms / cost->threads,
+		.wall_ms = serial_ms + parallel_ms / cost->threads +
+			   IDLE_WAKE_UP_MS * threads_started / 2,
 		.cpu_ms = serial_ms + parallel_ms,
 		.system_ms = starting_ms + faults_ms,
 		.caller_cpu_ms = serial_ms + (cost->threads > 1 ? 0 : parallel_ms),
