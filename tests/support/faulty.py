@@ -5,7 +5,7 @@ import os
 import shutil
 
 from harness import BUILD, KDFCAL, Case, run
-from volume import Volume
+from volume import CHEAP, Volume
 
 # The shortest key makes the smallest keyslots, and so the quickest runs.
 TINY = (
@@ -18,6 +18,10 @@ RETUNE = f"retune {COST}", b"old\n"
 ADD_KEY = f"add-key {COST} --priority prefer", b"old\nnew\n"
 
 
+# Images that all tests of one process share.
+MADE = {}
+
+
 class FaultCase(Case):
     """Keyslot 0 has a priority, a token, and a cipher and AF hash that are not the defaults."""
 
@@ -25,15 +29,22 @@ class FaultCase(Case):
 
     def setUp(self):
         super().setUp()
-        options = "--pbkdf argon2id --pbkdf-memory 64 --pbkdf-force-iterations 4 --pbkdf-parallel 1"
-        unusual = "--hash sha512 --keyslot-cipher aes-cbc-essiv:sha256 --keyslot-key-size 128"
-        self.template = Volume.format(
-            self.dir / "template", f"{options} {unusual}", layout=TINY, size=1 << 20
-        )
-        self.template.add_key(b"other")
-        self.template.add_token("example", [0])
-        self.template.cryptsetup("config --key-slot 0 --priority prefer")
+        self.template = Volume(self.file("template", self.once("template", self.make_template)))
         self.before = self.template.metadata()
+
+    @staticmethod
+    def once(key, make):
+        if key not in MADE:
+            MADE[key] = make()
+        return MADE[key]
+
+    def make_template(self):
+        unusual = "--hash sha512 --keyslot-cipher aes-cbc-essiv:sha256 --keyslot-key-size 128"
+        volume = Volume.format(self.dir / "new", f"{CHEAP} {unusual}", layout=TINY, size=1 << 20)
+        volume.add_key(b"other")
+        volume.add_token("example", [0])
+        volume.cryptsetup("config --key-slot 0 --priority prefer")
+        return volume.path.read_bytes()
 
     def fresh_volume(self):
         return Volume(shutil.copy(self.template.path, self.dir / "image"))
@@ -62,6 +73,10 @@ class FaultCase(Case):
 
     def interrupted_states(self, command):
         """A volume in each different state that a kill leaves the metadata in."""
+        for image in self.once(command, lambda: list(self.interrupted_images(command))):
+            yield Volume(self.file("image", image))
+
+    def interrupted_images(self, command):
         seen = []
         for at, letter in enumerate(self.operations(command), 1):
             if letter != "s":
@@ -77,7 +92,7 @@ class FaultCase(Case):
             )
             if plan and state not in seen:
                 seen.append(state)
-                yield volume
+                yield volume.path.read_bytes()
         self.assertGreaterEqual(len(seen), 4)
 
     def finish(self, command, volume, options=""):
