@@ -57,6 +57,7 @@ foreach behaviour : [
   'clashing',
   'crashes_on_load',
   'exponential',
+  'fragile',
   'hangs',
   'linear',
   'memoryless',

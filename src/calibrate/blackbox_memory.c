@@ -152,6 +152,8 @@ void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
 		search.wanted_kib = 4.0 * (double)least_kib;
 		search_for(&search, probe);
 	}
+	/* If a larger m_cost could not be tried, it may still set the memory. */
+	box->has_memory_cost = *search.failure.text;
 	for (size_t i = 0; i < box->size_count; i++)
 		box->has_memory_cost |=
 			box->sizes[i].peak_kib > least_kib + 2 * (uint64_t)VISIBLE_KIB;

@@ -53,6 +53,7 @@ class Plugins(Case):
         reasons = {
             "rejects": "returned -1",
             "aborts": "crashed",
+            "fragile": "no m_cost gives about 1 MiB",
             "crashes_on_load": "crashed",
             "hangs": "did not return",
         }

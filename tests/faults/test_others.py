@@ -59,17 +59,19 @@ class Between(FaultCase):
 
     def test_an_abandoned_runs_options_are_no_defaults(self):
         first = "retune --kdf pbkdf2-sha1 --t-cost 1000 --priority ignore --allow-weak", b"old\n"
+        at = self.operations(first).index("ss") + 3
         volume = self.fresh_volume()
-        self.attempt(first, volume, "kill", self.operations(first).index("ss") + 3)
+        self.attempt(first, volume, "kill", at)
         self.assertEqual(volume.metadata()["tokens"]["1"]["new"]["hash"], "sha1")
         self.finish(RETUNE, volume)
         self.assert_retuned(volume)
 
     def test_a_keyslot_that_was_written_counts_as_the_old_one(self):
         cost = "retune --mem 9M --threads 1 --t-cost"
-        volume, first = self.fresh_volume(), (f"{cost} 5", b"old\n")
+        first = f"{cost} 5", b"old\n"
         at = self.operations(first).rindex("ss", 0, -2) + 3
-        self.attempt(first, self.fresh_volume(), "kill", at)
+        volume = self.fresh_volume()
+        self.attempt(first, volume, "kill", at)
         self.assertEqual((sorted(volume.slots()), len(volume.metadata()["tokens"])), ([0, 1], 2))
         self.kdfcal(cost, "4", volume.path, stdin=b"old\n", status=1, says="weaker than keyslot 0")
 

@@ -74,7 +74,7 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 		return -1;
 	if (IS("clashing") && ((int (*volatile)(const char *))crypt_keyslot_max)("LUKS2") != 0)
 		return -2;
-	if (IS("aborts"))
+	if (IS("aborts") || (IS("fragile") && m_cost > 9))
 		abort();
 	if (IS("hangs"))
 		pause();
