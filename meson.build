@@ -34,6 +34,7 @@ libm = cc.find_library('m', required: false)
 libraries = [
   libcryptsetup,
   libm,
+  dependency('blkid'),
   dependency('json-c', version: '>= 0.15'),
   dependency('dl'),
   dependency('threads'),
@@ -42,6 +43,8 @@ libraries = [
 config = configuration_data()
 config.set_quoted('KDFCAL_VERSION', meson.project_version())
 config.set_quoted('LIBCRYPTSETUP_BUILD_VERSION', libcryptsetup.version())
+config.set10('HAVE_LAB', get_option('lab'))
+summary('lab', get_option('lab'), bool_yn: true)
 optional_sources = []
 optional_libraries = {'libargon2': '>= 0', 'libgcrypt': '>= 1.10', 'libsodium': '>= 1.0.13', 'libxcrypt': '>= 4.3'}
 foreach name, version : optional_libraries
@@ -57,7 +60,10 @@ endforeach
 
 subdir('src')
 doc_dir = get_option('datadir') / 'doc/kdfcal'
-install_man('man/kdfcal.8', 'man/kdfcal-plot.1')
+install_man('man/kdfcal.8')
+if get_option('lab')
+  install_man('man/kdfcal-plot.1')
+endif
 install_data('README.md', 'SECURITY.md', install_dir: doc_dir)
 install_subdir('docs', install_dir: doc_dir)
 

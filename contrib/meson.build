@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-install_data('kdfcal-plot', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
-
 data_dir = get_option('datadir')
 bash_completion = dependency('bash-completion', required: false)
 bash_dir = data_dir / 'bash-completion/completions'
@@ -17,5 +15,8 @@ install_data('completions/_kdfcal', install_dir: zsh_dir == '' ? data_dir / 'zsh
 install_data('completions/kdfcal.fish', install_dir: data_dir / 'fish/vendor_completions.d')
 
 install_subdir('examples', install_dir: doc_dir)
-install_data('phs-example.c', install_dir: doc_dir / 'examples')
-install_data('studies/run', rename: 'run-study', install_dir: doc_dir / 'examples')
+if get_option('lab')
+  install_data('kdfcal-plot', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+  install_data('phs-example.c', install_dir: doc_dir / 'examples')
+  install_data('studies/run', rename: 'run-study', install_dir: doc_dir / 'examples')
+endif

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/parse.h"
 #include "cli/progress.h"
 #include "config.h"
 #include "kdf/libcryptsetup.h"
@@ -14,6 +15,8 @@ static int exit_status(int r)
 	static const int failures[] = { [2] = -EPERM,  [3] = -ENOMEM, [4] = -ENODEV, [5] = -EBUSY,
 					[6] = -ERANGE, [7] = -EAGAIN, [8] = -EUCLEAN };
 
+	if (r == -EIO)
+		r = -ENODEV;
 	for (int status = 2; r < 0 && status < (int)ARRAY_SIZE(failures); status++)
 		if (failures[status] == r)
 			return status;
@@ -66,5 +69,6 @@ int main(int argc, char **argv)
 			line_printf("cannot write to standard output: %s", strerror(errno)).text);
 		r = r < 0 && r != -EUCLEAN ? r : -EINVAL;
 	}
+	interrupt_deliver();
 	return exit_status(r);
 }

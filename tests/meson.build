@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
+paper_sources = files('fuzz/resume.c', 'fuzz/targets.c', 'support/paper.c')
+
 if get_option('fuzzers')
-  foreach name : ['plan', 'saved', 'values', 'vectors']
+  foreach name : ['plan', 'saved', 'values'] + (get_option('lab') ? ['vectors'] : [])
     executable(
       'fuzz_' + name,
       'fuzz/entry.c',
-      'fuzz/targets.c',
+      paper_sources,
+      include_directories: 'support',
       c_args: '-DFUZZ_TARGET=fuzz_' + name,
       link_args: '-fsanitize=fuzzer',
       dependencies: core,
@@ -20,12 +23,18 @@ if not (cmocka.found() and python.found() and cryptsetup.found())
 endif
 
 simulation = declare_dependency(
-  link_with: static_library('simulation', 'support/simulation.c', 'fuzz/targets.c', dependencies: core),
+  link_with: static_library(
+    'simulation',
+    'support/simulation.c',
+    paper_sources,
+    include_directories: 'support',
+    dependencies: core,
+  ),
   include_directories: 'support',
   dependencies: core,
 )
 
-foreach name : ['child', 'machine', 'parsers', 'sampling', 'solve', 'text', 'units']
+foreach name : ['child', 'machine', 'parsers', 'policy', 'resume', 'sampling', 'solve', 'text', 'units']
   test(
     name,
     executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [simulation, cmocka]),
@@ -76,24 +85,29 @@ if config.get('HAVE_LIBARGON2') == 1
 endif
 
 # Each is a script and its argument, if any. The slowest come first.
-foreach run : [
-  'cli/test_plugins',
+lab_runs = ['cli/test_plugins', 'cli/test_plot', 'cli/test_sweep']
+foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_every_write kill',
   'faults/test_every_write tear',
   'faults/test_every_write error',
   'faults/test_every_write lose',
   'faults/test_others',
+  'faults/test_forged_plans',
+  'faults/test_read_errors',
+  'faults/test_power_cuts',
+  'faults/test_signals',
+  'faults/test_second_crash',
   'cli/test_audit',
   'cli/test_calibrate',
+  'cli/test_guards',
   'cli/test_foreign_images',
   'cli/test_installers',
   'cli/test_kdfs',
+  'cli/test_layout',
   'cli/test_manual',
   'cli/test_passphrase',
-  'cli/test_plot',
   'cli/test_process',
   'cli/test_profiles',
-  'cli/test_sweep',
   'cli/test_write',
 ]
   words = run.split(' ')

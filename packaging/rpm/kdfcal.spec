@@ -11,6 +11,7 @@ Source0:        %{name}-%{version}.tar.xz
 
 BuildRequires:  gcc
 BuildRequires:  meson >= 1.0
+BuildRequires:  pkgconfig(blkid)
 BuildRequires:  pkgconfig(json-c) >= 0.15
 BuildRequires:  pkgconfig(libargon2)
 BuildRequires:  pkgconfig(libcryptsetup) >= 2.4

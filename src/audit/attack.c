@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/attack.h"
+
 #include <math.h>
 
-#include "audit/audit.h"
+#include "luks/token.h"
 
 /* hashcat 7.0.0's release notes: Argon2id at 64 MiB, t=3. */
 #define ARGON2ID_GUESSES_PER_S 1703
@@ -44,14 +46,22 @@ static bool is_cheaper_to_attack(const struct keyslot_cost *a, const struct keys
 	return a->family == b->family ? keyslot_weaker(a, b) != NULL : a->family < b->family;
 }
 
-const struct keyslot *audit_weakest(const struct header *header)
+const struct keyslot *attack_weakest(const struct header *header)
 {
 	const struct keyslot *weakest = NULL;
 
 	for (const struct keyslot *keyslot = header->keyslots;
 	     keyslot < header->keyslots + header->keyslot_count; keyslot++)
-		if (header_holds_passphrase(header, keyslot) &&
+		if (token_leaves_passphrase(header, keyslot) &&
 		    (!weakest || is_cheaper_to_attack(&keyslot->kdf, &weakest->kdf)))
 			weakest = keyslot;
 	return weakest;
+}
+
+double attack_weakest_guesses_per_s(const struct header *header)
+{
+	const struct keyslot *weakest = attack_weakest(header);
+	double rate = weakest ? attack_guesses_per_s(&weakest->kdf) : NAN;
+
+	return isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL);
 }

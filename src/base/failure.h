@@ -13,7 +13,8 @@
  *   -EPERM   wrong passphrase               -EAGAIN   the machine is too disturbed
  *   -ENOMEM  not enough memory              -EUCLEAN  an audit has findings
  *   -ENODEV  unsuitable device or keyslot   -EDOM     the KDF rejected its input, or crashed
- *   -EBUSY   another writer                 -ETIME    a run passed its deadline
+ *   -EIO     the device failed              -ETIME    a run passed its deadline
+ *   -EBUSY   another writer                 -EINTR    a deferred signal stopped a write
  */
 #define fail(code, ...) (failure_record(__VA_ARGS__), (code))
 #define fail_no_memory() fail(-ENOMEM, "out of memory")

@@ -11,6 +11,9 @@ static volatile pid_t children[CHILDREN_MAX];
 static const char *volatile last_words;
 static const struct termios *volatile terminal_modes;
 static volatile int terminal_fd;
+static void (*volatile wiper)(void);
+static const char *volatile deferral_text;
+static volatile sig_atomic_t deferred_signal;
 static sigset_t mask_before_hold;
 static int hold_depth;
 
@@ -38,8 +41,39 @@ static void take_default_effect(int number)
 	sigaction(number, &ours, NULL);
 }
 
+static _Noreturn void die_by(int number)
+{
+	if (wiper)
+		wiper();
+	take_default_effect(number);
+	/* The first process of a container survives the default effect. */
+	_exit(128 + number);
+}
+
+/* After these, the interrupted code cannot go on. */
+static bool is_crash(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+	       number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+static void defer(int number)
+{
+	int saved_errno = errno;
+
+	if (!deferred_signal) {
+		deferred_signal = number;
+		message_from_handler(deferral_text);
+	}
+	errno = saved_errno;
+}
+
 static void on_fatal_signal(int number)
 {
+	if (deferral_text && !is_crash(number)) {
+		defer(number);
+		return;
+	}
 	for (size_t i = 0; i < CHILDREN_MAX; i++)
 		if (children[i])
 			kill(children[i], SIGKILL);
@@ -51,9 +85,7 @@ static void on_fatal_signal(int number)
 	message_clear_status();
 	if (last_words && write(STDOUT_FILENO, last_words, strlen(last_words)) < 0)
 		last_words = NULL;
-	take_default_effect(number);
-	/* The first process of a container survives the default effect. */
-	_exit(128 + number);
+	die_by(number);
 }
 
 static void on_stop_signal(int number)
@@ -151,4 +183,25 @@ void interrupt_set_terminal(int fd, const struct termios *modes)
 {
 	terminal_fd = fd;
 	terminal_modes = modes;
+}
+
+void interrupt_set_wiper(void (*wipe)(void))
+{
+	wiper = wipe;
+}
+
+void interrupt_defer(const char *text)
+{
+	deferral_text = text;
+}
+
+bool interrupt_is_pending(void)
+{
+	return deferred_signal != 0;
+}
+
+void interrupt_deliver(void)
+{
+	if (deferred_signal)
+		die_by(deferred_signal);
 }

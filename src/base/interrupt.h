@@ -28,3 +28,16 @@ void interrupt_set_last_words(const char *text);
 
 /* Terminal modes to put back, also while stopped; `modes` is NULL for none. */
 void interrupt_set_terminal(int fd, const struct termios *modes);
+
+/* Sets a function that wipes secrets and is safe in a signal handler. */
+void interrupt_set_wiper(void (*wipe)(void));
+
+/*
+ * From now on, a signal only shows `text` and is remembered, so that work can stop where it is safe
+ * to. The text must outlive the call.
+ */
+void interrupt_defer(const char *text);
+bool interrupt_is_pending(void);
+
+/* Ends the process by the remembered signal, if there is one. */
+void interrupt_deliver(void);

@@ -4,20 +4,15 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/array.h"
+
 static int append(struct list *list, uint64_t value)
 {
 	if (list->count == LIST_MAX)
 		return fail(-EINVAL, "a list holds at most %d values", LIST_MAX);
-	/* Grows at every power of two. */
-	if ((list->count & (list->count - 1)) == 0) {
-		uint64_t *grown =
-			reallocarray(list->values, MAX(list->count * 2, 1), sizeof(value));
-
-		if (!grown)
-			return fail_no_memory();
-		list->values = grown;
-	}
-	list->values[list->count++] = value;
+	if (!ARRAY_APPEND(list->values, list->count))
+		return -ENOMEM;
+	list->values[list->count - 1] = value;
 	return 0;
 }
 

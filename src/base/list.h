@@ -5,6 +5,21 @@
 
 #define LIST_MAX 100000
 
+/* Stands for a number that was not given. */
+#define UNSET UINT64_MAX
+
+static inline uint64_t value_or(uint64_t value, uint64_t fallback)
+{
+	return value == UNSET ? fallback : value;
+}
+
+#define TEXTS_MAX 64
+
+struct texts {
+	const char *items[TEXTS_MAX];
+	size_t count;
+};
+
 struct list {
 	uint64_t *values;
 	size_t count;

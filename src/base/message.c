@@ -56,6 +56,29 @@ void message_error(const char *text)
 	print_message("error", "1;31", text);
 }
 
+void message_block(const char *text)
+{
+	if (redirected) {
+		redirected("notice", text);
+		return;
+	}
+	message_clear_status();
+	fputs(text, stderr);
+}
+
+void message_from_handler(const char *text)
+{
+	char line[256] = "kdfcal: ";
+
+	if (redirected)
+		return;
+	message_clear_status();
+	text_copy(line + strlen(line), sizeof(line) - strlen(line) - 1, text);
+	line[strlen(line)] = '\n';
+	if (write(STDERR_FILENO, line, strlen(line)) < 0)
+		status_width = 0;
+}
+
 void message_status(const char *text)
 {
 	struct line line = text_printable(text);

@@ -8,6 +8,12 @@
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 void message_error(const char *text);
 
+/* Shows whole lines as they are. The caller has made them safe for a terminal. */
+void message_block(const char *text);
+
+/* A short, constant notice from a signal handler. It is dropped if messages are redirected. */
+void message_from_handler(const char *text);
+
 /* Shows one line that the next message or status line replaces. For terminals only. */
 void message_status(const char *text);
 

@@ -6,21 +6,48 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/interrupt.h"
 #include "base/message.h"
+
+/* The start of each secret's mapping. They form a list, so that a signal can wipe them all. */
+struct mapping {
+	struct mapping *next;
+	size_t size;
+	char data[];
+};
+
+static struct mapping *volatile mappings;
+
+static void wipe(struct mapping *mapping)
+{
+	explicit_bzero(mapping->data, mapping->size - sizeof(*mapping));
+}
+
+static void wipe_all(void)
+{
+	for (struct mapping *mapping = mappings; mapping; mapping = mapping->next)
+		wipe(mapping);
+}
 
 int secret_allocate(struct secret *secret, size_t length)
 {
-	void *pages =
-		mmap(NULL, length + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t size = sizeof(struct mapping) + length + 1;
+	struct mapping *mapping =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (pages == MAP_FAILED)
+	if (mapping == MAP_FAILED)
 		return fail_no_memory();
 	secret_free(secret);
-	*secret = (struct secret){ pages, length, length + 1 };
-	if (madvise(pages, secret->mapped, MADV_DONTFORK) < 0 ||
-	    madvise(pages, secret->mapped, MADV_DONTDUMP) < 0)
+	interrupt_hold();
+	mapping->next = mappings;
+	mapping->size = size;
+	mappings = mapping;
+	interrupt_set_wiper(wipe_all);
+	interrupt_release();
+	*secret = (struct secret){ mapping->data, length };
+	if (madvise(mapping, size, MADV_DONTFORK) < 0 || madvise(mapping, size, MADV_DONTDUMP) < 0)
 		return fail(-EINVAL, "cannot protect the memory for a key: %s", strerror(errno));
-	if (mlock(pages, secret->mapped) < 0)
+	if (mlock(mapping, size) < 0)
 		notice("a key could not be locked in memory (see ulimit -l), and may be swapped "
 		       "out.");
 	return 0;
@@ -28,9 +55,16 @@ int secret_allocate(struct secret *secret, size_t length)
 
 void secret_free(struct secret *secret)
 {
-	if (secret->data) {
-		explicit_bzero(secret->data, secret->mapped);
-		munmap(secret->data, secret->mapped);
+	struct mapping *volatile *link = &mappings;
+
+	while (secret->data && *link && (*link)->data != secret->data)
+		link = &(*link)->next;
+	if (secret->data && *link) {
+		struct mapping *mapping = *link;
+
+		wipe(mapping);
+		*link = mapping->next;
+		munmap(mapping, mapping->size);
 	}
 	*secret = (struct secret){ 0 };
 }

@@ -5,12 +5,12 @@
 
 /*
  * Bytes that are locked in memory, left out of core dumps, absent from child processes and wiped
- * when freed. They have pages of their own, since crypt_safe_alloc() memory survives a fork.
+ * when freed or when a signal ends kdfcal. They have pages of their own, since crypt_safe_alloc()
+ * memory survives a fork.
  */
 struct secret {
 	char *data;
 	size_t length;
-	size_t mapped;
 };
 
 /* `length` zero bytes; `data` is set even for a length of 0. */

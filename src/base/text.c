@@ -110,3 +110,23 @@ struct line text_shell_word(const char *text)
 	line_append(&line, "'");
 	return line;
 }
+
+void text_print_wrapped(FILE *out, const char *text, const char *prefix, size_t columns)
+{
+	struct line printable = text_printable(text);
+	size_t indent = strlen(prefix), column = indent;
+
+	fputs(prefix, out);
+	for (const char *word = printable.text; *word; word += strspn(word, " ")) {
+		size_t length = strcspn(word, " ");
+
+		if (column > indent && column + 1 + length > columns) {
+			fprintf(out, "\n%*s", (int)indent, "");
+			column = indent;
+		}
+		column += (size_t)fprintf(out, "%s%.*s", column > indent ? " " : "", (int)length,
+					  word);
+		word += length;
+	}
+	fputc('\n', out);
+}

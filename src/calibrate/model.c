@@ -7,8 +7,6 @@
 #define LONG_PASS_MS 15.0
 /* Slopes this close to the lower quartile are averaged; the rest are stalls or another speed. */
 #define INLIER_BAND 0.09
-/* What the machine may drift by after the measurement, however well the samples agree. */
-#define DRIFT_MARGIN 0.15
 /* The added doubt about a time that was rebuilt from CPU time. */
 #define CORRECTION_MARGIN 0.05
 #define UNSTEADY_SPREAD 0.15

@@ -4,6 +4,8 @@
 #include "calibrate/sample.h"
 
 #define MODEL_SAMPLES_MAX 40
+/* What the machine may drift by after the measurement, however well the samples agree. */
+#define DRIFT_MARGIN 0.15
 
 /* The idle time of one KDF at one shape: fixed_ms + work_ms * scale_work(t_cost). */
 struct model {

@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+#include "base/units.h"
+
+#define RANGE_FACTOR_MAX 2
+
 struct result result_for_cell(const struct cell *cell)
 {
 	const struct step none = { 0, NAN };
@@ -89,6 +93,43 @@ void result_choose(struct result *result, const struct model *model)
 		result->status = STATUS_COARSE;
 	if (result_has_cost(result))
 		result_predict(result, model, chosen.t_cost);
+}
+
+struct line result_why_no_cost(const struct result *result)
+{
+	struct line text = line_printf("%s.", result->reason.text);
+	bool too_slow = result->status == STATUS_UNREACHABLE && isnan(result->below.ms);
+
+	if (result->status == STATUS_NO_MEMORY)
+		line_append(&text, "\nAsk for less with --mem, or let --min-mem lower it.");
+	if (too_slow && result->suggested_memory_kib)
+		line_append(&text,
+			    "\nUse --allow-slower, or --min-mem to let it use less memory (about "
+			    "%s would do).",
+			    format_size(result->suggested_memory_kib).text);
+	else if (too_slow)
+		line_append(&text, "\nUse --allow-slower, or a longer --target.");
+	return text;
+}
+
+int result_check(const struct result *result)
+{
+	static const int errors[] = { [STATUS_UNREACHABLE] = -ERANGE,
+				      [STATUS_NO_MEMORY] = -ENOMEM,
+				      [STATUS_FAILED] = -EINVAL };
+	const struct cell *cell = &result->cell;
+
+	if (!result_has_cost(result))
+		return fail(errors[result->status], "%s", result_why_no_cost(result).text);
+	if (cell->relied_on && !cell->allow_disturbed && !isnan(cell->target_ms) &&
+	    result->high_ms > RANGE_FACTOR_MAX * result->low_ms)
+		return fail(
+			-EAGAIN,
+			"the machine is too disturbed to choose a cost: t=%u could take %s to %s.\n"
+			"Try again when it is quiet, or use --allow-disturbed.",
+			result->cost.t_cost, format_time(result->low_ms).text,
+			format_time(result->high_ms).text);
+	return 0;
 }
 
 const char *status_name(enum status status)

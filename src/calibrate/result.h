@@ -9,6 +9,14 @@ enum rounding {
 	ROUND_UP,
 };
 
+/* What a saved model may stand in for, beyond its own shape and the memory sizes in between. */
+enum latitude {
+	LATITUDE_NONE,
+	LATITUDE_KEY_SIZE, /* PBKDF2 is scaled by its blocks */
+	LATITUDE_KEYSLOT,  /* also, lanes beyond the machine's CPUs count as its CPUs */
+	LATITUDE_DIGEST,   /* also, the digest speed that every profile records will do */
+};
+
 /* One question: a KDF at one memory size, and a target or a given t_cost. */
 struct cell {
 	const struct kdf *kdf;
@@ -21,6 +29,11 @@ struct cell {
 	/* How far memory may give way to fit, and to meet the target; 0 if it may not. */
 	uint64_t floor_to_fit_kib, floor_for_time_kib;
 	bool allow_slower, verify;
+	bool default_memory, default_target; /* nobody asked for this very value */
+	bool relied_on;                      /* a program or a write acts on the answer */
+	bool allow_disturbed;
+	enum latitude latitude;
+	double longest_ms; /* the longest time that its model has to predict */
 };
 
 enum status {
@@ -70,5 +83,11 @@ void result_choose(struct result *result, const struct model *model);
 
 /* Sets the t_cost and its times. */
 void result_predict(struct result *result, const struct model *model, uint32_t t_cost);
+
+/* Why a result has no cost, and the way out. */
+struct line result_why_no_cost(const struct result *result);
+
+/* Fails for a result without a cost, or for one that is relied on and too uncertain. */
+int result_check(const struct result *result);
 
 const char *status_name(enum status status);

@@ -3,6 +3,14 @@
 
 #include <limits.h>
 
+#include "config.h"
+
+#if HAVE_LAB
+#define IN_LAB(function) (function)
+#else
+#define IN_LAB(function) NULL
+#endif
+
 static const struct command commands[] = {
 	{ "", CALIBRATE, "", 0, 0, "Find the t_cost for each memory size and target",
 	  command_calibrate },
@@ -13,14 +21,14 @@ static const struct command commands[] = {
 	{ "audit", AUDIT, "DEVICE...", 0, INT_MAX,
 	  "Show each keyslot's unlock time, memory and weaknesses", command_audit },
 	{ "sweep", SWEEP, "", 0, 0, "Measure time and memory over ranges of parameters",
-	  command_sweep },
-	{ "compare", COMPARE, "FILE...", 1, REPEATS_MAX, "Set saved results side by side",
-	  command_compare },
+	  IN_LAB(command_sweep) },
+	{ "compare", COMPARE, "FILE...", 1, TEXTS_MAX, "Set saved results side by side",
+	  IN_LAB(command_compare) },
 	{ "list", LIST, "", 0, 0, "Show the KDFs of this build", command_list },
 	{ "selftest", SELFTEST, "", 0, 0, "Check the KDFs against known answers and each other",
-	  command_selftest },
+	  IN_LAB(command_selftest) },
 	{ "stream", STREAM, "", 0, 0, "Write the hashes of counters, for a randomness suite",
-	  command_stream },
+	  IN_LAB(command_stream) },
 };
 
 const struct command *command_at(size_t index)

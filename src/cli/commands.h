@@ -9,7 +9,7 @@ struct command {
 	const char *operands; /* as the usage line shows them */
 	int min_operands, max_operands;
 	const char *summary;
-	int (*run)(const struct options *options);
+	int (*run)(const struct options *options); /* NULL if the build leaves it out */
 };
 
 /* The default command comes first; NULL past the last. */

@@ -11,8 +11,10 @@ static void print_commands(void)
 	     "20s");
 	puts("\nCommands, each with its own --help:");
 	for (size_t i = 1; (command = command_at(i)); i++)
-		printf("  %-19s%s\n", label_printf("%s %s", command->name, command->operands).text,
-		       command->summary);
+		if (command->run)
+			printf("  %-19s%s\n",
+			       label_printf("%s %s", command->name, command->operands).text,
+			       command->summary);
 }
 
 static void print_option(const struct option_row *row)

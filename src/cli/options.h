@@ -4,9 +4,6 @@
 #include "base/list.h"
 #include "report/formats.h"
 
-#define UNSET UINT64_MAX
-#define REPEATS_MAX 64
-
 enum command_set {
 	CALIBRATE = 1 << 0,
 	ADD_KEY = 1 << 1,
@@ -22,20 +19,9 @@ enum command_set {
 	EVERY_COMMAND = (STREAM << 1) - 1,
 };
 
-struct texts {
-	const char *items[REPEATS_MAX];
-	size_t count;
-};
-
 struct key_source {
 	const char *path; /* "-" for all of stdin */
 	uint64_t offset, size;
-};
-
-/* In the order of the option's words. */
-enum {
-	UNLOCKER_HOST,
-	UNLOCKER_GRUB
 };
 
 /* What was left out is an empty list, NULL, false, UNSET, or 0 for a decimal. */
@@ -71,20 +57,3 @@ struct options {
 	const char *format_name;
 	bool verbose, no_progress, progress_json;
 };
-
-/* Whatever it returns, `command` and `format` are set, so that a failure has the right shape. */
-int options_parse(int argc, char **argv, struct options *out);
-void options_free(struct options *options);
-
-/* Refuses memory options that contradict each other, or that none of these KDFs would use. */
-int options_check_memory(const struct options *options, const struct kdf *kdfs, size_t count);
-
-static inline uint64_t option_or(uint64_t value, uint64_t fallback)
-{
-	return value == UNSET ? fallback : value;
-}
-
-static inline double options_tolerance(const struct options *options)
-{
-	return (options->tolerance_percent ?: 10) / 100;
-}

@@ -3,9 +3,11 @@
 
 #include <math.h>
 
+#include "base/activity.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/message.h"
+#include "base/units.h"
 #include "measure/child.h"
 
 static struct {
@@ -66,8 +68,32 @@ static void send_step(void)
 	print_event(event);
 }
 
+static void expect(double future_ms)
+{
+	progress.future_ms = future_ms;
+}
+
+static void begin_step(const char *text, double expected_ms)
+{
+	progress.step = line_printf("%s", text);
+	progress.future_ms = fmax(progress.future_ms - expected_ms, 0);
+	progress.step_end_ms = now_ms() + expected_ms;
+	if (progress.as_json)
+		send_step();
+	draw();
+}
+
+static void end_step(void)
+{
+	*progress.step.text = '\0';
+	message_clear_status();
+}
+
 void progress_configure(const struct options *options)
 {
+	static const struct activity_watcher watcher = { expect, begin_step, end_step };
+
+	activity_watch(&watcher);
 	progress.as_json = options->progress_json;
 	progress.on_terminal =
 		!options->no_progress && !options->progress_json && isatty(STDERR_FILENO);
@@ -78,25 +104,4 @@ void progress_configure(const struct options *options)
 		setvbuf(stderr, NULL, _IOLBF, 0);
 		message_redirect(send_message);
 	}
-}
-
-void progress_expect(double future_ms)
-{
-	progress.future_ms = future_ms;
-}
-
-void progress_step(const char *text, double expected_ms)
-{
-	progress.step = line_printf("%s", text);
-	progress.future_ms = fmax(progress.future_ms - expected_ms, 0);
-	progress.step_end_ms = now_ms() + expected_ms;
-	if (progress.as_json)
-		send_step();
-	draw();
-}
-
-void progress_pause(void)
-{
-	*progress.step.text = '\0';
-	message_clear_status();
 }

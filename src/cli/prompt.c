@@ -4,11 +4,19 @@
 #include <fcntl.h>
 #include <strings.h>
 
+#include "base/activity.h"
 #include "base/interrupt.h"
-#include "cli/progress.h"
 #include "kdf/libcryptsetup.h"
 
 #define TERMINAL_BYTES_MAX 512
+#define QUESTION_TRIES 3
+
+/* While `hidden`, echo is off and `modes` are the ones to put back. */
+static struct {
+	int input, output;
+	bool open, hidden;
+	struct termios modes;
+} terminal;
 
 static int read_line(int fd, struct secret *line)
 {
@@ -29,42 +37,68 @@ static int read_line(int fd, struct secret *line)
 	return 0;
 }
 
-static int ask(const char *prompt, bool hidden, struct secret *out)
+static void open_terminal(void)
 {
-	CLEANUP(close_fd) int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-	int input = terminal < 0 ? STDIN_FILENO : terminal;
-	int output = terminal < 0 ? STDERR_FILENO : terminal;
-	struct termios before, during;
+	int fd = terminal.open ? -1 : open("/dev/tty", O_RDWR | O_CLOEXEC);
+
+	if (!terminal.open) {
+		terminal.input = fd < 0 ? STDIN_FILENO : fd;
+		terminal.output = fd < 0 ? STDERR_FILENO : fd;
+	}
+	terminal.open = true;
+	activity_end();
+}
+
+static int hide_input(void)
+{
+	struct termios silent;
+
+	if (terminal.hidden)
+		return 0;
+	if (tcgetattr(terminal.input, &terminal.modes) < 0)
+		return fail(-EINVAL, "cannot use the terminal: %s", strerror(errno));
+	silent = terminal.modes;
+	silent.c_lflag &= ~(tcflag_t)ECHO;
+	interrupt_set_terminal(terminal.input, &terminal.modes);
+	/* What was typed before now has been echoed, so it is dropped. */
+	tcsetattr(terminal.input, TCSAFLUSH, &silent);
+	terminal.hidden = true;
+	return 0;
+}
+
+void prompt_restore_echo(void)
+{
+	if (!terminal.hidden)
+		return;
+	/* A passphrase that was typed ahead and never read must not reach the shell. */
+	tcsetattr(terminal.input, TCSAFLUSH, &terminal.modes);
+	interrupt_set_terminal(-1, NULL);
+	terminal.hidden = false;
+}
+
+static int ask_hidden(const char *prompt, struct secret *out)
+{
 	int r = secret_allocate(out, TERMINAL_BYTES_MAX);
 
+	open_terminal();
+	if (r == 0)
+		r = hide_input();
 	if (r < 0)
 		return r;
-	if (tcgetattr(input, &before) < 0)
-		return fail(-EINVAL, "cannot use the terminal: %s", strerror(errno));
-	during = before;
-	during.c_lflag &= hidden ? ~(tcflag_t)ECHO : ~(tcflag_t)0;
-	progress_pause();
-	interrupt_set_terminal(input, &before);
-	/* Flushing drops what was typed ahead: it was echoed, or would answer an unseen question.
-	 */
-	tcsetattr(input, TCSAFLUSH, &during);
-	dprintf(output, "%s", text_printable(prompt).text);
-	r = read_line(input, out);
-	tcsetattr(input, TCSAFLUSH, &before);
-	interrupt_set_terminal(-1, NULL);
-	if (hidden || r < 0)
-		dprintf(output, "\n");
+	dprintf(terminal.output, "%s", text_printable(prompt).text);
+	r = read_line(terminal.input, out);
+	dprintf(terminal.output, "\n");
 	return r;
 }
 
 static int ask_passphrase(const char *prompt, bool new, struct secret *out)
 {
 	CLEANUP(secret_free) struct secret again = { 0 };
-	int r = ask(prompt, true, out);
+	int r = ask_hidden(prompt, out);
 
 	if (r < 0 || !new)
 		return r;
-	r = ask("Verify passphrase: ", true, &again);
+	r = ask_hidden("Verify passphrase: ", &again);
 	if (r == 0 &&
 	    (again.length != out->length || memcmp(again.data, out->data, out->length) != 0))
 		return fail(-EPERM, "the passphrases do not match");
@@ -79,8 +113,8 @@ static int read_key(const struct key_source *source, const char *path, struct se
 
 	if (path && access(path, R_OK) < 0)
 		return fail(-EINVAL, "cannot read the key file %s: %s", path, strerror(errno));
-	r = crypt_keyfile_device_read(NULL, path, &key, &length, option_or(source->offset, 0),
-				      (size_t)option_or(source->size, 0),
+	r = crypt_keyfile_device_read(NULL, path, &key, &length, value_or(source->offset, 0),
+				      (size_t)value_or(source->size, 0),
 				      source->path ? 0 : CRYPT_KEYFILE_STOP_EOL);
 	if (r == -EPIPE && !path)
 		return fail(-EINVAL, "no passphrase supplied: %s", libcryptsetup_error(r).text);
@@ -101,24 +135,56 @@ int prompt_passphrase(const struct key_source *source, const char *prompt, bool 
 
 	if (!from_stdin || !isatty(STDIN_FILENO))
 		return read_key(source, from_stdin ? NULL : source->path, out);
-	if (option_or(source->offset, 0))
+	if (value_or(source->offset, 0))
 		return fail(-EINVAL, "a key file offset cannot apply to a terminal");
 	return ask_passphrase(prompt, new, out);
 }
 
-bool prompt_is_possible(const struct options *options)
+enum answer {
+	ANSWER_NO,
+	ANSWER_YES,
+	ANSWER_UNCLEAR,
+	ANSWER_NONE,
+};
+
+static enum answer read_answer(const char *question, const char *choices)
 {
-	return !options->batch_mode && isatty(STDIN_FILENO);
+	/* Somebody may type a passphrase here by mistake. */
+	CLEANUP(secret_free) struct secret line = { 0 };
+	const char *word;
+	size_t length;
+
+	open_terminal();
+	/* What was typed ahead would answer a question that nobody has seen. */
+	tcflush(terminal.input, TCIFLUSH);
+	dprintf(terminal.output, "%s %s ", question, choices);
+	if (secret_allocate(&line, TERMINAL_BYTES_MAX) < 0 ||
+	    read_line(terminal.input, &line) < 0) {
+		dprintf(terminal.output, "\n");
+		return ANSWER_NONE;
+	}
+	word = line.data + strspn(line.data, " \t");
+	length = strcspn(word, " \t\r\n");
+	if ((length == 1 || length == 3) && strncasecmp(word, "yes", length) == 0)
+		return ANSWER_YES;
+	return length && length <= 2 && strncasecmp(word, "no", length) == 0 ? ANSWER_NO
+									     : ANSWER_UNCLEAR;
+}
+
+int prompt_ask(const char *question)
+{
+	enum answer answer = read_answer(question, "[y/n]");
+
+	for (int try = 1; answer == ANSWER_UNCLEAR && try < QUESTION_TRIES; try++)
+		answer = read_answer("Please answer yes or no.", "[y/n]");
+	return answer <= ANSWER_YES ? answer == ANSWER_YES
+				    : fail(-EINVAL, "not answered; nothing was changed");
 }
 
 int prompt_confirm(const char *question)
 {
-	CLEANUP(secret_free) struct secret answer = { 0 };
-	char word[8] = "";
-
-	if (ask(line_printf("%s [y/N] ", question).text, false, &answer) == 0 &&
-	    sscanf(answer.data, "%7s", word) == 1 &&
-	    (strcasecmp(word, "y") == 0 || strcasecmp(word, "yes") == 0))
+	if (read_answer(line_printf("\n%s", text_printable(question).text).text, "[y/N]") ==
+	    ANSWER_YES)
 		return 0;
 	return fail(-EINVAL, "not confirmed; nothing was changed");
 }

@@ -6,6 +6,7 @@
 
 #define KDF_DATA_MAX 4096 /* bytes of password, salt or output */
 #define KDF_THREADS_MAX 64
+#define LUKS_THREADS_MAX 4
 
 /* What cryptsetup itself needs beside the KDF's memory, with room to spare. */
 #define UNLOCK_OVERHEAD_KIB (16 * KIB_PER_MIB)
@@ -15,6 +16,9 @@
 
 /* The memory that goes with a YESCRYPT_COST_FACTOR of login.defs. */
 #define YESCRYPT_LOG2_KIB(factor) ((factor) + 9)
+
+/* What starts the name of a KDF that is a PHS() library. */
+#define PHS_PREFIX "phs:"
 
 /* The three that LUKS2 stores come first, from the weakest to the strongest. */
 enum kdf_family {

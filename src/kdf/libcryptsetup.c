@@ -11,6 +11,7 @@
 #define MAX_MEMORY_KIB (SIZE_MAX > UINT32_MAX ? 4 * KIB_PER_GIB : 4 * KIB_PER_GIB - 1)
 
 static struct line last_error;
+static int io_errno;
 static struct label running_version, running_backend;
 
 /* The debug log is the only place where the loaded library names its version and backend. */
@@ -28,11 +29,25 @@ static void read_backend_line(const char *message)
 	running_version = label_printf("%.*s", (int)strcspn(version, "\n") - 1, version);
 }
 
+static bool is_io_error(int code)
+{
+	static const int codes[] = { EIO,    ENOSPC,  EDQUOT,    EFBIG,    EROFS,
+				     ESTALE, ENODATA, EREMOTEIO, ENOMEDIUM };
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
+		if (code == codes[i])
+			return true;
+	return false;
+}
+
 static void on_log(int level, const char *message, void *unused)
 {
 	int length = (int)strcspn(message, "\n");
 
 	(void)unused;
+	/* The library's own code and message often hide a failed read or write. */
+	if (level == CRYPT_LOG_ERROR && is_io_error(errno))
+		io_errno = errno;
 
 	/* Without the full stop, since the text goes inside our own sentences. */
 	if (level == CRYPT_LOG_ERROR)
@@ -59,6 +74,17 @@ struct line libcryptsetup_error(int code)
 
 	*last_error.text = '\0';
 	return error;
+}
+
+void libcryptsetup_forget_errors(void)
+{
+	*last_error.text = '\0';
+	errno = io_errno = 0;
+}
+
+int libcryptsetup_io_error(int code)
+{
+	return io_errno ?: is_io_error(errno) ? errno : code == -EIO ? EIO : 0;
 }
 
 const char *libcryptsetup_backend(void)
@@ -182,10 +208,15 @@ static int check(const struct kdf *kdf, const struct kdf_cost *cost)
 	return libcryptsetup_check_cost(kdf_luks_type(kdf), kdf->hash ?: "sha256", cost);
 }
 
+uint64_t libcryptsetup_keyslot_bytes(uint32_t key_length)
+{
+	return roundup((uint64_t)key_length * AF_STRIPES, 4096);
+}
+
 int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
 				 struct crypt_device **out_context)
 {
-	uint64_t keyslot_bytes = roundup((uint64_t)cost->output_length * AF_STRIPES, 4096);
+	uint64_t keyslot_bytes = libcryptsetup_keyslot_bytes(cost->output_length);
 	uint64_t header_bytes = 2 * METADATA_BYTES + keyslot_bytes;
 	struct crypt_params_luks2 parameters = { .sector_size = 512 };
 	const char *mode = cost->output_length < 32 ? "cbc-plain64" : "xts-plain64";

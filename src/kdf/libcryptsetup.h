@@ -16,6 +16,12 @@ void libcryptsetup_capture_log(void);
 /* The library's latest error message, once, or else the text of the code that it returned. */
 struct line libcryptsetup_error(int code);
 
+/* Call this before the library reads or writes a device, and the next straight after it failed. */
+void libcryptsetup_forget_errors(void);
+
+/* The errno of the read or write behind the failure `code`, or 0 if it has another cause. */
+int libcryptsetup_io_error(int code);
+
 /* Opens a context on a new, sparse file in memory. On success the caller closes `out_fd`. */
 int libcryptsetup_init_in_memory(uint64_t bytes, int *out_fd, struct crypt_device **out_context);
 
@@ -35,9 +41,12 @@ uint32_t libcryptsetup_timeable_length(uint32_t length);
 /* What the library would really give an Argon2 keyslot that asks for `asked`, here and now. */
 struct kdf_cost libcryptsetup_granted(const struct kdf_cost *asked);
 
+/* The space that a keyslot takes for a volume key of this many bytes. */
+uint64_t libcryptsetup_keyslot_bytes(uint32_t key_length);
+
 /* A LUKS2 header in memory, with room for one keyslot, which will get `cost`. */
 int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
 				 struct crypt_device **out_context);
 
-/* The cryptographic backend, from version 2.7; otherwise "". */
+/* The cryptographic backend, or "" if the library does not name it. */
 const char *libcryptsetup_backend(void);

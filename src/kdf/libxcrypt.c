@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <crypt.h>
 
+#include "base/base64.h"
 #include "base/units.h"
 #include "kdf/libraries.h"
 
 #define BCRYPT_HASH_DIGITS 31
 
-static const char digits[] = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-static const char bcrypt_digits[] =
-	"./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+static const char digits[] = BASE64_CRYPT;
 
 /* The library has no call that gives its version. */
 static const char *version(void)
@@ -101,23 +100,12 @@ static int append_salt(const struct kdf *kdf, const struct kdf_data *data, struc
 /* The bytes behind the hash's digits, in the order of the string. */
 static void decode_hash(const struct kdf *kdf, const char *encoded, uint8_t *output)
 {
-	bool bcrypt = kdf->family == KDF_BCRYPT;
-	const char *alphabet = bcrypt ? bcrypt_digits : digits;
-	const char *at =
-		bcrypt ? encoded + strlen(encoded) - BCRYPT_HASH_DIGITS : strrchr(encoded, '$') + 1;
-	uint32_t bits = 0, count = 0;
-
-	for (size_t length = 0; *at && length < kdf->fixed_output_length; at++) {
-		uint32_t digit = (uint32_t)(strchrnul(alphabet, *at) - alphabet);
-
-		bits = bcrypt ? bits << 6 | digit : bits | digit << count;
-		count += 6;
-		if (count >= 8) {
-			count -= 8;
-			output[length++] = (uint8_t)(bcrypt ? bits >> count : bits);
-			bits = bcrypt ? bits & 0xff : bits >> 8;
-		}
-	}
+	if (kdf->family == KDF_BCRYPT)
+		base64_decode(encoded + strlen(encoded) - BCRYPT_HASH_DIGITS, BASE64_BCRYPT,
+			      HIGH_BITS_FIRST, output, kdf->fixed_output_length);
+	else
+		base64_decode(strrchr(encoded, '$') + 1, BASE64_CRYPT, LOW_BITS_FIRST, output,
+			      kdf->fixed_output_length);
 }
 
 static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "kdf/libraries.h"
-#include "kdf/phs.h"
 
 static const struct kdf_library *const libraries[] = {
 	&kdf_libcryptsetup,
@@ -122,17 +121,40 @@ static int add(struct kdf_selection *selection, const struct kdf *kdf)
 	return 0;
 }
 
+static const char *black_box_version(void)
+{
+	return "library";
+}
+
+/* Only names the library. Its code and its limits come from lab/, or its times from a profile. */
+static int add_black_box(struct kdf_selection *selection, const char *name)
+{
+	static const struct kdf_library library = { .name = "phs", .version = black_box_version };
+	const struct kdf kdf = {
+		.name = name,
+		.family = KDF_PHS,
+		.library = &library,
+		.scale = { SCALE_LINEAR, 0, UINT32_MAX, 0 },
+		.t_cost_meaning = "its own",
+		.memory = MEMORY_OPAQUE,
+		.max_threads = KDF_THREADS_MAX,
+	};
+
+	if (!HAVE_LAB)
+		return fail(
+			-EINVAL,
+			"PHS() libraries are not in this build, which was made without the lab");
+	return add(selection, &kdf);
+}
+
 static int add_named(struct kdf_selection *selection, const char *name, const struct names *wanted)
 {
 	const struct kdf *by_default = registry_find(name, NULL);
 	bool found = false;
 	int r = 0;
 
-	if (text_starts_with(name, PHS_PREFIX)) {
-		const struct kdf library = phs_kdf(name);
-
-		return add(selection, &library);
-	}
+	if (text_starts_with(name, PHS_PREFIX))
+		return add_black_box(selection, name);
 	if (!by_default)
 		return refuse_unknown("KDF", name);
 	if (wanted->count == 0)

@@ -15,7 +15,8 @@ static bool exists(const char *path)
 	return lstat(path, &file) == 0;
 }
 
-static bool is_backup_of(const struct snapshot *snapshot, const char *path)
+/* If the backup need not be `current`, any header of the same volume will do. */
+static bool is_backup_of(const struct snapshot *snapshot, const char *path, bool current)
 {
 	CLEANUP(device_close) struct device device = DEVICE_CLOSED;
 	CLEANUP(snapshot_free) struct snapshot backup = { 0 };
@@ -23,8 +24,10 @@ static bool is_backup_of(const struct snapshot *snapshot, const char *path)
 
 	return device_open(path, DEVICE_LOOK, &device) == 0 &&
 	       snapshot_take(&device, &backup) == 0 &&
-	       header_equal(&backup.header, &snapshot->header) && fstat(device.fd, &copy) == 0 &&
-	       fstat(snapshot->device->fd, &original) == 0 && S_ISREG(copy.st_mode) &&
+	       (current ? header_equal(&backup.header, &snapshot->header)
+			: text_equal(backup.header.uuid.text, snapshot->header.uuid.text)) &&
+	       fstat(device.fd, &copy) == 0 && fstat(snapshot->device->fd, &original) == 0 &&
+	       S_ISREG(copy.st_mode) &&
 	       (copy.st_dev != original.st_dev || copy.st_ino != original.st_ino);
 }
 
@@ -33,14 +36,14 @@ static int refuse(const char *path, const char *cause)
 	return fail(-EINVAL, "cannot write the header backup %s: %s", path, cause);
 }
 
-int backup_check(const struct snapshot *snapshot, const char *path)
+int backup_check(const struct snapshot *snapshot, const char *path, bool resuming)
 {
 	CLEANUP(free_pointer) char *copy = strdup(path);
 
 	if (!copy)
 		return fail_no_memory();
 	if (exists(path))
-		return is_backup_of(snapshot, path)
+		return is_backup_of(snapshot, path, !resuming)
 			       ? 0
 			       : refuse(path, "it exists, and is never overwritten. Choose another "
 					      "name.");
@@ -84,7 +87,7 @@ int backup_write(const struct snapshot *snapshot, const char *path)
 	r = crypt_header_backup(context, CRYPT_LUKS2, partial);
 	if (r < 0)
 		r = refuse(path, libcryptsetup_error(r).text);
-	else if (!is_backup_of(snapshot, partial))
+	else if (!is_backup_of(snapshot, partial, true))
 		r = refuse(path, "it did not read back as the device's header");
 	else if (!publish(partial, path))
 		r = refuse(path, strerror(errno));

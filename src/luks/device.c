@@ -98,7 +98,7 @@ ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, 
 				      (off_t)(offset + done));
 
 		if (count < 0)
-			return fail(-ENODEV, "cannot read %s: %s", device->path, strerror(errno));
+			return fail(-EIO, "cannot read %s: %s", device->path, strerror(errno));
 		if (count == 0)
 			break;
 		done += (size_t)count;
@@ -110,7 +110,7 @@ int device_sync(const struct device *device)
 {
 	/* libcryptsetup ignores its own fsync() errors; every open descriptor gets to see them. */
 	if (fsync(device->fd) < 0)
-		return fail(-ENODEV, "cannot sync %s: %s", device->path, strerror(errno));
+		return fail(-EIO, "cannot sync %s: %s", device->path, strerror(errno));
 	posix_fadvise(device->fd, 0, HEADER_BYTES_MAX, POSIX_FADV_DONTNEED);
 	return 0;
 }

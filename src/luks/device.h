@@ -28,7 +28,7 @@ void device_close(struct device *device);
 /* Whether a running kdfcal is writing to it. */
 bool device_is_being_written(const struct device *device);
 
-/* Returns the bytes read, which are fewer only at the end. */
+/* Returns the bytes read, which are fewer only at the end, or -EIO. */
 ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, size_t length);
 
 /* Makes all writes durable, and the next read come from the medium rather than the cache. */

@@ -3,41 +3,77 @@
 
 #include <fcntl.h>
 
-#include "base/text.h"
+#include "base/array.h"
+#include "luks/signature.h"
 
-static bool starts_with_luks(int fd)
+#define NAMED_FAILURES_MAX 8
+
+struct failures {
+	struct line text;
+	size_t count;
+	bool needs_root;
+};
+
+static void note_failure(struct failures *failures, const char *path, int cause)
 {
-	char magic[6];
-
-	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	       memcmp(magic, "LUKS\xba\xbe", sizeof(magic)) == 0;
+	if (failures->count++ < NAMED_FAILURES_MAX)
+		line_append(&failures->text, "\n%s: %s", path, strerror(cause));
+	failures->needs_root |= (cause == EACCES || cause == EPERM) && geteuid() != 0;
 }
 
-int discover_luks_devices(const char *root, json_object *paths)
+static bool is_luks(const char *path, struct failures *failures)
+{
+	/* Without O_NONBLOCK, opening an optical drive closes its tray. */
+	CLEANUP(device_close)
+	struct device device = { path, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), 0 };
+	char first_byte;
+	int r;
+
+	/* libblkid passes over some read errors in silence, so one read is our own. */
+	if (device.fd < 0 || pread(device.fd, &first_byte, 1, 0) < 0) {
+		if (errno != ENOMEDIUM)
+			note_failure(failures, path, errno);
+		return false;
+	}
+	r = signature_is_luks(&device);
+	if (r < 0)
+		note_failure(failures, path, -r);
+	return r > 0;
+}
+
+int discover_luks_devices(const char *root, struct found_devices *out)
 {
 	CLEANUP(close_file)
 	FILE *partitions = fopen(line_printf("%s/proc/partitions", root).text, "re");
+	struct failures failures = { 0 };
 	struct line line;
-	int r = 0;
 
 	if (!partitions)
 		return fail(-ENODEV, "cannot list the block devices: /proc/partitions: %s",
 			    strerror(errno));
 	while (fgets(line.text, sizeof(line.text), partitions)) {
-		CLEANUP(close_fd) int fd = -1;
 		struct line path;
 		char name[256];
 
 		if (sscanf(line.text, " %*[0-9] %*[0-9] %*[0-9] %255s", name) != 1)
 			continue;
 		path = line_printf("%s/dev/%s", root, name);
-		/* Without O_NONBLOCK, opening an optical drive closes its tray. */
-		fd = open(path.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (fd >= 0 && starts_with_luks(fd))
-			json_object_array_add(paths, json_text(path.text));
-		else if (fd < 0 && (errno == EACCES || errno == EPERM))
-			r = fail(-ENODEV, "--all cannot read %s: %s. Run it as root.", path.text,
-				 strerror(errno));
+		if (!is_luks(path.text, &failures))
+			continue;
+		if (!ARRAY_APPEND(out->paths, out->count))
+			return -ENOMEM;
+		out->paths[out->count - 1] = path;
 	}
-	return r;
+	if (failures.count > NAMED_FAILURES_MAX)
+		line_append(&failures.text, "\nand %zu more", failures.count - NAMED_FAILURES_MAX);
+	if (failures.count)
+		return fail(-ENODEV,
+			    "cannot read these block devices, which may be LUKS volumes:%s%s",
+			    failures.text.text, failures.needs_root ? "\nRun it as root." : "");
+	return 0;
+}
+
+void found_devices_free(struct found_devices *found)
+{
+	free(found->paths);
 }

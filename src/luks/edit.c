@@ -8,58 +8,74 @@ static int refuse_changed(const char *path)
 	return fail(-EBUSY, "another program changed the header of %s in the meantime", path);
 }
 
-int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_context)
+/* Fails with -EBUSY if the device no longer holds the header that `snapshot` saw. */
+static int check_unchanged(const struct snapshot *snapshot)
 {
 	CLEANUP(snapshot_free) struct snapshot now = { 0 };
-	CLEANUP(header_free) struct header loaded = { 0 };
-	const char *path = snapshot->device->path;
 	int r = snapshot_take(snapshot->device, &now);
 
-	/* Looks first, because loading could "repair" what another program has just put there. */
-	if (r == -ENODEV || (r == 0 && !header_equal(&now.header, &snapshot->header)))
-		return refuse_changed(path);
+	if (r < 0 && r != -ENODEV)
+		return r;
+	if (r < 0 || *now.header.overwriter.text || !header_equal(&now.header, &snapshot->header) ||
+	    now.header.sequence != snapshot->header.sequence)
+		return refuse_changed(snapshot->device->path);
+	return 0;
+}
+
+/* The library returns -EINVAL for most causes, so this looks for the cause itself. */
+static int explain_failure(const struct snapshot *snapshot, int code, const char *what)
+{
+	const char *path = snapshot->device->path;
+	int io_error = libcryptsetup_io_error(code);
+	struct line cause = libcryptsetup_error(code);
+	int r;
+
+	if (io_error)
+		return fail(-EIO, "cannot %s on %s: %s", what, path, strerror(io_error));
+	r = check_unchanged(snapshot);
 	if (r < 0)
 		return r;
+	return fail(code == -ENOMEM ? -ENOMEM : -ENODEV, "cannot %s on %s: %s", what, path,
+		    code == -ENOSPC ? "the metadata area is full" : cause.text);
+}
+
+int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_context)
+{
+	CLEANUP(header_free) struct header loaded = { 0 };
+	const char *path = snapshot->device->path;
+	/* Looks first, because loading could "repair" what another program has just put there. */
+	int r = check_unchanged(snapshot);
+
+	if (r < 0)
+		return r;
+	libcryptsetup_forget_errors();
 	r = crypt_init(out_context, path);
 	if (r == 0)
 		r = crypt_load(*out_context, CRYPT_LUKS2, NULL);
 	if (r < 0)
-		return fail(-ENODEV, "cannot load the header of %s: %s", path,
-			    libcryptsetup_error(r).text);
+		return explain_failure(snapshot, r, "load the header");
 	r = header_read(*out_context, &loaded);
+	/* If the header is unchanged, the library could not read it and fell back on an older copy.
+	 */
 	if (r == 0 && !header_equal(&loaded, &snapshot->header))
-		return refuse_changed(path);
+		return check_unchanged(snapshot)
+			       ?: fail(-EIO, "cannot load the header of %s: %s", path,
+				       strerror(EIO));
+	libcryptsetup_forget_errors();
 	return r;
-}
-
-static int explain_write_error(const char *path, int code, const char *what)
-{
-	struct line cause = libcryptsetup_error(code);
-
-	/* The library has no code of its own for a header that changed under it. */
-	if (strstr(cause.text, "concurrent"))
-		return refuse_changed(path);
-	if (strstr(cause.text, "No space"))
-		return fail(-ENODEV,
-			    "cannot %s on %s: the keyslot area is full now.\nFirst remove an "
-			    "unused keyslot with 'cryptsetup luksKillSlot'",
-			    what, path);
-	return fail(code == -ENOMEM ? -ENOMEM : -ENODEV, "cannot %s on %s: %s", what, path,
-		    cause.text);
 }
 
 /* `code` is what the library returned for the change. */
 static int edit_end(struct snapshot *snapshot, struct crypt_device *context, int code,
 		    const char *what)
 {
-	CLEANUP(header_free) struct header before = snapshot->header;
+	CLEANUP(header_free) struct header before = header_copy(&snapshot->header);
 	CLEANUP(header_free) struct header expected = { 0 };
 	const struct device *device = snapshot->device;
 	int r;
 
-	json_object_get(before.metadata);
 	if (code < 0)
-		return explain_write_error(device->path, code, what);
+		return explain_failure(snapshot, code, what);
 	r = header_read(context, &expected);
 	if (r == 0)
 		r = device_sync(device);
@@ -73,7 +89,7 @@ static int edit_end(struct snapshot *snapshot, struct crypt_device *context, int
 	return refuse_changed(device->path);
 }
 
-static int set_plan_token(struct crypt_device *context, const struct plan *plan)
+int edit_set_plan_token(struct crypt_device *context, const struct plan *plan)
 {
 	CLEANUP(json_release) json_object *token = plan_to_json(plan);
 
@@ -88,7 +104,7 @@ int edit_store_plan(struct snapshot *snapshot, struct plan *plan)
 
 	if (r < 0)
 		return r;
-	r = set_plan_token(context, plan);
+	r = edit_set_plan_token(context, plan);
 	plan->token = r < 0 ? plan->token : r;
 	return edit_end(snapshot, context, r, "record the plan");
 }
@@ -103,7 +119,7 @@ int edit_remove_token(struct snapshot *snapshot, int token)
 				"remove the plan");
 }
 
-static int use_cipher(struct crypt_device *context, const struct plan *plan)
+int edit_use_cipher(struct crypt_device *context, const struct plan *plan)
 {
 	size_t key_length = 0;
 	const char *by_default = crypt_keyslot_get_encryption(context, CRYPT_ANY_SLOT, &key_length);
@@ -115,7 +131,7 @@ static int use_cipher(struct crypt_device *context, const struct plan *plan)
 	if (crypt_keyslot_set_encryption(context, plan->cipher.text, plan->cipher_key_length) < 0)
 		return fail(-ENODEV,
 			    "libcryptsetup cannot write a keyslot with the cipher %s here.\n"
-			    "Use 'kdfcal add-key', then 'cryptsetup luksKillSlot'.",
+			    "Use 'kdfcal add-key', then 'cryptsetup luksKillSlot'",
 			    plan->cipher.text);
 	return 0;
 }
@@ -128,13 +144,19 @@ int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
 	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	int r = edit_begin(snapshot, &context);
 
+	if (r == 0 && !snapshot_has_keyslot_space(snapshot))
+		return fail(-ENODEV,
+			    "cannot write keyslot %d on %s: the keyslot area is full now.\n"
+			    "First remove an unused keyslot with 'cryptsetup luksKillSlot'",
+			    wanted->number, snapshot->device->path);
 	if (r == 0)
-		r = use_cipher(context, plan);
+		r = edit_use_cipher(context, plan);
 	if (r == 0)
 		r = libcryptsetup_force_cost(context, keyslot_type_name(kdf->family),
 					     kdf->hash.text, &kdf->cost);
 	if (r < 0)
 		return r;
+	libcryptsetup_forget_errors();
 	r = crypt_keyslot_add_by_volume_key(context, wanted->number, volume_key->data,
 					    volume_key->length, passphrase->data,
 					    passphrase->length);
@@ -172,38 +194,4 @@ int edit_bind_token(struct snapshot *snapshot, int token, int number)
 	return r < 0 ? r
 		     : edit_end(snapshot, context,
 				crypt_token_assign_keyslot(context, token, number), "bind a token");
-}
-
-int edit_check_room(const struct device *device, const struct plan *plan)
-{
-	static const struct kdf_cost least = { .t_cost = 1000, .threads = 1 };
-	CLEANUP(snapshot_free) struct snapshot copy = { 0 };
-	struct plan longest = *plan;
-	const char *lacking = NULL;
-	int r = snapshot_take(device, &copy);
-
-	if (r == 0)
-		r = use_cipher(copy.context, plan);
-	if (r == 0)
-		r = libcryptsetup_force_cost(copy.context, CRYPT_KDF_PBKDF2,
-					     plan->new.kdf.hash.text, &least);
-	if (r < 0)
-		return r;
-	longest.spare.salt = longest.new.salt = label_printf("%*s", 48, "");
-	/* An unbound keyslot needs no secret, and its digest stands in for the bindings to come. */
-	if (header_free_number(&copy.header, false) < 0)
-		lacking = "all 32 keyslots are in use";
-	else if (set_plan_token(copy.context, &longest) < 0)
-		lacking = "all tokens are in use, or the metadata area is full";
-	else if (crypt_keyslot_add_by_key(copy.context, CRYPT_ANY_SLOT, NULL,
-					  (size_t)crypt_get_volume_key_size(copy.context), "", 0,
-					  CRYPT_VOLUME_KEY_NO_SEGMENT) < 0)
-		lacking = "the keyslot area or the metadata area is full";
-	if (lacking)
-		return fail(-ENODEV,
-			    "%s has no room for a %s keyslot: %s.\n"
-			    "Remove what is unused with 'cryptsetup luksKillSlot' or 'cryptsetup "
-			    "token remove'.",
-			    device->path, plan->is_retune ? "spare" : "new", lacking);
-	return 0;
 }

@@ -24,5 +24,6 @@ int edit_bind_token(struct snapshot *snapshot, int token, int number);
 /* The first half of every change: a context on the real device, if that is unchanged. */
 int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_context);
 
-/* Tries on a copy in memory whether the plan's token and one more keyslot fit. */
-int edit_check_room(const struct device *device, const struct plan *plan);
+/* Parts of the changes above, for trying them on a copy. The first returns the library's code. */
+int edit_set_plan_token(struct crypt_device *context, const struct plan *plan);
+int edit_use_cipher(struct crypt_device *context, const struct plan *plan);

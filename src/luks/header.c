@@ -94,7 +94,7 @@ static void read_keyslots(json_object *keyslots, json_object *digests, struct he
 	json_object_object_foreach (keyslots, id, object) {
 		struct keyslot keyslot = { .number = number_in(id) };
 
-		if (keyslot.number < 0 || header->used_numbers & 1U << keyslot.number)
+		if (keyslot.number < 0 || header_is_taken(header, keyslot.number))
 			continue;
 		header->used_numbers |= 1U << keyslot.number;
 		if (!read_luks2_keyslot(object, &keyslot))
@@ -166,6 +166,12 @@ int header_read(struct crypt_device *context, struct header *out)
 	return 0;
 }
 
+struct header header_copy(const struct header *header)
+{
+	json_object_get(header->metadata);
+	return *header;
+}
+
 void header_free(struct header *header)
 {
 	json_object_put(header->metadata);
@@ -182,15 +188,6 @@ const struct keyslot *header_keyslot(const struct header *header, int number)
 {
 	for (size_t i = 0; i < header->keyslot_count; i++)
 		if (header->keyslots[i].number == number)
-			return &header->keyslots[i];
-	return NULL;
-}
-
-const struct keyslot *header_keyslot_with_salt(const struct header *header,
-					       const struct label *salt)
-{
-	for (size_t i = 0; *salt->text && i < header->keyslot_count; i++)
-		if (text_equal(header->keyslots[i].salt.text, salt->text))
 			return &header->keyslots[i];
 	return NULL;
 }
@@ -221,16 +218,4 @@ const char *header_token_type(const struct header *header, uint32_t tokens, cons
 		if (tokens & 1U << i && text_starts_with(header->tokens[i].type.text, prefix))
 			return header->tokens[i].type.text;
 	return NULL;
-}
-
-bool header_holds_passphrase(const struct header *header, const struct keyslot *keyslot)
-{
-	static const char *const random_key_tokens[] = { "clevis",           "fido2",
-							 "systemd-fido2",    "systemd-pkcs11",
-							 "systemd-recovery", "systemd-tpm2" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(random_key_tokens); i++)
-		if (header_token_type(header, keyslot->tokens, random_key_tokens[i]))
-			return false;
-	return keyslot->bound;
 }

@@ -18,25 +18,40 @@ struct token {
 struct header {
 	int version;
 	struct label uuid;
-	struct keyslot
-		keyslots[KEYSLOTS_MAX]; /* those with a passphrase, in the metadata's order */
+	/* Those that take a passphrase, in the metadata's order. */
+	struct keyslot keyslots[KEYSLOTS_MAX];
 	size_t keyslot_count;
 	uint32_t used_numbers; /* a bit for each keyslot of any kind */
 	struct token tokens[TOKENS_MAX];
 	struct label requirement; /* the first mandatory one, or "" */
 	json_object *metadata;    /* LUKS2 only */
+
+	/* Only a snapshot knows these. */
+	uint64_t sequence;       /* LUKS2 counts its updates */
+	bool damaged_copy;       /* one of LUKS2's two copies is damaged or out of date */
+	struct label overwriter; /* the format that has taken that copy's place, or "" */
 };
 
 /* From a loaded context. */
 int header_read(struct crypt_device *context, struct header *out);
+struct header header_copy(const struct header *header);
 void header_free(struct header *header);
 
 bool header_equal(const struct header *a, const struct header *b);
 
 /* NULL if there is none. */
 const struct keyslot *header_keyslot(const struct header *header, int number);
-const struct keyslot *header_keyslot_with_salt(const struct header *header,
-					       const struct label *salt);
+
+/* Whether any kind of keyslot has that number. */
+static inline bool header_is_taken(const struct header *header, int number)
+{
+	return number >= 0 && header->used_numbers & 1U << number;
+}
+
+static inline bool header_is_reencrypting(const struct header *header)
+{
+	return strstr(header->requirement.text, "reencrypt");
+}
 
 /* The lowest or highest unused keyslot number, or -1. */
 int header_free_number(const struct header *header, bool highest);
@@ -46,6 +61,3 @@ size_t header_order_tried(const struct header *header, const struct keyslot *out
 
 /* The type of the first of these tokens that starts with `prefix`, or NULL. */
 const char *header_token_type(const struct header *header, uint32_t tokens, const char *prefix);
-
-/* A bound keyslot that no token known to hold a random key refers to. */
-bool header_holds_passphrase(const struct header *header, const struct keyslot *keyslot);

@@ -38,15 +38,19 @@ struct label keyslot_kdf_name(const struct keyslot_cost *cost)
 	return label_printf("%s", type_names[cost->family]);
 }
 
-struct line keyslot_describe(const struct keyslot_cost *cost)
+struct line keyslot_describe_shape(const struct keyslot_cost *cost)
 {
 	struct line line = line_printf("%s", keyslot_kdf_name(cost).text);
 
 	if (cost->family != KDF_PBKDF2)
 		line_append(&line, ", %s, %u thread%s", format_size(cost->cost.memory_kib).text,
 			    cost->cost.threads, cost->cost.threads == 1 ? "" : "s");
-	line_append(&line, ", t=%u", cost->cost.t_cost);
 	return line;
+}
+
+struct line keyslot_describe(const struct keyslot_cost *cost)
+{
+	return line_printf("%s, t=%u", keyslot_describe_shape(cost).text, cost->cost.t_cost);
 }
 
 bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b)

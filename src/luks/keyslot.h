@@ -28,6 +28,13 @@ struct keyslot {
 	uint32_t digest_iterations;
 };
 
+/* Whether it is the very keyslot that had this number and salt. */
+static inline bool keyslot_is(const struct keyslot *keyslot, int number, const struct label *salt)
+{
+	return keyslot->number == number && *salt->text &&
+	       text_equal(keyslot->salt.text, salt->text);
+}
+
 const char *priority_name(enum priority priority);
 
 /* cryptsetup's --pbkdf names. keyslot_parse_type() returns false for any other. */
@@ -37,8 +44,9 @@ bool keyslot_parse_type(const char *name, enum kdf_family *out_family);
 /* As --kdf spells it: "argon2id", "pbkdf2-sha256". */
 struct label keyslot_kdf_name(const struct keyslot_cost *cost);
 
-/* "argon2id, 1 GiB, 2 threads, t=4" */
+/* "argon2id, 1 GiB, 2 threads, t=4", and the same without the t_cost. */
 struct line keyslot_describe(const struct keyslot_cost *cost);
+struct line keyslot_describe_shape(const struct keyslot_cost *cost);
 
 /* The same KDF, memory and threads; and the same t_cost as well. */
 bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b);

@@ -54,14 +54,21 @@ static bool read_fields(json_object *token, struct plan *plan)
 	       read_keyslot(token, "spare", &plan->spare) && read_keyslot(token, "new", &plan->new);
 }
 
+uint32_t plan_tokens(const struct header *header)
+{
+	uint32_t tokens = 0;
+
+	for (unsigned int i = 0; i < TOKENS_MAX; i++)
+		tokens |= text_equal(header->tokens[i].type.text, PLAN_TOKEN_TYPE) ? 1U << i : 0;
+	return tokens;
+}
+
 int plan_read(const struct header *header, struct plan *out)
 {
+	uint32_t tokens = plan_tokens(header);
 	json_object *token;
 
-	*out = (struct plan){ .token = -1 };
-	for (int i = TOKENS_MAX - 1; i >= 0; i--)
-		if (text_equal(header->tokens[i].type.text, PLAN_TOKEN_TYPE))
-			out->token = i;
+	*out = (struct plan){ .token = tokens ? __builtin_ctz(tokens) : -1 };
 	if (out->token < 0)
 		return 0;
 	token = stored_token(header, out->token);
@@ -123,61 +130,4 @@ bool plan_is_stored(const struct plan *plan, const struct header *header)
 	CLEANUP(json_release) json_object *token = plan_to_json(plan);
 
 	return json_object_equal(token, stored_token(header, plan->token));
-}
-
-struct plan plan_for_retune(const struct header *header, const struct keyslot *old)
-{
-	struct plan plan = {
-		.token = -1,
-		.is_retune = true,
-		.old = { old->number, old->salt, old->kdf, old->priority },
-		/* cryptsetup gives others the lowest free number, so the highest stays ours. */
-		.spare = { .number = header_free_number(header, true),
-			   .kdf = old->kdf,
-			   .priority = MAX(old->priority, PRIORITY_NORMAL) },
-		.new = { .number = old->number, .kdf = old->kdf, .priority = old->priority },
-		.cipher = old->cipher,
-		.cipher_key_length = old->kdf.cost.output_length,
-	};
-
-	for (unsigned int i = 0; i < TOKENS_MAX; i++)
-		if (old->tokens & 1U << i)
-			plan.bound_token_types[i] = header->tokens[i].type;
-	return plan;
-}
-
-const struct keyslot *plan_unrecorded(const struct plan *plan, const struct plan_keyslot *planned,
-				      const struct header *header)
-{
-	const struct keyslot *keyslot = header_keyslot(header, planned->number);
-
-	if (*planned->salt.text || !keyslot || !keyslot->bound || keyslot->tokens ||
-	    !keyslot_same_cost(&keyslot->kdf, &planned->kdf))
-		return NULL;
-	/* The new keyslot is written only once the old one is gone, and the spare only before. */
-	if (planned == &plan->new ? header_keyslot_with_salt(header, &plan->old.salt) != NULL
-				  : *plan->new.salt.text)
-		return NULL;
-	return keyslot;
-}
-
-size_t plan_keyslots(const struct plan *plan, const struct header *header,
-		     const struct keyslot *out[PLAN_KEYSLOTS_MAX])
-{
-	const struct plan_keyslot *roles[] = { &plan->spare, &plan->old, &plan->new };
-	size_t count = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-		out[count] = header_keyslot_with_salt(header, &roles[i]->salt)
-				     ?: plan_unrecorded(plan, roles[i], header);
-		count += out[count] != NULL;
-	}
-	return count;
-}
-
-bool plan_has_keyslots(const struct plan *plan, const struct header *header)
-{
-	const struct keyslot *keyslots[PLAN_KEYSLOTS_MAX];
-
-	return plan_keyslots(plan, header, keyslots) > 0;
 }

@@ -14,7 +14,11 @@ struct plan_keyslot {
 	enum priority priority;
 };
 
-/* What a write will do and has done, kept in a LUKS2 token so that any later run can finish it. */
+/*
+ * What a write will do and has done. It is kept in a LUKS2 token, so that a later run can see how
+ * far it got. Anybody can write a token, so a plan that was read is never carried out as it is:
+ * enroll/resume.c makes a new one from it.
+ */
 struct plan {
 	int token; /* -1 while there is none */
 	bool is_retune;
@@ -25,28 +29,19 @@ struct plan {
 	struct label bound_token_types[TOKENS_MAX]; /* of the old keyslot; "" where not bound */
 };
 
-/* Sets `token` to -1 if the header has no plan. Fails for one that this version cannot follow. */
+/* Sets `token` to -1 if the header has no plan. Fails for one that this version cannot read. */
 int plan_read(const struct header *header, struct plan *out);
+
+/* A bit for each token that holds a plan. These are never bound to a keyslot by kdfcal. */
+uint32_t plan_tokens(const struct header *header);
 
 json_object *plan_to_json(const struct plan *plan);
 
 /* Whether the header holds exactly this plan. */
 bool plan_is_stored(const struct plan *plan, const struct header *header);
 
-/* Starts the plan for giving `old` a new cost and priority. */
-struct plan plan_for_retune(const struct header *header, const struct keyslot *old);
-
-/*
- * The library draws a keyslot's salt as it writes it, so a crash can come before the salt is in
- * the plan. Returns a keyslot that may be such a one: it has the planned number and cost, and no
- * token. Only the passphrase can tell.
- */
-const struct keyslot *plan_unrecorded(const struct plan *plan, const struct plan_keyslot *planned,
-				      const struct header *header);
-
-#define PLAN_KEYSLOTS_MAX 3
-
-/* The keyslots that are the plan's or may be, likeliest to open first. Returns their count. */
-size_t plan_keyslots(const struct plan *plan, const struct header *header,
-		     const struct keyslot *out[PLAN_KEYSLOTS_MAX]);
-bool plan_has_keyslots(const struct plan *plan, const struct header *header);
+static inline struct plan_keyslot plan_keyslot_of(const struct keyslot *keyslot)
+{
+	return (struct plan_keyslot){ keyslot->number, keyslot->salt, keyslot->kdf,
+				      keyslot->priority };
+}

@@ -7,13 +7,19 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "kdf/libcryptsetup.h"
+#include "luks/signature.h"
 
 #define MAGIC_BYTES 6
+/* The start of a LUKS2 copy, with its counter, salt and checksum. */
+#define BINARY_HEADER_BYTES 512
+/* The first copy, and the nine places that the second can have. */
+#define COPY_PLACES 10
 #define METADATA_BYTES_MIN 16384
 #define METADATA_BYTES_MAX (4 << 20)
 /* The copy is sparse. It only has to be as long as the largest header. */
 #define COPY_BYTES_MAX (UINT64_C(256) << 20)
 #define LUKS2_SIZE_OFFSET 8
+#define LUKS2_SEQUENCE_OFFSET 16
 #define LUKS1_DIGEST_ITERATIONS_OFFSET 164
 
 static int copy_range(const struct snapshot *snapshot, uint64_t offset, uint64_t length)
@@ -48,14 +54,18 @@ static int copy_header_at(const struct snapshot *snapshot, uint64_t offset)
 	return r < 0 ? r : 1;
 }
 
+/* The second copy follows the first, whose size is a power of two from METADATA_BYTES_MIN up. */
+static uint64_t offset_of_place(unsigned int place)
+{
+	return place ? (uint64_t)METADATA_BYTES_MIN << (place - 1) : 0;
+}
+
 static int copy_headers(const struct snapshot *snapshot)
 {
 	bool found = false;
 
-	/* The second copy follows the first, whose size may be any power of two in this range. */
-	for (uint64_t offset = 0; offset <= METADATA_BYTES_MAX;
-	     offset = MAX(2 * offset, METADATA_BYTES_MIN)) {
-		int r = copy_header_at(snapshot, offset);
+	for (unsigned int place = 0; place < COPY_PLACES; place++) {
+		int r = copy_header_at(snapshot, offset_of_place(place));
 
 		if (r < 0)
 			return r;
@@ -80,12 +90,42 @@ static void read_luks1_digest(struct snapshot *snapshot)
 		snapshot->header.keyslots[i].digest_iterations = be32toh(iterations);
 }
 
+struct binary_headers {
+	char at[COPY_PLACES][BINARY_HEADER_BYTES];
+};
+
+static struct binary_headers read_binary_headers(const struct snapshot *snapshot)
+{
+	struct binary_headers headers = { 0 };
+
+	for (unsigned int place = 0; place < COPY_PLACES; place++)
+		if (pread(snapshot->fd, headers.at[place], BINARY_HEADER_BYTES,
+			  (off_t)offset_of_place(place)) < BINARY_HEADER_BYTES)
+			break;
+	return headers;
+}
+
+/* Loading repairs our copy of a damaged header, and that is the only sign that it gives. */
+static int note_damage(struct snapshot *snapshot, const struct binary_headers *before)
+{
+	struct binary_headers after = read_binary_headers(snapshot);
+	struct header *header = &snapshot->header;
+
+	memcpy(&header->sequence, after.at[0] + LUKS2_SEQUENCE_OFFSET, sizeof(header->sequence));
+	header->sequence = be64toh(header->sequence);
+	header->damaged_copy = memcmp(before, &after, sizeof(after)) != 0;
+	return header->damaged_copy ? signature_find_foreign(snapshot->device, &header->overwriter)
+				    : 0;
+}
+
 static int load(struct snapshot *snapshot)
 {
+	struct binary_headers before;
 	int r = copy_headers(snapshot);
 
 	if (r < 0)
 		return r;
+	before = read_binary_headers(snapshot);
 	if (crypt_load(snapshot->context, CRYPT_LUKS, NULL) < 0)
 		return fail(
 			-ENODEV,
@@ -95,6 +135,8 @@ static int load(struct snapshot *snapshot)
 	r = header_read(snapshot->context, &snapshot->header);
 	if (r == 0 && snapshot->header.version == 1)
 		read_luks1_digest(snapshot);
+	else if (r == 0)
+		r = note_damage(snapshot, &before);
 	return r;
 }
 
@@ -104,8 +146,7 @@ int snapshot_take(const struct device *device, struct snapshot *snapshot)
 
 	snapshot_free(snapshot);
 	snapshot->device = device;
-	/* A shorter file cannot be LUKS, which copy_headers() will say, but crypt_init() refuses
-	 * it. */
+	/* crypt_init() refuses a tiny file, which copy_headers() can explain better. */
 	r = libcryptsetup_init_in_memory(MAX(MIN(device->size, COPY_BYTES_MAX), 4096),
 					 &snapshot->fd, &snapshot->context);
 	return r < 0 ? r : load(snapshot);
@@ -149,4 +190,45 @@ int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keysl
 	return r < 0 ? fail(-ENODEV, "cannot open keyslot %d: %s", keyslot->number,
 			    libcryptsetup_error(r).text)
 		     : 0;
+}
+
+uint32_t snapshot_default_key_length(const struct snapshot *snapshot)
+{
+	size_t length = 0;
+
+	crypt_keyslot_get_encryption(snapshot->context, CRYPT_ANY_SLOT, &length);
+	return (uint32_t)length;
+}
+
+/* Whether any keyslot lies in that range of bytes. */
+static bool is_occupied(struct crypt_device *context, uint64_t start, uint64_t end)
+{
+	uint64_t offset, length;
+
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		if (crypt_keyslot_area(context, number, &offset, &length) == 0 && offset < end &&
+		    offset + length > start)
+			return true;
+	return false;
+}
+
+bool snapshot_has_keyslot_space(const struct snapshot *snapshot)
+{
+	struct crypt_device *context = snapshot->context;
+	uint64_t needed = libcryptsetup_keyslot_bytes((uint32_t)crypt_get_volume_key_size(context));
+	uint64_t metadata_bytes = 0, area_bytes = 0;
+
+	crypt_get_metadata_size(context, &metadata_bytes, &area_bytes);
+	/* A gap starts where the area does, or where a keyslot ends. */
+	for (int number = -1; number < KEYSLOTS_MAX; number++) {
+		uint64_t start = 2 * metadata_bytes, length = 0;
+
+		if (number >= 0 && crypt_keyslot_area(context, number, &start, &length) < 0)
+			continue;
+		start = roundup(start + length, 4096);
+		if (start + needed <= 2 * metadata_bytes + area_bytes &&
+		    !is_occupied(context, start, start + needed))
+			return true;
+	}
+	return false;
 }

@@ -16,10 +16,16 @@ struct snapshot {
 	struct header header;
 };
 
-/* Replaces what `snapshot` held. Fails with -ENODEV if the device is not LUKS. */
+/* Replaces what `snapshot` held. Fails with -ENODEV if the device is not LUKS, or -EIO. */
 int snapshot_take(const struct device *device, struct snapshot *snapshot);
 void snapshot_free(struct snapshot *snapshot);
 
 /* Reads a keyslot's material from the device and opens it. Returns 0, -EPERM or another failure. */
 int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keyslot,
 		    const struct secret *passphrase, struct secret *out_key, double *out_ms);
+
+/* The length of the key that a keyslot with the volume's default cipher derives. */
+uint32_t snapshot_default_key_length(const struct snapshot *snapshot);
+
+/* Whether the keyslot area has a gap for one more keyslot. */
+bool snapshot_has_keyslot_space(const struct snapshot *snapshot);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "kdf/kdf.h"
 #include "measure/cgroup.h"
 
 struct machine {
@@ -23,5 +24,5 @@ uint32_t machine_usable_cpus(const struct machine *machine);
 /* As many as that, up to the four that LUKS2 allows. */
 static inline uint32_t machine_default_threads(const struct machine *machine)
 {
-	return MIN(machine_usable_cpus(machine), 4);
+	return MIN(machine_usable_cpus(machine), LUKS_THREADS_MAX);
 }

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/random.h>
 
+#include "base/base64.h"
 #include "measure/child.h"
 #include "measure/meter.h"
 
@@ -14,8 +15,7 @@ struct timed_run {
 
 static int fill_random(uint8_t *text, size_t length)
 {
-	static const char alphabet[] =
-		"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	static const char alphabet[] = BASE64_CRYPT;
 
 	if (getrandom(text, length, 0) != (ssize_t)length)
 		return fail(-EINVAL, "cannot get random bytes: %s", strerror(errno));

@@ -3,12 +3,13 @@
 
 #include <math.h>
 
+#include "audit/attack.h"
 #include "report/csv.h"
 
 static void add_keyslot(json_object *keyslots, const struct header *header,
 			const struct audited_keyslot *audited)
 {
-	const struct keyslot *keyslot = audited->keyslot;
+	const struct keyslot *keyslot = &audited->keyslot;
 	const struct kdf_cost *cost = &keyslot->kdf.cost;
 	json_object *object = json_append_object(keyslots), *tokens, *types;
 
@@ -28,88 +29,57 @@ static void add_keyslot(json_object *keyslots, const struct header *header,
 		}
 	}
 	json_set_flag(object, "bound", keyslot->bound);
-	json_set_flag(object, "passphrase", header_holds_passphrase(header, keyslot));
-	json_set_number(object, "predicted_ms", audited->ms);
-	json_set_number(object, "cumulative_ms", audited->cumulative_ms);
-	json_set_flag(object, "scaled", audited->scaled);
-	json_set_text(object, "profile", audited->profile);
+	json_set_flag(object, "passphrase", audited->passphrase);
+	json_set_number(object, "predicted_ms", audited->own.ms);
+	json_set_number(object, "cumulative_ms", audit_wait_ms(audited));
+	json_set_flag(object, "scaled", audited->own.scaled);
+	json_set_text(object, "profile", audited->own.profile);
 }
 
-static void set_attack(json_object *object, const struct header *header)
+static void add_finding(json_object *findings, const struct finding *finding)
 {
-	const struct keyslot *weakest = header ? audit_weakest(header) : NULL;
-	double rate = weakest ? attack_guesses_per_s(&weakest->kdf) : NAN;
+	json_object *object = json_append_object(findings);
 
-	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
-	/* Two digits are already more than the method gives. */
-	json_set_number(object, "estimated_guesses_per_s",
-			isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL));
-	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
-}
-
-json_object *audit_report_device(const struct audited_device *device)
-{
-	const struct header *header = device->header;
-	json_object *object = json_object_new_object(), *keyslots;
-	double wrong_ms = NAN;
-
-	for (size_t i = 0; i < device->keyslot_count && device->keyslots[i].tried; i++)
-		wrong_ms = device->keyslots[i].cumulative_ms;
-	json_set_text(object, "path", device->path);
-	json_set_text(object, "uuid", header ? header->uuid.text : NULL);
-	json_set_count(object, "luks_version", header ? header->version : -1);
-	json_set_text(object, "error", *device->error.text ? device->error.text : NULL);
-	json_set_number(object, "wrong_passphrase_ms", wrong_ms);
-	set_attack(object, header);
-	json_set_array(object, "findings");
-	keyslots = json_set_array(object, "keyslots");
-	for (size_t i = 0; header && i < device->keyslot_count; i++)
-		add_keyslot(keyslots, header, &device->keyslots[i]);
-	return object;
-}
-
-void audit_report_finding(json_object *device, const struct finding *finding)
-{
-	json_object *object = json_append_object(json_get(device, "findings", json_type_array));
-
-	json_set_text(object, "id", finding->id);
-	json_set_text(object, "severity", finding->severity);
+	json_set_text(object, "id", finding_id(finding->kind));
+	json_set_text(object, "severity", finding_severity(finding->kind));
 	json_set_count(object, "keyslot", finding->keyslot);
 	json_set_text(object, "message", finding->message.text);
-	json_set_text(object, "fix", finding->fix.text);
+	json_set_text(object, "fix", *finding->fix.text ? finding->fix.text : NULL);
 }
 
-static double add_known(double sum, double ms)
+static void add_device(json_object *devices, const struct audited_device *device)
 {
-	return isnan(ms) ? sum : fmax(sum, 0) + ms;
+	const struct header *header = &device->header;
+	const struct keyslot *weakest = attack_weakest(header);
+	double rate = attack_weakest_guesses_per_s(header);
+	json_object *object = json_append_object(devices), *array;
+
+	json_set_text(object, "path", device->path);
+	json_set_text(object, "uuid", header->version ? header->uuid.text : NULL);
+	json_set_count(object, "luks_version", header->version ?: -1);
+	json_set_text(object, "error", *device->error.text ? device->error.text : NULL);
+	json_set_number(object, "wrong_passphrase_ms", audit_wrong_passphrase_ms(device));
+	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
+	json_set_number(object, "estimated_guesses_per_s", rate);
+	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
+	array = json_set_array(object, "findings");
+	for (size_t i = 0; i < device->finding_count; i++)
+		add_finding(array, &device->findings[i]);
+	array = json_set_array(object, "keyslots");
+	for (size_t i = 0; i < device->keyslot_count; i++)
+		add_keyslot(array, header, &device->keyslots[i]);
 }
 
-void audit_report_totals(json_object *document)
+void audit_add_to_json(json_object *document, const struct audited_device *devices, size_t count)
 {
-	json_object *devices = json_get(document, "devices", json_type_array);
-	double least_ms = NAN, most_ms = NAN, wrong_ms = NAN;
+	json_object *array = json_set_array(document, "devices");
+	struct audit_totals totals = audit_add_up(devices, count);
 
-	for (size_t i = 0; i < json_length(devices); i++) {
-		json_object *device = json_object_array_get_idx(devices, i);
-		json_object *keyslots = json_get(device, "keyslots", json_type_array);
-		double fastest_ms = NAN, slowest_ms = NAN;
-
-		for (size_t k = 0; k < json_length(keyslots); k++) {
-			json_object *keyslot = json_object_array_get_idx(keyslots, k);
-			double ms = json_get_flag(keyslot, "passphrase")
-					    ? json_get_number(keyslot, "cumulative_ms")
-					    : NAN;
-
-			fastest_ms = fmin(fastest_ms, ms);
-			slowest_ms = fmax(slowest_ms, ms);
-		}
-		least_ms = add_known(least_ms, fastest_ms);
-		most_ms = add_known(most_ms, slowest_ms);
-		wrong_ms = add_known(wrong_ms, json_get_number(device, "wrong_passphrase_ms"));
-	}
-	json_set_number(document, "total_min_ms", least_ms);
-	json_set_number(document, "total_max_ms", most_ms);
-	json_set_number(document, "total_wrong_passphrase_ms", wrong_ms);
+	for (size_t i = 0; i < count; i++)
+		add_device(array, &devices[i]);
+	json_set_number(document, "total_min_ms", totals.least_ms);
+	json_set_number(document, "total_max_ms", totals.most_ms);
+	json_set_number(document, "total_wrong_passphrase_ms", totals.wrong_passphrase_ms);
 }
 
 static void copy_members(json_object *to, json_object *from, const char *keys)
@@ -138,16 +108,16 @@ static void add_csv_row(json_object *rows, json_object *device, json_object *key
 		json_object *finding = json_object_array_get_idx(findings, i);
 		int64_t number = json_get_count(finding, "keyslot");
 
-		/* The keyslot of an interrupted write may not exist, so that goes on the first row.
-		 */
-		if (text_equal(json_get_text(finding, "id"), "interrupted-write")
+		/* What concerns no keyslot, or one that may not exist, goes on the first row. */
+		if (number < 0 || text_equal(json_get_text(finding, "id"),
+					     finding_id(FINDING_INTERRUPTED))
 			    ? first
 			    : number == json_get_count(keyslot, "keyslot"))
 			json_object_array_add(ids, json_text(json_get_text(finding, "id")));
 	}
 }
 
-void audit_report_csv(FILE *out, json_object *document)
+void audit_write_csv(FILE *out, json_object *document)
 {
 	CLEANUP(json_release) json_object *rows = json_object_new_array();
 	json_object *devices = json_get(document, "devices", json_type_array);

@@ -1,88 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
+#include "audit/attack.h"
 #include "base/units.h"
 #include "report/audit.h"
-#include "report/csv.h"
 #include "report/table.h"
 
-static void add_keyslot_row(json_object *table, json_object *keyslot)
+static void add_keyslot_row(struct table *table, const struct header *header,
+			    const struct audited_keyslot *audited)
 {
-	json_object *row = table_add_row(table);
-	int64_t memory_kib = json_get_count(keyslot, "memory_kib");
-	struct line notes = csv_flatten(json_get(keyslot, "token_types", json_type_array));
+	const struct keyslot *keyslot = &audited->keyslot;
+	const struct kdf_cost *cost = &keyslot->kdf.cost;
+	struct line tokens = { "" };
 
-	table_add(row, "%lld", (long long)json_get_count(keyslot, "keyslot"));
-	table_add(row, "%s", json_get_text(keyslot, "kdf"));
-	table_add(row, "%s", memory_kib < 0 ? "-" : format_size((uint64_t)memory_kib).text);
-	table_add(row, "%lld", (long long)json_get_count(keyslot, "t_cost"));
-	table_add(row, "%lld", (long long)json_get_count(keyslot, "threads"));
-	table_add(row, "%s",
-		  json_get_flag(keyslot, "bound") ? json_get_text(keyslot, "priority") : "unbound");
-	table_add(row, "%s%s", json_get_flag(keyslot, "scaled") ? "about " : "",
-		  format_time(json_get_number(keyslot, "predicted_ms")).text);
-	table_add(row, "%s%s%s", format_time(json_get_number(keyslot, "cumulative_ms")).text,
-		  *json_get_text(keyslot, "profile") ? " on " : "",
-		  json_get_text(keyslot, "profile"));
-	table_add(row, "%s", notes.text);
+	for (int i = 0; i < TOKENS_MAX; i++)
+		if (keyslot->tokens & 1U << i)
+			line_append(&tokens, "%s%s", *tokens.text ? " " : "",
+				    header->tokens[i].type.text);
+	table_add_row(table);
+	table_add(table, "%d", keyslot->number);
+	table_add(table, "%s", keyslot_kdf_name(&keyslot->kdf).text);
+	table_add(table, "%s",
+		  keyslot->kdf.family == KDF_PBKDF2 ? "-" : format_size(cost->memory_kib).text);
+	table_add(table, "%u", cost->t_cost);
+	table_add(table, "%u", cost->threads);
+	table_add(table, "%s", keyslot->bound ? priority_name(keyslot->priority) : "unbound");
+	table_add(table, "%s%s", audited->own.scaled ? "about " : "",
+		  format_time(audited->own.ms).text);
+	table_add(table, "%s%s%s", format_time(audit_wait_ms(audited)).text,
+		  audited->own.profile ? " on " : "", audited->own.profile ?: "");
+	table_add(table, "%s", tokens.text);
 }
 
-static void write_findings(FILE *out, json_object *findings)
+static void write_findings(FILE *out, const struct audited_device *device)
 {
-	for (size_t i = 0; i < json_length(findings); i++) {
-		json_object *finding = json_object_array_get_idx(findings, i);
+	for (size_t i = 0; i < device->finding_count; i++) {
+		const struct finding *finding = &device->findings[i];
 
-		fprintf(out, "\n  %s (%s): %s\n    %s\n", json_get_text(finding, "id"),
-			json_get_text(finding, "severity"),
-			text_printable(json_get_text(finding, "message")).text,
-			text_printable(json_get_text(finding, "fix")).text);
+		fprintf(out, "\n  %s (%s): %s\n", finding_id(finding->kind),
+			finding_severity(finding->kind),
+			text_printable(finding->message.text).text);
+		if (*finding->fix.text)
+			fprintf(out, "    %s\n", text_printable(finding->fix.text).text);
 	}
 }
 
-static void write_device(FILE *out, json_object *device)
+static void write_device(FILE *out, const struct audited_device *device)
 {
-	CLEANUP(json_release) json_object *table = json_object_new_array();
-	json_object *keyslots = json_get(device, "keyslots", json_type_array);
-	double wrong_ms = json_get_number(device, "wrong_passphrase_ms");
-	double rate = json_get_number(device, "estimated_guesses_per_s");
+	CLEANUP(table_free) struct table table = { 0 };
+	const struct header *header = &device->header;
+	double wrong_ms = audit_wrong_passphrase_ms(device);
+	double rate = attack_weakest_guesses_per_s(header);
 
-	fprintf(out, "%s: LUKS%lld, %s\n\n", text_printable(json_get_text(device, "path")).text,
-		(long long)json_get_count(device, "luks_version"),
-		text_printable(json_get_text(device, "uuid")).text);
-	table_add_headings(table,
-			   json_length(keyslots)
+	fprintf(out, "%s: LUKS%d, %s\n\n", text_printable(device->path).text, header->version,
+		text_printable(header->uuid.text).text);
+	table_add_headings(&table,
+			   device->keyslot_count
 				   ? "keyslot|kdf|memory|t_cost|threads|priority|unlock|wait|tokens"
 				   : "no keyslots");
-	for (size_t i = 0; i < json_length(keyslots); i++)
-		add_keyslot_row(table, json_object_array_get_idx(keyslots, i));
-	table_print(out, table);
+	for (size_t i = 0; i < device->keyslot_count; i++)
+		add_keyslot_row(&table, header, &device->keyslots[i]);
+	table_print(out, &table);
 	fputs(isnan(wrong_ms) && isnan(rate) ? "" : "\n", out);
 	if (!isnan(wrong_ms))
 		fprintf(out, "  A mistyped passphrase costs %s.\n", format_time(wrong_ms).text);
 	if (!isnan(rate))
 		fprintf(out,
-			"  Rough estimate: one %s tries %.10g guesses a second on keyslot %lld, "
+			"  Rough estimate: one %s tries %.10g guesses a second on keyslot %d, "
 			"the weakest.\n",
-			ATTACK_GPU, rate, (long long)json_get_count(device, "weakest_keyslot"));
-	write_findings(out, json_get(device, "findings", json_type_array));
+			ATTACK_GPU, rate, attack_weakest(header)->number);
+	write_findings(out, device);
 }
 
-void audit_report_text(FILE *out, json_object *document)
+void audit_write_text(FILE *out, const struct audited_device *devices, size_t count)
 {
-	json_object *devices = json_get(document, "devices", json_type_array);
-	struct label least = format_time(json_get_number(document, "total_min_ms"));
-	struct label most = format_time(json_get_number(document, "total_max_ms"));
+	struct audit_totals totals = audit_add_up(devices, count);
+	struct label least = format_time(totals.least_ms), most = format_time(totals.most_ms);
 	size_t shown = 0;
 
-	for (size_t i = 0; i < json_length(devices); i++) {
-		json_object *device = json_object_array_get_idx(devices, i);
-
-		if (json_get_count(device, "luks_version") < 0)
+	for (size_t i = 0; i < count; i++) {
+		if (!devices[i].header.version)
 			continue;
 		fputs(shown++ ? "\n" : "", out);
-		write_device(out, device);
+		write_device(out, &devices[i]);
 	}
-	if (shown < 2 || isnan(json_get_number(document, "total_min_ms")))
+	if (shown < 2 || isnan(totals.least_ms))
 		return;
 	fprintf(out, "\nAll %zu devices in turn take %s", shown, least.text);
 	if (!text_equal(least.text, most.text))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "audit/unlocker.h"
 #include "calibrate/result.h"
 #include "measure/machine.h"
 
@@ -13,13 +14,25 @@ struct report {
 	size_t model_count;
 	const struct model *digest;          /* or NULL */
 	struct json_object *profile_machine; /* described in place of `machine`, or NULL */
+	enum unlocker_kind unlocker;
+	double slowdown; /* 0 for none */
+};
+
+/* How a command that reports rows or devices lays them out. */
+enum shape {
+	SHAPE_TEXT,
+	SHAPE_JSON,
+	SHAPE_CSV,
 };
 
 struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct report *report);
+	enum shape shape;
 	bool for_programs;      /* it holds exactly one cost */
 	bool for_keyslots;      /* and LUKS2 must be able to store that */
+	bool for_passwords;     /* or it sets the cost of login passwords */
+	bool lacks_threads;     /* its reader asks libcryptsetup for four */
 	bool lacks_hash;        /* it cannot name PBKDF2's */
 	bool explains_failure;  /* it is written even for a result without a cost */
 	const char *on_failure; /* what stops the program that reads it, or NULL */
@@ -28,11 +41,6 @@ struct format {
 /* NULL past the last, or for an unknown name. */
 const struct format *format_at(size_t index);
 const struct format *format_find(const char *name);
-
-static inline bool format_is(const struct format *format, const char *name)
-{
-	return text_equal(format->name, name);
-}
 
 /* Writes to stdout. After that, a signal no longer adds the failure text. */
 void format_write(const struct format *format, const struct report *report);

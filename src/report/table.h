@@ -1,16 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "base/json.h"
+#include "base/macros.h"
 
-/* Aligned columns for people. A table is a JSON array of rows, and a row an array of strings. */
+/* Aligned columns for people. Start with a zeroed table. */
+struct table {
+	struct table_cell {
+		size_t row, column;
+		char *text;
+	} * cells;
+	size_t cell_count;
+	size_t row, column; /* where the next cell goes */
+	size_t width_limit; /* if set, wide cells break at spaces to keep lines this short */
+};
 
-json_object *table_add_row(json_object *table);
+void table_free(struct table *table);
 
-/* Control characters in the text are spelled out. */
-void table_add(json_object *row, const char *format, ...) PRINTF_LIKE(2, 3);
+void table_add_row(struct table *table);
 
-/* Adds a row from headings that are separated by '|'. */
-json_object *table_add_headings(json_object *table, const char *headings);
+/* Adds a cell to the last row. Control characters in the text are spelled out. */
+void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
-void table_print(FILE *out, json_object *table);
+/* Adds a row from headings that are separated by '|'. Returns the table, for more cells. */
+struct table *table_add_headings(struct table *table, const char *headings);
+
+void table_print(FILE *out, const struct table *table);

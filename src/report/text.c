@@ -52,50 +52,50 @@ static struct label free_memory_text(const struct result *result)
 
 static void write_one(FILE *out, const struct result *result)
 {
-	CLEANUP(json_release) json_object *table = json_object_new_array();
+	CLEANUP(table_free) struct table table = { 0 };
 	struct line args = args_for_cryptsetup(result);
 	const struct kdf *kdf = result->cell.kdf;
 
 	write_heading(out, result, true);
 	if (result->action)
-		table_add(table_add_headings(table, "keyslot"), "%d, %s", result->keyslot,
+		table_add(table_add_headings(&table, "keyslot"), "%d, %s", result->keyslot,
 			  result->action);
-	table_add(table_add_headings(table, "t_cost"), "%u", result->cost.t_cost);
+	table_add(table_add_headings(&table, "t_cost"), "%u", result->cost.t_cost);
 	if (!isnan(result->predicted_ms))
-		table_add(table_add_headings(table, "unlock"), "%s predicted (%s to %s)",
+		table_add(table_add_headings(&table, "unlock"), "%s predicted (%s to %s)",
 			  format_time(result->predicted_ms).text, format_time(result->low_ms).text,
 			  format_time(result->high_ms).text);
 	if (!isnan(result->measured_ms))
-		table_add(table_add_headings(table, "measured"), "%s",
+		table_add(table_add_headings(&table, "measured"), "%s",
 			  format_time(result->measured_ms).text);
 	if (result->cumulative_ms > 1.01 * result->predicted_ms)
-		table_add(table_add_headings(table, "wait"),
+		table_add(table_add_headings(&table, "wait"),
 			  "%s with the keyslots that are tried first",
 			  format_time(result->cumulative_ms).text);
 	if (is_between_steps(result))
-		table_add(table_add_headings(table, "steps"), "%s", neighbours_text(result).text);
+		table_add(table_add_headings(&table, "steps"), "%s", neighbours_text(result).text);
 	if (result->cell.asked_memory_kib &&
 	    result->cost.memory_kib != result->cell.asked_memory_kib)
-		table_add(table_add_headings(table, "memory"), "%s, where %s was asked",
+		table_add(table_add_headings(&table, "memory"), "%s, where %s was asked",
 			  format_size(result->cost.memory_kib).text,
 			  format_size(result->cell.asked_memory_kib).text);
 	if (kdf->memory == MEMORY_OPAQUE)
-		table_add(table_add_headings(table, "m_cost"), "%u", result->cost.m_cost);
+		table_add(table_add_headings(&table, "m_cost"), "%u", result->cost.m_cost);
 	if (kdf->library->setting)
-		table_add(table_add_headings(table, "setting"), "%s",
+		table_add(table_add_headings(&table, "setting"), "%s",
 			  kdf->library->setting(kdf, &result->cost).text);
 	if (result->profile)
-		table_add(table_add_headings(table, "profile"), "%s%s", result->profile,
+		table_add(table_add_headings(&table, "profile"), "%s%s", result->profile,
 			  result->interpolated ? ", interpolated" : "");
 	if (result->cost.memory_kib)
-		table_add(table_add_headings(table, "needs"), "%s of free memory",
+		table_add(table_add_headings(&table, "needs"), "%s of free memory",
 			  free_memory_text(result).text);
-	table_print(out, table);
+	table_print(out, &table);
 	if (*args.text && !result->action)
 		fprintf(out, "\n  %s\n", args.text);
 }
 
-static void add_cell(json_object *row, const struct result *result)
+static void add_cell(struct table *table, const struct result *result)
 {
 	struct line text = line_printf(
 		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms }).text);
@@ -112,56 +112,58 @@ static void add_cell(json_object *row, const struct result *result)
 		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
 	if (!isnan(result->measured_ms))
 		line_append(&text, " (measured %s)", format_time(result->measured_ms).text);
-	table_add(row, "%s", result_has_cost(result) ? text.text : status_name(result->status));
+	table_add(table, "%s", result_has_cost(result) ? text.text : status_name(result->status));
 }
 
-static void add_shape_row(json_object *table, const struct result *results, size_t count)
+static void add_shape_row(struct table *table, const struct result *results, size_t count)
 {
-	json_object *row = table_add_row(table);
 	const struct result *unadjusted = results;
 	uint64_t asked_kib = results->cell.asked_memory_kib;
 
+	table_add_row(table);
 	for (size_t i = 0; i < count; i++)
 		if (!results[i].adjusted_memory)
 			unadjusted = &results[i];
 	if (unadjusted->adjusted_memory)
-		table_add(row, "%s", format_size(asked_kib).text);
+		table_add(table, "%s", format_size(asked_kib).text);
 	else if (asked_kib && unadjusted->cost.memory_kib != asked_kib)
-		table_add(row, "%s (for %s)", format_size(unadjusted->cost.memory_kib).text,
+		table_add(table, "%s (for %s)", format_size(unadjusted->cost.memory_kib).text,
 			  format_size(asked_kib).text);
 	else
-		table_add(row, "%s",
+		table_add(table, "%s",
 			  unadjusted->cost.memory_kib
 				  ? format_size(unadjusted->cost.memory_kib).text
 				  : "-");
 	if (results->cell.kdf->memory == MEMORY_OPAQUE)
-		table_add(row, "%s",
+		table_add(table, "%s",
 			  isnan(unadjusted->least.ms)
 				  ? "-"
 				  : label_printf("%u", unadjusted->cost.m_cost).text);
-	table_add(row, "%s", unadjusted->adjusted_memory ? "-" : step_text(unadjusted->least).text);
+	table_add(table, "%s",
+		  unadjusted->adjusted_memory ? "-" : step_text(unadjusted->least).text);
 	for (size_t i = 0; i < count; i++)
-		add_cell(row, &results[i]);
-	table_add(row, "%s", unadjusted->adjusted_memory ? "-" : free_memory_text(unadjusted).text);
+		add_cell(table, &results[i]);
+	table_add(table, "%s",
+		  unadjusted->adjusted_memory ? "-" : free_memory_text(unadjusted).text);
 }
 
 static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
 {
-	CLEANUP(json_release) json_object *table = json_object_new_array();
-	json_object *headings = table_add_headings(table, results->cell.kdf->memory == MEMORY_OPAQUE
-								  ? "memory|m_cost|fastest"
-								  : "memory|fastest");
+	CLEANUP(table_free) struct table table = { 0 };
 
+	table_add_headings(&table, results->cell.kdf->memory == MEMORY_OPAQUE
+					   ? "memory|m_cost|fastest"
+					   : "memory|fastest");
 	write_heading(out, results, false);
 	for (size_t i = 0; i < per_shape; i++)
-		table_add(headings, "%s",
+		table_add(&table, "%s",
 			  isnan(results[i].cell.target_ms)
 				  ? "given"
 				  : format_time(results[i].cell.target_ms).text);
-	table_add(headings, "free memory needed");
+	table_add(&table, "free memory needed");
 	for (size_t i = 0; i < count; i += per_shape)
-		add_shape_row(table, results + i, per_shape);
-	table_print(out, table);
+		add_shape_row(&table, results + i, per_shape);
+	table_print(out, &table);
 	for (size_t i = 0; i < count; i++)
 		if (is_between_steps(&results[i]))
 			fprintf(out, "  * %s%s%s\n",

@@ -2,29 +2,16 @@
 """audit on volumes that the real cryptsetup made."""
 
 import csv
-import hashlib
 import io
-import json
 import os
 import shlex
+import struct
 import unittest
 
 from harness import CRYPTSETUP, KDFCAL, Case, run
 from volume import CHEAP, PBKDF2, Volume
 
 SOUND = CHEAP.replace("memory 64", "memory 12288")
-
-
-def edit_metadata(volume, change):
-    """Rewrites both copies of a 16 KiB header, as only a hostile writer would."""
-    metadata = volume.metadata()
-    change(metadata)
-    image = bytearray(volume.path.read_bytes())
-    for start in (0, 16384):
-        image[start + 4096 : start + 16384] = json.dumps(metadata).encode().ljust(12288, b"\0")
-        image[start + 448 : start + 512] = bytes(64)
-        image[start + 448 : start + 480] = hashlib.sha256(image[start : start + 16384]).digest()
-    volume.path.write_bytes(image)
 
 
 class Audit(Case):
@@ -71,7 +58,7 @@ class Audit(Case):
 
     def test_a_large_keyslot_blocks_and_delays_the_later_ones(self):
         self.volume.add_key(b"other", SOUND)
-        edit_metadata(self.volume, lambda m: m["keyslots"]["0"]["kdf"].update(memory=262144))
+        self.volume.edit(lambda m: m["keyslots"]["0"]["kdf"].update(memory=262144))
         self.assertEqual(self.findings("--unlock-mem 256M"), [("too-large", 0), ("blocked", 1)])
         (finding,) = self.audit("--no-measure")["findings"]
         self.assert_has(finding, id="waits-behind", keyslot=1)
@@ -90,9 +77,7 @@ class Audit(Case):
         )
 
     def test_the_attack_rate_scales_with_memory_traffic(self):
-        edit_metadata(
-            self.volume, lambda m: m["keyslots"]["0"]["kdf"].update(memory=524288, time=11)
-        )
+        self.volume.edit(lambda m: m["keyslots"]["0"]["kdf"].update(memory=524288, time=11))
         self.assert_has(
             self.audit("--no-measure", status=0), estimated_guesses_per_s=53, gpu="RTX 4090"
         )
@@ -104,7 +89,7 @@ class Audit(Case):
             metadata["digests"]["0"]["iterations"] = most
             metadata["tokens"]["0"] = {"type": "\x1b[2J\x9b", "keyslots": ["0"]}
 
-        edit_metadata(self.volume, spoil)
+        self.volume.edit(spoil)
         done = self.kdfcal("audit", self.volume.path, status=8)
         self.assertIn("too-large", done.stdout)
         self.assertNotRegex(done.stdout + done.stderr, "[\x1b\x9b]")
@@ -120,6 +105,48 @@ class Audit(Case):
         self.assertEqual([device["luks_version"] for device in devices], [1, 2, 2])
         self.assertIn("cryptsetup convert", devices[0]["findings"][0]["fix"])
         self.assertEqual([path.read_bytes() for path in paths], before)
+
+    def only_finding(self, kind):
+        (finding,) = self.audit("--no-measure")["findings"]
+        self.assert_has(finding, id=kind, keyslot=None)
+        return finding["fix"]
+
+    def run_fix(self, fix):
+        done = run(CRYPTSETUP, *map(os.fsencode, shlex.split(fix)[1:]), stdin=b"old\n")
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_an_erased_volume_is_a_finding(self):
+        self.volume.cryptsetup("erase -q")
+        self.assertIsNone(self.only_finding("no-keyslot"))
+        self.assertIn(
+            "no-keyslot", self.kdfcal("audit --format csv", self.volume.path, status=8).stdout
+        )
+
+    def test_an_unfinished_reencryption_is_a_finding(self):
+        self.volume = Volume.format(self.dir / "large", SOUND, layout="", size=20 << 20)
+        self.volume.cryptsetup(
+            "reencrypt --init-only --force-offline-reencrypt --key-file -", SOUND, stdin=b"old"
+        )
+        self.run_fix(self.only_finding("reencrypting") + " --force-offline-reencrypt")
+        self.audit("--no-measure", status=0)
+
+    def test_damage_to_either_header_copy_is_a_finding(self):
+        for offset, damage in [(0, bytes(4096)), (5000, b"x"), (16384, bytes(8)), (22000, b"x")]:
+            with self.volume.path.open("r+b") as image:
+                image.seek(offset)
+                image.write(damage)
+            self.run_fix(self.only_finding("damaged-header"))
+            self.audit("--no-measure", status=0)
+
+    def test_a_header_under_another_format_is_not_to_be_repaired(self):
+        # A swap signature, as mkswap writes it for 4 KiB pages.
+        swap = bytes(1024) + struct.pack("<II", 1, 511)
+        with self.volume.path.open("r+b") as image:
+            image.write(swap.ljust(4086, b"\0") + b"SWAPSPACE2")
+        before = self.volume.path.read_bytes()
+        self.assertIsNone(self.only_finding("overwritten"))
+        self.kdfcal("retune", self.volume.path, stdin=b"old", status=4, says="also holds swap")
+        self.assertEqual(self.volume.path.read_bytes(), before)
 
     def test_one_bad_device_does_not_stop_the_others(self):
         paths = [self.file("empty", ""), self.dir / "missing", self.volume.path]

@@ -4,9 +4,10 @@
 import csv
 import io
 import os
+import shutil
 import unittest
 
-from harness import Case, address_limit, run
+from harness import SOURCE, Case, address_limit, run
 from volume import Volume
 
 QUICK = "--mem 1M --target 300ms --allow-disturbed --allow-slower"
@@ -58,10 +59,22 @@ class Results(Case):
     def test_verify_measures_the_chosen_cost(self):
         self.assertGreater(self.result(QUICK, "--verify")["measured_ms"], 0)
 
+    def german_locale(self):
+        """The environment for a locale that is known to write decimals with a comma."""
+        german = {"LOCPATH": str(self.dir), "LC_ALL": "de_DE"}
+        if shutil.which("localedef"):
+            run("localedef", "-i de_DE -f ISO-8859-1", self.dir / "de_DE")
+        if run("env", "printf %.1f 1", env=german).stdout != "1,0":
+            self.skipTest("needs localedef and the locales' sources")
+        return german
+
     def test_the_locale_changes_nothing(self):
-        german = {"LC_ALL": "de_DE.UTF-8"}
-        result = self.result("--mem 1.5m --target .25s --allow-slower", env=german)
-        self.assert_has(result, memory_kib=1536, target_ms=250)
+        options = ["--profile", SOURCE / "tests/data/profile-schema-1.json", "--mem 8.5m"]
+        german = self.german_locale()
+        for more in ["--target 2.5s", "--target .75s --format json"]:
+            plain = self.kdfcal(*options, more, env={"LC_ALL": "C"}).stdout
+            self.assertRegex(plain, r"\d\.\d")
+            self.assertEqual(self.kdfcal(*options, more, env=german).stdout, plain)
 
     def test_default_threads_follow_affinity(self):
         cpu = {min(os.sched_getaffinity(0))}

@@ -5,7 +5,7 @@ import ctypes
 import hashlib
 import unittest
 
-from harness import SOURCE, Case, needs
+from harness import CRYPTSETUP, SOURCE, Case, needs, needs_lab, run
 
 VECTORS = SOURCE / "tests/data/vectors-format-1.txt"
 
@@ -28,6 +28,13 @@ class Kdfs(Case):
                 self.assertIn(result["status"], ["ok", "coarse"])
                 self.assertGreaterEqual(result["t_cost"], row["min_t_cost"])
 
+    def test_the_running_libcryptsetup_is_named_from_its_debug_line(self):
+        version = run(CRYPTSETUP, "--version").stdout.split()[1]
+        machine = self.json("list")["machine"]
+        self.assertEqual(machine["libraries"]["libcryptsetup"], version)
+        self.assertTrue(machine["crypto_backend"])
+
+    @needs_lab
     def test_selftest_passes_and_covers_every_implementation(self):
         report = self.kdfcal("selftest").stdout
         for row in self.json("list")["kdfs"]:
@@ -93,6 +100,7 @@ class Kdfs(Case):
         self.kdfcal("--format login.defs --target 1min --unlock-mem 32M", status=6, says="(t=5)")
 
 
+@needs_lab
 class Vectors(Case):
     @needs("libgcrypt")
     def test_a_format_1_file_checks_however_it_was_saved(self):
@@ -126,6 +134,7 @@ class Vectors(Case):
             self.kdfcal("selftest --vectors", self.file("v", content), status=1, says=cause)
 
 
+@needs_lab
 class Stream(Case):
     @needs("libgcrypt")
     def test_it_is_the_hashes_of_little_endian_counters(self):

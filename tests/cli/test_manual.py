@@ -8,7 +8,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import KDFCAL, SOURCE, Case, run
+from harness import KDFCAL, SOURCE, Case, needs_lab, run
 from volume import Volume
 
 COMPLETIONS = SOURCE / "contrib/completions"
@@ -30,6 +30,7 @@ def documented_options(page):
 
 
 class Manual(Case):
+    @needs_lab
     def test_the_table_the_help_and_the_man_page_have_the_same_options(self):
         source = (SOURCE / "src/cli/option_table.c").read_text().partition("option_row_at")[0]
         table = {f"--{name}" for name in re.findall(r'^\t\{ "([a-z-]+)",', source, re.M)}
@@ -43,6 +44,7 @@ class Manual(Case):
         page = (SOURCE / "man/kdfcal-plot.1").read_text()
         self.assertEqual(documented_options(page), set(re.findall(r"--[a-z]+", usage)))
 
+    @needs_lab
     def test_the_man_page_has_every_json_key(self):
         keys = set()
 
@@ -68,7 +70,7 @@ class Manual(Case):
 
     def check_completion(self, complete):
         self.assertEqual(complete("kdfcal "), set(commands()))
-        for command in ["", "retune ", "sweep "]:
+        for command in ["", "retune ", "audit "]:
             self.assertEqual(complete(f"kdfcal {command}--"), help_options(command))
         self.assertEqual(complete("kdfcal --round "), {"nearest", "down", "up"})
         self.assertIn("argon2i", complete("kdfcal --kdf "))

@@ -73,7 +73,7 @@ class Passphrases(Case):
             terminal.answer(b"[y/N]", b"\n")
             self.assertEqual(terminal.finish(), 1)
             self.assertRegex(
-                terminal.screen, rb"(?s)now: argon2id, 64 KiB.*wait.*new: argon2id, 128 KiB.*wait"
+                terminal.screen, rb"0 +yours +argon2id, 64 KiB,.* argon2id, 128 KiB,.* m?s"
             )
         self.assertEqual(self.volume.path.read_bytes(), before)
 

@@ -52,7 +52,7 @@ class Writes(WriteCase):
     def test_a_repeated_retune_changes_nothing_but_the_priority(self):
         self.retune(COST)
         before = self.volume.slots()[0]
-        self.assert_has(self.retune(COST, "--priority prefer"), action="unchanged")
+        self.assert_has(self.retune(COST, "--priority prefer"), action="written")
         self.assertEqual(self.volume.slots()[0], {**before, "priority": 2})
         self.assert_has(self.retune(COST.replace("cost 5", "cost 6")), action="written")
 

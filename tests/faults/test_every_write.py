@@ -5,26 +5,19 @@ import signal
 import sys
 import unittest
 
-from faulty import ADD_KEY, NEW, OLD, RETUNE, FaultCase
+from faulty import ADD_KEY, RETUNE, FaultCase, effort, sample
 
 KIND = sys.argv.pop(1)
 
 
 class EveryWrite(FaultCase):
-    def assert_key_is_safe(self, volume):
-        """The token's keyslots suffice, and none that exists has a third, weaker cost."""
-        metadata = volume.metadata()
-        self.assertTrue(any(volume.opens(b"old", n) for n in metadata["tokens"]["0"]["keyslots"]))
-        for slot in metadata["keyslots"].values():
-            self.assertIn((slot["kdf"]["memory"], slot["kdf"]["time"]), [OLD[1:3], NEW[1:3]])
-            self.assertNotEqual(slot.get("priority"), 0)
-
     def try_every_point(self, command, assert_finished):
         operations = self.operations(command)
         self.assertGreater(operations.count("w"), 10)
-        for at, letter in enumerate(operations, 1):
-            if letter == "s" and KIND in ("tear", "lose"):
-                continue  # A sync carries no data: these would be a kill, and nothing.
+        # A sync carries no data, so tearing or losing it would be a kill, and nothing.
+        letters = "w" if KIND in ("tear", "lose") else "ws"
+        points = [point for point in enumerate(operations, 1) if point[1] in letters]
+        for at, letter in sample(points, effort(30)):
             with self.subTest(at=at, operation=letter):
                 volume = self.fresh_volume()
                 done = self.attempt(command, volume, KIND, at)

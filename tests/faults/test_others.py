@@ -3,12 +3,13 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import unittest
 
-from faulty import ADD_KEY, COST, NEW, RETUNE, FaultCase
-from harness import SOURCE, process_stat, wait_until
+from faulty import ADD_KEY, BOARD, BOARD_COST, BOARD_OPTIONS, COST, NEW, RETUNE, FaultCase, effort
+from harness import KDFCAL, SOURCE, process_stat, run, wait_until
 from volume import CHEAP, Volume
 
 SAME_COST = "--pbkdf argon2id --pbkdf-memory 128 --pbkdf-force-iterations 5 --pbkdf-parallel 1"
@@ -76,11 +77,16 @@ class Between(FaultCase):
         self.kdfcal(cost, "4", volume.path, stdin=b"old\n", status=1, says="weaker than keyslot 0")
 
     def test_bindings_come_back_after_the_spare_was_removed(self):
+        bindings = []
         for volume in self.interrupted_states(RETUNE):
             if volume.slots().keys() == {0, 1, 31} and volume.cost(0) == NEW:
                 volume.cryptsetup("luksKillSlot -q", after="31")
+                bindings.append(volume.metadata()["tokens"]["0"]["keyslots"])
                 self.finish(RETUNE, volume)
                 self.assert_retuned(volume)
+        # The new keyslot was written but not yet bound, so only the plan knew of the binding.
+        self.assertIn([], bindings)
+        print(f"bindings: {len(bindings)} points, {bindings.count([])} with the token unbound")
 
     def test_a_spare_with_a_replaced_passphrase_is_named(self):
         volume = next(v for v in self.interrupted_states(RETUNE) if 31 in v.slots())
@@ -88,11 +94,19 @@ class Between(FaultCase):
         self.kdfcal(RETUNE[0], volume.path, stdin=b"changed\n", status=4, says="keyslots (31)")
 
     def test_audit_names_a_command_that_finishes(self):
-        for volume in self.interrupted_states(RETUNE):
-            (device,) = self.json("audit --no-measure", volume.path, status=8)["devices"]
+        options = ["--profile", BOARD, BOARD_OPTIONS, "--format json"]
+        for image in self.choose(self.interrupted_images(RETUNE), effort(5)):
+            volume = self.volume_of(image)
+            done = run(KDFCAL, "audit", volume.path, *options)
+            # The status is 1 if the profile cannot time the tiny keyslots.
+            self.assertIn(done.returncode, [1, 8], done.stderr)
+            (device,) = json.loads(done.stdout)["devices"]
             (fix,) = [f["fix"] for f in device["findings"] if f["id"] == "interrupted-write"]
-            self.kdfcal(fix.removeprefix("kdfcal"), stdin=b"old\n")
-            self.assert_retuned(volume)
+            self.assertNotIn("--allow-weak", fix)
+            program, *arguments = map(os.fsencode, shlex.split(fix))
+            self.assertEqual((program, arguments[0]), (b"kdfcal", b"retune"))
+            self.kdfcal(*arguments, stdin=b"old\n")
+            self.assert_retuned(volume, cost=BOARD_COST)
 
     def test_only_its_own_passphrase_finishes_a_retune(self):
         for volume in self.interrupted_states(RETUNE):

@@ -3,8 +3,16 @@
 
 #include "base/macros.h"
 
+static inline void require(bool condition)
+{
+	if (!condition)
+		abort();
+}
+
 /* Each takes any bytes, and aborts if a parser accepts something that breaks its contract. */
 void fuzz_values(const uint8_t *bytes, size_t length);
 void fuzz_saved(const uint8_t *bytes, size_t length);
 void fuzz_vectors(const uint8_t *bytes, size_t length);
+
+/* Resumes from the bytes as a plan token, in every state that a write passes through. */
 void fuzz_plan(const uint8_t *bytes, size_t length);

@@ -4,18 +4,15 @@
 #include <math.h>
 
 #include "base/textfile.h"
-#include "cli/profiles.h"
+#include "config.h"
 #include "kdf/registry.h"
-#include "luks/plan.h"
-#include "report/comparison.h"
 #include "report/saved.h"
-#include "selftest/vector.h"
+#include "timing/profiles.h"
 
-static void require(bool condition)
-{
-	if (!condition)
-		abort();
-}
+#if HAVE_LAB
+#include "lab/comparison.h"
+#include "lab/vector.h"
+#endif
 
 void fuzz_values(const uint8_t *bytes, size_t length)
 {
@@ -43,20 +40,23 @@ void fuzz_values(const uint8_t *bytes, size_t length)
 static void answer_from(json_object *document, const char *kdf_name)
 {
 	struct profiles profiles = { .count = 1 };
+	const struct timed_machine source = profiles_source(&profiles);
 	struct cell cell = { .kdf = registry_find(kdf_name, NULL),
 			     .cost = { 0, 0, 4, 1, 64 },
 			     .target_ms = 2000,
-			     .tolerance = 0.1 };
+			     .tolerance = 0.1,
+			     .latitude = LATITUDE_DIGEST };
 	CLEANUP(list_free) struct list sizes = { 0 };
 	struct result result;
+	uint32_t threads;
 	struct model model;
 
 	profiles.all[0] =
 		(struct profile){ "file", document, json_get(document, "machine", json_type_object),
 				  json_get(document, "models", json_type_array) };
 	kdf_set_memory(cell.kdf, 16 * KIB_PER_MIB, &cell.cost);
-	profiles_sizes(&profiles, cell.kdf, &sizes);
-	if (profiles_model(&profiles, &cell, PROFILE_DIGEST, &model) < 0)
+	source.defaults(&profiles, cell.kdf, &threads, &sizes);
+	if (source.times.model(&profiles, &cell, &model) < 0)
 		return;
 	result = result_for_cell(&cell);
 	result_choose(&result, &model);
@@ -65,24 +65,19 @@ static void answer_from(json_object *document, const char *kdf_name)
 		(kdf_is_within_limits(cell.kdf, &result.cost) && isfinite(result.predicted_ms)));
 }
 
-void fuzz_saved(const uint8_t *bytes, size_t length)
+#if HAVE_LAB
+static void compare_with_itself(json_object *document)
 {
-	CLEANUP(json_release) json_object *comparison = json_object_new_object();
-	CLEANUP(json_release) json_object *document = NULL;
-	CLEANUP(free_pointer) char *text = NULL;
-	CLEANUP(close_file) FILE *out = NULL;
+	CLEANUP(comparison_free) struct comparison comparison = { 0 };
+	CLEANUP(json_release) json_object *as_json = json_object_new_object();
+	CLEANUP(close_file) FILE *out = fopen("/dev/null", "w");
+	const struct comparison_input inputs[] = { { "a", document }, { "b", document } };
 	const struct list thresholds = { (uint64_t[]){ 1000 }, 1 };
 
-	if (textfile_decode((const char *)bytes, length, &text) < 0 ||
-	    saved_parse(text, &document) < 0)
+	if (comparison_build(inputs, ARRAY_SIZE(inputs), &thresholds, &comparison) < 0)
 		return;
-	answer_from(document, "argon2id");
-	answer_from(document, "pbkdf2");
-	out = fopen("/dev/null", "w");
-	if (comparison_build(
-		    (const struct comparison_input[]){ { "a", document }, { "b", document } }, 2,
-		    &thresholds, comparison) == 0)
-		comparison_write_text(out, comparison);
+	comparison_write_text(out, &comparison);
+	comparison_add_to_json(as_json, &comparison);
 }
 
 void fuzz_vectors(const uint8_t *bytes, size_t length)
@@ -99,21 +94,19 @@ void fuzz_vectors(const uint8_t *bytes, size_t length)
 				vector.data.password_length <= KDF_DATA_MAX &&
 				vector.data.salt_length <= KDF_DATA_MAX);
 }
+#endif
 
-void fuzz_plan(const uint8_t *bytes, size_t length)
+void fuzz_saved(const uint8_t *bytes, size_t length)
 {
-	CLEANUP(free_pointer) char *text = strndup((const char *)bytes, length);
-	CLEANUP(header_free)
-	struct header header = { .tokens[0].type = { PLAN_TOKEN_TYPE },
-				 .metadata = json_object_new_object() };
-	json_object *tokens = json_set_object(header.metadata, "tokens");
-	struct plan plan;
+	CLEANUP(json_release) json_object *document = NULL;
+	CLEANUP(free_pointer) char *text = NULL;
 
-	json_object_object_add(tokens, "0", json_tokener_parse(text));
-	if (plan_read(&header, &plan) < 0)
+	if (textfile_decode((const char *)bytes, length, &text) < 0 ||
+	    saved_parse(text, &document) < 0)
 		return;
-	require(plan.new.number >= 0 &&
-		plan.new.number < KEYSLOTS_MAX &&plan.new.priority <= PRIORITY_PREFER);
-	json_object_object_add(tokens, "0", plan_to_json(&plan));
-	require(plan_is_stored(&plan, &header) && plan_read(&header, &plan) == 0);
+	answer_from(document, "argon2id");
+	answer_from(document, "pbkdf2");
+#if HAVE_LAB
+	compare_with_itself(document);
+#endif
 }

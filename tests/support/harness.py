@@ -65,6 +65,14 @@ def needs(*names):
     return unittest.skipUnless(set(names) <= set(libraries()), f"needs a build with {names}")
 
 
+def has_lab():
+    return "sweep" in run(KDFCAL, "--help").stdout
+
+
+def needs_lab(test):
+    return unittest.skipUnless(has_lab(), "needs a build with the lab")(test)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):

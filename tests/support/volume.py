@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """LUKS images made and judged by the real cryptsetup."""
 
+import hashlib
 import json
 
 from harness import CRYPTSETUP, run
@@ -43,6 +44,18 @@ class Volume:
 
     def metadata(self):
         return json.loads(self.cryptsetup("luksDump --disable-locks --dump-json-metadata"))
+
+    def edit(self, change):
+        """Rewrites both copies of a 16 KiB header, as only a hostile writer would."""
+        metadata = self.metadata()
+        change(metadata)
+        image = bytearray(self.path.read_bytes())
+        text = json.dumps(metadata).encode().ljust(12288, b"\0")
+        for start in (0, 16384):
+            image[start + 4096 : start + 16384] = text
+            image[start + 448 : start + 512] = bytes(64)
+            image[start + 448 : start + 480] = hashlib.sha256(image[start : start + 16384]).digest()
+        self.path.write_bytes(image)
 
     def slots(self):
         return {int(number): slot for number, slot in self.metadata()["keyslots"].items()}

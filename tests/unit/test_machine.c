@@ -135,21 +135,32 @@ TEST(power_saving_is_noticed)
 			    "");
 }
 
-TEST(luks_devices_are_found_among_the_partitions)
+static void pad(const struct line *root, const char *name)
 {
-	CLEANUP(json_release) json_object *paths = json_object_new_array();
-	struct line root = make_tree((const char *const[]){
-		"proc/partitions",
-		"major minor  #blocks  name\n\n 8 0 9 sda\n 8 1 9 sda1\n 8 2 9 gone\n", "dev/sda",
-		"a partition table", "dev/sda1", "LUKS\xba\xbe", NULL });
-
-	assert_int_equal(discover_luks_devices(root.text, paths), 0);
-	remove_tree(&root);
-	assert_int_equal(json_length(paths), 1);
-	assert_contains(json_object_get_string(json_object_array_get_idx(paths, 0)), "/dev/sda1");
+	assert_int_equal(truncate(line_printf("%s/%s", root->text, name).text, 1 << 20), 0);
 }
 
-RUN_TESTS(cmocka_unit_test(luks_devices_are_found_among_the_partitions),
+TEST(luks_devices_are_found_and_unreadable_ones_named)
+{
+	CLEANUP(found_devices_free) struct found_devices found = { 0 };
+	struct line root = make_tree((const char *const[]){
+		"proc/partitions",
+		"major minor  #blocks  name\n\n 8 0 9 sda\n 8 2 9 gone\n 8 3 9 odd\n 8 1 9 sda1\n",
+		"dev/sda", "a partition table", "dev/odd/file", "", "dev/sda1", "LUKS\xba\xbe",
+		NULL });
+
+	pad(&root, "dev/sda");
+	pad(&root, "dev/sda1");
+	assert_int_equal(discover_luks_devices(root.text, &found), -ENODEV);
+	remove_tree(&root);
+	assert_contains(failure_message(), "/dev/gone: No such file");
+	assert_contains(failure_message(), "/dev/odd: Is a directory");
+	assert_null(strstr(failure_message(), "/dev/sda"));
+	assert_int_equal(found.count, 1);
+	assert_contains(found.paths[0].text, "/dev/sda1");
+}
+
+RUN_TESTS(cmocka_unit_test(luks_devices_are_found_and_unreadable_ones_named),
 	  cmocka_unit_test(without_cgroups_available_memory_is_the_limit),
 	  cmocka_unit_test(a_v2_ancestor_limits_memory_and_cpus),
 	  cmocka_unit_test(a_container_sees_its_limit_at_the_root),

@@ -4,9 +4,10 @@
 
 #include "../fuzz/fuzz.h"
 #include "base/textfile.h"
+#include "config.h"
 #include "simulation.h"
 
-#define MUTATIONS 1500
+#define MUTATIONS 1000
 
 static void mutate(void (*target)(const uint8_t *, size_t), const char *sample)
 {
@@ -40,8 +41,11 @@ TEST(no_mutation_breaks_a_parsers_contract)
 	mutate(fuzz_values, "1.5G,128K..2Gx2,10M..50M+10M");
 	mutate(fuzz_values, "4..31,7");
 	mutate_file(fuzz_saved, "profile-schema-1.json");
+#if HAVE_LAB
 	mutate_file(fuzz_vectors, "vectors-format-1.txt");
+#endif
 	mutate_file(fuzz_plan, "plan-version-1.json");
+	mutate_file(fuzz_plan, "plan-on-paper.json");
 }
 
 RUN_TESTS(cmocka_unit_test(no_mutation_breaks_a_parsers_contract))

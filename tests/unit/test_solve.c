@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "cli/commands.h"
-#include "cli/explain.h"
 #include "simulation.h"
 
 static struct result choose(double target_ms, enum rounding rounding)
@@ -133,18 +131,14 @@ TEST(verifying_corrects_a_miss)
 
 TEST(a_wide_range_stops_only_programs_and_writes)
 {
-	const struct command calibrate = { .bit = CALIBRATE }, retune = { .bit = RETUNE };
-	struct options options = { .command = &calibrate, .format = format_find("json") };
 	struct result result = choose(20000, ROUND_NEAREST);
 
 	result.high_ms = 2.1 * result.low_ms;
-	assert_int_equal(explain_verdict(&options, &result), 0);
-	options.format = format_find("args");
-	assert_int_equal(explain_verdict(&options, &result), -EAGAIN);
-	options = (struct options){ .command = &retune, .format = format_find("text") };
-	assert_int_equal(explain_verdict(&options, &result), -EAGAIN);
-	options.allow_disturbed = true;
-	assert_int_equal(explain_verdict(&options, &result), 0);
+	assert_int_equal(result_check(&result), 0);
+	result.cell.relied_on = true;
+	assert_int_equal(result_check(&result), -EAGAIN);
+	result.cell.allow_disturbed = true;
+	assert_int_equal(result_check(&result), 0);
 }
 
 RUN_TESTS(cmocka_unit_test(rounding_picks_a_neighbour),

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "luks/header.h"
+
+#define ATTACK_GPU "RTX 4090"
+
+/* A rough rate on that GPU, or NAN where the published figures cannot be scaled. */
+double attack_guesses_per_s(const struct keyslot_cost *cost);
+
+/* The passphrase keyslot that is cheapest to attack, or NULL. */
+const struct keyslot *attack_weakest(const struct header *header);
+
+/* The rate for that keyslot, to the two digits that the method can give; or NAN. */
+double attack_weakest_guesses_per_s(const struct header *header);

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The commands of the lab: sweep, compare, selftest and stream. */
+#include "cli/commands.h"
+#include "cli/specs.h"
+#include "lab/compare.h"
+#include "lab/selftest.h"
+#include "lab/stream.h"
+#include "lab/sweep.h"
+
+int command_sweep(const struct options *options)
+{
+	return sweep_run(&(struct sweep_spec){
+		.costs = specs_cost(options),
+		.jobs = options->jobs,
+		.password_length = options->password_length,
+		.salt_length = options->salt_length,
+		.output_length = options->output_length,
+		.repeat = value_or(options->repeat, 0),
+		.duration_ms = value_or(options->duration_ms, 0),
+		.cutoff_ms = value_or(options->cutoff_ms, 0),
+		.unlock_memory_kib = value_or(options->unlock_memory_kib, 0),
+		.shape = options->format->shape,
+		.verbose = options->verbose,
+	});
+}
+
+int command_compare(const struct options *options)
+{
+	return compare_run(&(struct compare_spec){ options->operands, options->operand_count,
+						   options->target_ms, options->format->shape });
+}
+
+int command_selftest(const struct options *options)
+{
+	return selftest_run(&(struct selftest_spec){ options->kdf, options->impl, options->vectors,
+						     options->write_vectors, options->verbose });
+}
+
+int command_stream(const struct options *options)
+{
+	return stream_run(&(struct stream_spec){ specs_cost(options), options->output_length,
+						 value_or(options->count, 0) });
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/parse.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "cli/commands.h"
+#include "cli/option_table.h"
+
+#define FIRST_ROW_CODE 256
+
+struct parser {
+	struct options *options;
+	struct option long_options[OPTIONS_MAX + 1];
+	char letters[2 * OPTIONS_MAX + 2];
+	bool given[OPTIONS_MAX];
+};
+
+static void *field_of(struct options *options, const struct option_row *row)
+{
+	return (char *)options + row->offset;
+}
+
+static void parser_init(struct parser *parser)
+{
+	const struct option_row *row;
+	char *letter = parser->letters;
+
+	*letter++ = ':';
+	for (size_t i = 0; (row = option_row_at(i)); i++) {
+		parser->long_options[i] =
+			(struct option){ row->name, row->argument ? required_argument : no_argument,
+					 NULL, FIRST_ROW_CODE + (int)i };
+		if (row->letter)
+			*letter++ = row->letter;
+		if (row->letter && row->argument)
+			*letter++ = ':';
+		if (row->kind == OPTION_VALUE || row->kind == OPTION_CHOICE)
+			*(uint64_t *)field_of(parser->options, row) = UNSET;
+	}
+}
+
+static int check_range(const struct option_row *row, const uint64_t *values, size_t count)
+{
+	for (size_t i = 0; row->most && i < count; i++)
+		if (values[i] < row->least || values[i] > row->most)
+			return fail(-EINVAL, "%" PRIu64 " is not between %" PRIu64 " and %" PRIu64,
+				    values[i], row->least, row->most);
+	return 0;
+}
+
+static int parse_choice(const char *choices, const char *text, uint64_t *out_index)
+{
+	struct line copy = line_printf("%s", choices);
+	char *rest = copy.text;
+
+	for (*out_index = 0; rest; ++*out_index)
+		if (strcasecmp(strsep(&rest, "|"), text) == 0)
+			return 0;
+	return fail(-EINVAL, "'%s' is not one of %s", text, choices);
+}
+
+static int store(const struct option_row *row, const char *text, void *field)
+{
+	struct texts *texts = field;
+	struct list *list = field;
+	int r;
+
+	switch (row->kind) {
+	case OPTION_FLAG:
+		*(bool *)field = true;
+		return 0;
+	case OPTION_TEXT:
+		*(const char **)field = text;
+		return *text ? 0 : fail(-EINVAL, "the value is empty");
+	case OPTION_TEXTS:
+		if (texts->count == TEXTS_MAX)
+			return fail(-EINVAL, "it can be given at most %d times", TEXTS_MAX);
+		texts->items[texts->count++] = text;
+		return 0;
+	case OPTION_VALUE:
+		r = row->parse(text, field);
+		return r < 0 ? r : check_range(row, field, 1);
+	case OPTION_LIST:
+		r = list_parse(text, row->parse, list);
+		return r < 0 ? r : check_range(row, list->values, list->count);
+	case OPTION_DECIMAL:
+		r = parse_decimal(text, text_equal(row->argument, "PERCENT") ? "%" : "x", field);
+		if (r == 0 && *(double *)field > (double)row->most)
+			return fail(-EINVAL, "'%s' is more than %" PRIu64, text, row->most);
+		return r;
+	default:
+		return parse_choice(row->argument, text, field);
+	}
+}
+
+/* The name in an argument such as "--name=value". */
+static struct label name_in(const char *argument)
+{
+	argument += strspn(argument, "-");
+	return label_printf("%.*s", (int)strcspn(argument, "="), argument);
+}
+
+static int refuse_unknown(const char *argument)
+{
+	struct label name = name_in(argument);
+	const char *hint = option_hint(name.text);
+
+	if (optopt >= FIRST_ROW_CODE)
+		return fail(-EINVAL, "--%s takes no value", name.text);
+	if (optopt)
+		return fail(-EINVAL, "unknown option -%c", optopt);
+	return fail(-EINVAL, "unknown option --%s%s%s", name.text, hint ? ": " : "", hint ?: "");
+}
+
+static size_t row_index(int code)
+{
+	size_t index = 0;
+
+	if (code >= FIRST_ROW_CODE)
+		return (size_t)(code - FIRST_ROW_CODE);
+	while (option_row_at(index)->letter != code)
+		index++;
+	return index;
+}
+
+static int take_option(struct parser *parser, int code, char **argv)
+{
+	const char *last = argv[optind - 1];
+	const struct option_row *row;
+	struct label typed;
+	size_t index;
+	int r;
+
+	if (code == '?')
+		return refuse_unknown(last);
+	if (code == ':')
+		return fail(-EINVAL, "%s needs a value", last);
+	index = row_index(code);
+	row = option_row_at(index);
+	if (parser->given[index] && row->kind != OPTION_FLAG && row->kind != OPTION_TEXTS)
+		return fail(-EINVAL, "--%s is given twice%s", row->name,
+			    row->kind == OPTION_LIST ? "; a list is written with commas" : "");
+	parser->given[index] = true;
+	r = store(row, optarg, field_of(parser->options, row));
+
+	/* A later option could make an abbreviation ambiguous, and so break a script. */
+	typed = name_in(optarg == last ? argv[optind - 2] : last);
+	if (code >= FIRST_ROW_CODE && !text_equal(typed.text, row->name))
+		return fail(-EINVAL, "options cannot be abbreviated: write --%s, not --%s",
+			    row->name, typed.text);
+	return r < 0 ? fail(r, "--%s: %s", row->name, failure_message()) : 0;
+}
+
+/* Reads on after an error, because a later --format says what the failure must look like. */
+static int take_all_options(struct parser *parser, int argc, char **argv)
+{
+	struct line first_error = { "" };
+	int code;
+
+	optind = 0;
+	while ((code = getopt_long(argc, argv, parser->letters, parser->long_options, NULL)) != -1)
+		if (take_option(parser, code, argv) < 0 && !*first_error.text)
+			first_error = line_printf("%s", failure_message());
+	return *first_error.text ? fail(-EINVAL, "%s", first_error.text) : 0;
+}
+
+static void take_command(struct options *options, int argc, char **argv)
+{
+	const struct command *command;
+
+	options->command = command_at(0);
+	options->operands = argv + optind;
+	options->operand_count = (size_t)(argc - optind);
+	for (size_t i = 1; options->operand_count && (command = command_at(i)); i++) {
+		if (text_equal(options->operands[0], command->name)) {
+			options->command = command;
+			options->operands++;
+			options->operand_count--;
+			return;
+		}
+	}
+}
+
+static int check_command(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+	const struct command *command = options->command;
+	const char *name = *command->name ? command->name : "a calibration";
+	const struct option_row *row;
+
+	if (!command->run)
+		return fail(-EINVAL, "%s is not in this build, which was made without the lab",
+			    name);
+	if (options->operand_count > (size_t)command->max_operands)
+		return fail(-EINVAL, "%s '%s'",
+			    *command->name ? "unexpected argument" : "unknown command",
+			    options->operands[command->max_operands]);
+	for (size_t i = 0; (row = option_row_at(i)); i++)
+		if (parser->given[i] && !(row->commands & command->bit))
+			return fail(-EINVAL, "--%s does not apply to %s", row->name, name);
+	if (options->format->for_programs && !(command->bit & CHOOSING))
+		return fail(-EINVAL, "--format %s does not apply to %s", options->format->name,
+			    name);
+	if (options->operand_count < (size_t)command->min_operands && !options->help &&
+	    !options->version)
+		return fail(-EINVAL, "%s needs %s", name, command->operands);
+	return 0;
+}
+
+int options_parse(int argc, char **argv, struct options *out)
+{
+	struct parser parser = { .options = out };
+	const struct format *format;
+	const char *topic;
+	int r;
+
+	parser_init(&parser);
+	r = take_all_options(&parser, argc, argv);
+	take_command(out, argc, argv);
+	topic = out->command->run ? out->command->name : "";
+	format = format_find(out->format_name ?: "text");
+	out->format = format ?: format_find("text");
+	if (r == 0 && !format)
+		r = fail(-EINVAL, "unknown format '%s'", out->format_name);
+	if (r == 0)
+		r = check_command(&parser);
+	if (r < 0)
+		return fail(r, "%s\nTry 'kdfcal %s%s--help'.", failure_message(), topic,
+			    *topic ? " " : "");
+	return 0;
+}
+
+void options_free(struct options *options)
+{
+	const struct option_row *row;
+
+	for (size_t i = 0; (row = option_row_at(i)); i++)
+		if (row->kind == OPTION_LIST)
+			list_free(field_of(options, row));
+}

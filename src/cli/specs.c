@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/specs.h"
+
+#include "cli/commands.h"
+
+static struct cost_use use_of(const struct options *options)
+{
+	const struct format *format = options->format;
+	bool writes = options->command->bit & WRITES;
+
+	return (struct cost_use){
+		.name = format->for_programs ? label_printf("--format %s", format->name)
+					     : label_printf("%s", options->command->name),
+		.relied_on = writes || format->for_programs,
+		.in_keyslot = writes || format->for_keyslots,
+		.in_volume = writes,
+		.in_login_defs = format->for_passwords,
+		.lacks_hash = format->lacks_hash,
+		.lacks_threads = format->lacks_threads,
+	};
+}
+
+struct cost_spec specs_cost(const struct options *options)
+{
+	return (struct cost_spec){
+		.kdfs = options->kdf,
+		.libraries = options->impl,
+		.memory_kib = options->memory_kib,
+		.m_cost = options->m_cost,
+		.target_ms = options->target_ms,
+		.t_cost = options->t_cost,
+		.threads = options->threads,
+		.key_bits = value_or(options->key_bits, 0),
+		.min_memory_kib = value_or(options->min_memory_kib, 0),
+		.rounding = (enum rounding)value_or(options->rounding, ROUND_NEAREST),
+		.tolerance = (options->tolerance_percent ?: 10) / 100,
+		.allow_slower = options->allow_slower,
+		.allow_disturbed = options->allow_disturbed,
+		.verify = options->verify,
+		.use = use_of(options),
+	};
+}
+
+struct timing_spec specs_timing(const struct options *options)
+{
+	struct cost_use use = use_of(options);
+	bool default_memory = !options->memory_kib.count && !options->m_cost.count;
+
+	return (struct timing_spec){
+		.unlocker = (enum unlocker_kind)value_or(options->unlocker, UNLOCKER_HOST),
+		.profiles = options->profiles,
+		.unlock_memory_kib = value_or(options->unlock_memory_kib, 0),
+		.slowdown = options->slowdown,
+		.max_time_ms = (double)value_or(options->max_time_ms, 0),
+		.derived_here = use.in_volume,
+		.must_boot = use.in_volume || (use.relied_on && default_memory),
+		.verbose = options->verbose,
+	};
+}
+
+void specs_report(const struct options *options, struct timings *timings,
+		  const struct result *results, size_t count, size_t per_shape)
+{
+	struct report report;
+
+	if (options->format->shape == SHAPE_JSON)
+		timings_complete_profile(timings);
+	report = timings_report(timings, results, count, per_shape);
+	format_write(options->format, &report);
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* add-key and retune. */
+#include <inttypes.h>
+
+#include "cli/commands.h"
+#include "cli/prompt.h"
+#include "cli/specs.h"
+#include "enroll/enroll.h"
+
+/* The options that decide the cost and the keyslot, as a plan token of version 1 spells them. */
+static struct line describe_request(const struct options *options)
+{
+	const struct {
+		const char *name;
+		uint64_t value;
+	} parts[] = {
+		{ "memory_kib",
+		  list_first(&options->memory_kib, list_first(&options->m_cost, UNSET)) },
+		{ "target_ms", list_first(&options->target_ms, UNSET) },
+		{ "t_cost", list_first(&options->t_cost, UNSET) },
+		{ "threads", list_first(&options->threads, UNSET) },
+		{ "min_memory_kib", options->min_memory_kib },
+		{ "unlock_memory_kib", options->unlock_memory_kib },
+		{ "round", options->rounding },
+		{ "unlocker", options->unlocker },
+		{ "slowdown_percent",
+		  options->slowdown ? (uint64_t)(100 * options->slowdown) : UNSET },
+		{ "profiles", options->profiles.count ?: UNSET },
+		{ "priority", options->priority },
+		{ "allow_weak", options->allow_weak ? 1 : UNSET },
+		{ "new_keyslot", options->new_key_slot },
+	};
+	struct line text = { "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i].value != UNSET)
+			line_append(&text, " %s=%" PRIu64, parts[i].name, parts[i].value);
+	return text;
+}
+
+static struct enroll_spec make_spec(const struct options *options)
+{
+	return (struct enroll_spec){
+		.path = options->operands[0],
+		.header_path = options->header ?: options->operands[0],
+		.backup_path = options->backup_file,
+		.keyslot = options->key_slot == UNSET ? -1 : (int)options->key_slot,
+		.new_keyslot = options->new_key_slot == UNSET ? -1 : (int)options->new_key_slot,
+		.priority = (enum priority)value_or(options->priority, PRIORITY_NORMAL),
+		.cost = specs_cost(options),
+		.timing = specs_timing(options),
+		.consent = { .weak = options->allow_weak,
+			     .unlocker = options->kdf || options->unlocker != UNSET,
+			     .priority = options->priority != UNSET,
+			     .keyslot = options->key_slot != UNSET,
+			     .attended = !options->batch_mode && isatty(STDIN_FILENO) },
+		.dry_run = options->dry_run,
+		.request = describe_request(options),
+	};
+}
+
+static int read_passphrase(const void *context, enum passphrase_kind kind, struct secret *out)
+{
+	const struct options *options = context;
+	struct line prompt = line_printf("Enter passphrase for %s: ", options->operands[0]);
+	int r = kind == PASSPHRASE_NEW
+			? prompt_passphrase(&options->new_key, "Enter new passphrase: ", true, out)
+			: prompt_passphrase(&options->key, prompt.text, false, out);
+
+	if (kind != PASSPHRASE_EXISTING)
+		prompt_restore_echo();
+	return r;
+}
+
+static void report(const void *context, struct timings *timings, const struct result *result)
+{
+	const struct options *options = context;
+
+	if (result->action || options->format->explains_failure)
+		specs_report(options, timings, result, 1, 1);
+}
+
+static int run(const struct options *options, __typeof__(enroll_retune) *enroll)
+{
+	const struct enroll_spec spec = make_spec(options);
+	const struct dialog dialog = { read_passphrase, prompt_ask, prompt_confirm, options };
+	int r = enroll(&spec, &dialog, &(struct enroll_reporter){ report, options });
+
+	prompt_restore_echo();
+	return r;
+}
+
+int command_retune(const struct options *options)
+{
+	return run(options, enroll_retune);
+}
+
+int command_add_key(const struct options *options)
+{
+	if (options->key_slot != UNSET && options->new_key_slot == UNSET)
+		return fail(-EINVAL, "--key-slot names the existing keyslot here, while cryptsetup "
+				     "would take it for\n"
+				     "the new one. Use --new-key-slot for the new one, alone or "
+				     "with --key-slot.");
+	return run(options, enroll_add_key);
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/secret.h"
+#include "enroll/policy.h"
+#include "timing/request.h"
+
+/* A change to the keyslots of one volume. */
+struct enroll_spec {
+	const char *path;         /* as the user knows the volume */
+	const char *header_path;  /* the same, unless the header is detached */
+	const char *backup_path;  /* or NULL */
+	int keyslot, new_keyslot; /* or -1 */
+	enum priority priority;   /* if consent.priority is set */
+	struct cost_spec cost;
+	struct timing_spec timing;
+	struct consent consent;
+	bool dry_run;
+	struct line request; /* these wishes in a few words, by which a second run is recognised */
+};
+
+enum passphrase_kind {
+	PASSPHRASE_ONLY,
+	PASSPHRASE_EXISTING, /* a new one follows */
+	PASSPHRASE_NEW,
+};
+
+/* How to reach the user. The last two are used only with consent.attended. */
+struct dialog {
+	int (*passphrase)(const void *context, enum passphrase_kind kind, struct secret *out);
+	/* Returns 1 for yes, 0 for no, or a failure. */
+	int (*ask)(const char *question);
+	/* Fails unless the answer is yes. */
+	int (*confirm)(const char *question);
+	const void *context;
+};
+
+/* Gets the result of a write, or of a calibration that gave no cost to write. */
+struct enroll_reporter {
+	void (*report)(const void *context, struct timings *timings, const struct result *result);
+	const void *context;
+};
+
+int enroll_retune(const struct enroll_spec *spec, const struct dialog *dialog,
+		  const struct enroll_reporter *reporter);
+int enroll_add_key(const struct enroll_spec *spec, const struct dialog *dialog,
+		   const struct enroll_reporter *reporter);

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "enroll/policy.h"
+
+#include <math.h>
+
+#include "base/units.h"
+
+int policy_check_volume(const struct header *header, const char *path)
+{
+	if (header->version == 1)
+		return fail(-ENODEV,
+			    "%s is LUKS1, whose keyslots kdfcal does not write.\n"
+			    "Use 'cryptsetup convert --type luks2' first, from rescue media if it "
+			    "is in use.",
+			    path);
+	if (*header->overwriter.text)
+		return fail(-ENODEV,
+			    "%s also holds %s, and only one copy of its LUKS2 header is left.\n"
+			    "A write would destroy the %s.",
+			    path, header->overwriter.text, header->overwriter.text);
+	if (header_is_reencrypting(header))
+		return fail(-ENODEV,
+			    "%s is being reencrypted; finish that with 'cryptsetup reencrypt "
+			    "--resume-only'",
+			    path);
+	if (*header->requirement.text)
+		return fail(-ENODEV,
+			    "%s has the requirement flag %s; only the tool that set it should "
+			    "change its keyslots",
+			    path, header->requirement.text);
+	if (header_token_type(header, UINT32_MAX, "systemd-homed"))
+		return fail(-ENODEV,
+			    "%s belongs to systemd-homed; change its costs through homectl", path);
+	return 0;
+}
+
+int policy_check_owner(const struct header *header, const struct keyslot *keyslot)
+{
+	const char *type = keyslot ? header_token_type(header, keyslot->tokens, "systemd-") : NULL;
+
+	if (!type)
+		return 0;
+	return fail(-ENODEV,
+		    "keyslot %d belongs to a %s token, which would not work during a retune;\n"
+		    "such keyslots are managed with systemd-cryptenroll.",
+		    keyslot->number, type);
+}
+
+/* Other PBKDF2 keyslots hold other keys, so they are no help to whoever types this one. */
+static int check_boot_loader(const struct rehearsal *rehearsal, const struct consent *consent,
+			     enum question *out_question)
+{
+	if (consent->unlocker || !rehearsal_leaves_pbkdf2(rehearsal))
+		return 0;
+	*out_question = QUESTION_GRUB;
+	return fail(
+		-EINVAL,
+		"keyslot %d would go from PBKDF2 to Argon2, which GRUB before 2.14 cannot open.\n"
+		"If GRUB opens this volume, add --unlocker grub. If not, add --unlocker host.",
+		rehearsal->own_after->keyslot.number);
+}
+
+static struct line describe_cost(const struct rehearsal *rehearsal)
+{
+	const struct keyslot_cost *cost = &rehearsal->own_after->keyslot.kdf;
+
+	return rehearsal->proposal->calibrated ? keyslot_describe(cost)
+					       : keyslot_describe_shape(cost);
+}
+
+static bool rewrites(const struct rehearsal *rehearsal)
+{
+	return rehearsal->derives || rehearsal->removed;
+}
+
+static int check_not_weaker(const struct rehearsal *rehearsal, const struct consent *consent)
+{
+	const struct keyslot *replaced = rehearsal->proposal->replaced;
+	const char *how =
+		replaced ? keyslot_weaker(&rehearsal->own_after->keyslot.kdf, &replaced->kdf)
+			 : NULL;
+
+	if (!how || consent->weak)
+		return 0;
+	return fail(-EINVAL,
+		    "%s is weaker than keyslot %d (%s): %s.\nAsk for more, or use --allow-weak.",
+		    describe_cost(rehearsal).text, replaced->number,
+		    keyslot_describe(&replaced->kdf).text, how);
+}
+
+/* Whether the priority 'prefer' would put the passphrase's keyslot ahead of one of these. */
+static bool prefer_overtakes(const struct rehearsal *rehearsal, uint32_t keyslots)
+{
+	const struct header *header = &rehearsal->after.header;
+
+	for (size_t i = 0; i < header->keyslot_count; i++)
+		if (keyslots & 1U << header->keyslots[i].number &&
+		    header->keyslots[i].priority != PRIORITY_PREFER)
+			return rehearsal->policy->unlocker.rules->honours_prefer;
+	return false;
+}
+
+static int refuse_blocked(const struct rehearsal *rehearsal, const struct consent *consent,
+			  enum question *out_question)
+{
+	const struct audited_keyslot *own = rehearsal->own_after;
+	const struct keyslot *blocker = header_keyslot(&rehearsal->after.header, own->blocker);
+	bool can_overtake = prefer_overtakes(rehearsal, 1U << blocker->number);
+
+	if (can_overtake && !consent->priority && !consent->longer_wait)
+		*out_question = QUESTION_FIRST;
+	return fail(-EINVAL,
+		    "keyslot %d would not open at boot: it would be tried after keyslot %d,\n"
+		    "which needs %s and ends the search, because %s leaves %s.\n%s",
+		    own->keyslot.number, blocker->number,
+		    format_size(blocker->kdf.cost.memory_kib).text,
+		    rehearsal->policy->unlocker.room.limit.text,
+		    format_size(rehearsal->policy->unlocker.room.kib).text,
+		    can_overtake
+			    ? "Use --priority prefer to have it tried first."
+			    : line_printf("Give keyslot %d less memory or a lower priority, and "
+					  "then use --priority prefer.",
+					  blocker->number)
+				      .text);
+}
+
+static bool is_added(const struct rehearsal *rehearsal, const struct finding *finding)
+{
+	bool is_own = finding->keyslot == rehearsal->own_after->keyslot.number;
+	int number_now = finding->keyslot;
+
+	/* Writing a weak keyslot takes consent even if it replaces one that was weak too. */
+	if (is_own && (!rehearsal->own_now ||
+		       (finding->kind == FINDING_BELOW_MINIMUM && rewrites(rehearsal))))
+		return true;
+	if (is_own)
+		number_now = rehearsal->own_now->keyslot.number;
+	for (size_t i = 0; i < rehearsal->now.finding_count; i++)
+		if (rehearsal->now.findings[i].kind == finding->kind &&
+		    rehearsal->now.findings[i].keyslot == number_now)
+			return false;
+	return true;
+}
+
+/* Whatever the audit calls an error, a write must not add. */
+static int check_finding(const struct rehearsal *rehearsal, const struct finding *finding,
+			 const struct consent *consent, enum question *out_question)
+{
+	const struct keyslot *own = &rehearsal->own_after->keyslot;
+
+	if (!finding_is_error(finding->kind) || !is_added(rehearsal, finding))
+		return 0;
+	if (finding->kind == FINDING_BELOW_MINIMUM && finding->keyslot == own->number)
+		return consent->weak ? 0
+				     : fail(-EINVAL,
+					    "%s is below the published minimum (OWASP: %s).\n"
+					    "Ask for more, or use --allow-weak.",
+					    describe_cost(rehearsal).text,
+					    keyslot_missed_minimum(&own->kdf));
+	if (finding->kind == FINDING_BLOCKED && finding->keyslot == own->number)
+		return refuse_blocked(rehearsal, consent, out_question);
+	return fail(finding->kind == FINDING_TOO_LARGE ? -ENOMEM : -EINVAL,
+		    "the write would leave the volume with this fault (%s):\n%s",
+		    finding_id(finding->kind), finding->message.text);
+}
+
+/* Every key that opens the volume at boot now must do so afterwards. */
+static int check_still_opens(const struct rehearsal *rehearsal, const struct audited_keyslot *now,
+			     const struct consent *consent)
+{
+	uint32_t bit = 1U << now->keyslot.number;
+	bool is_own = rehearsal->proposal->opened & bit;
+	const struct audited_keyslot *after =
+		is_own ? rehearsal->own_after
+		       : audit_keyslot(&rehearsal->after, now->keyslot.number);
+
+	/* The summary names a keyslot that goes although the passphrase does not open it. */
+	if (!audit_opens(now) || (!is_own && rehearsal->removed & bit) || audit_opens(after))
+		return 0;
+	if (!is_own || after->tried)
+		return fail(-EINVAL,
+			    "the key in keyslot %d would no longer open the volume at boot",
+			    now->keyslot.number);
+	if (consent->priority || consent->keyslot || consent->attended)
+		return 0;
+	return fail(-EINVAL,
+		    "the interrupted write says that keyslot %d had the priority 'ignore', with\n"
+		    "which it does not open at boot. If that is right, add --priority ignore.\n"
+		    "If not, add --priority normal.",
+		    after->keyslot.number);
+}
+
+int policy_check(const struct rehearsal *rehearsal, const struct consent *consent,
+		 enum question *out_question)
+{
+	int r = check_boot_loader(rehearsal, consent, out_question);
+
+	for (size_t i = 0; r == 0 && i < rehearsal->after.finding_count; i++)
+		r = check_finding(rehearsal, &rehearsal->after.findings[i], consent, out_question);
+	if (r == 0)
+		r = check_not_weaker(rehearsal, consent);
+	for (size_t i = 0; r == 0 && i < rehearsal->now.keyslot_count; i++)
+		r = check_still_opens(rehearsal, &rehearsal->now.keyslots[i], consent);
+	return r;
+}
+
+static double sum_ms(const struct audited_device *device, uint32_t keyslots)
+{
+	double ms = 0;
+
+	for (size_t i = 0; i < device->keyslot_count; i++)
+		if (keyslots & 1U << device->keyslots[i].keyslot.number)
+			ms += device->keyslots[i].own.ms;
+	return ms;
+}
+
+int policy_check_wait(const struct rehearsal *rehearsal, const struct consent *consent,
+		      enum question *out_question)
+{
+	const struct audited_keyslot *own = rehearsal->own_after;
+	uint32_t before = rehearsal_ahead_of(rehearsal, &rehearsal->now, rehearsal->own_now);
+	uint32_t overtakers = rehearsal_ahead_of(rehearsal, &rehearsal->after, own) & ~before;
+	double added_ms = sum_ms(&rehearsal->after, overtakers);
+	bool can_overtake = prefer_overtakes(rehearsal, overtakers);
+
+	if (!rehearsal->own_now || !overtakers || consent->priority || consent->longer_wait ||
+	    added_ms <= rehearsal->policy->tolerance * own->own.ms ||
+	    (consent->attended && !can_overtake))
+		return 0;
+	*out_question = QUESTION_FIRST;
+	return fail(-EINVAL,
+		    "a rewritten keyslot is tried last, which adds %s to this passphrase's wait.\n"
+		    "Use %s--priority %s to accept that.",
+		    isnan(added_ms) ? "an unknown time" : format_time(added_ms).text,
+		    can_overtake ? "--priority prefer to have it tried first, or " : "",
+		    priority_name(own->keyslot.priority));
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "enroll/questions.h"
+
+static int ask_about_grub(struct job *job, int number)
+{
+	const struct cost_spec *cost = &job->spec.cost;
+	int r = job->dialog->ask(
+		line_printf("Keyslot %d uses PBKDF2, and GRUB before 2.14 opens no other kind.\n"
+			    "GRUB opens a volume if /boot is on it. Does GRUB open this one?",
+			    number)
+			.text);
+
+	job->spec.consent.unlocker = true;
+	if (r <= 0)
+		return r;
+	if (cost->memory_kib.count || cost->m_cost.count || cost->min_memory_kib ||
+	    cost->t_cost.count || list_first(&cost->threads, 1) > 1)
+		return fail(
+			-EINVAL,
+			"the keyslot has to stay PBKDF2, but the cost that was given is Argon2's.\n"
+			"Use --unlocker grub, with --target as the only cost. For Argon2 in\n"
+			"GRUB 2.14 or later, add --unlocker grub --kdf argon2id instead.");
+	job->spec.timing.unlocker = UNLOCKER_GRUB;
+	r = job_make_request(job);
+	return r < 0 ? r : job_fit_memory(job);
+}
+
+static int ask_about_order(struct job *job, const struct audited_keyslot *own)
+{
+	struct line harm = own->blocker >= 0
+				   ? line_printf("keyslot %d, which does not fit in memory,\n"
+						 "and so would not open at boot",
+						 own->blocker)
+				   : line_printf("the others, which makes its wait longer");
+	int r = job->dialog->ask(line_printf("Keyslot %d would be tried after %s.\n"
+					     "Have it tried first, with the priority 'prefer'?",
+					     own->keyslot.number, harm.text)
+					 .text);
+
+	job->spec.consent.longer_wait = r == 0;
+	job->spec.consent.priority = r > 0;
+	job->spec.priority = PRIORITY_PREFER;
+	return MIN(r, 0);
+}
+
+int question_ask(struct job *job, const struct rehearsal *rehearsal, enum question question)
+{
+	if (question == QUESTION_GRUB)
+		return ask_about_grub(job, rehearsal->own_after->keyslot.number);
+	return ask_about_order(job, rehearsal->own_after);
+}

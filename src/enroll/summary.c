@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "enroll/summary.h"
+
+#include <math.h>
+
+#include "base/units.h"
+#include "report/table.h"
+
+#define COLUMNS 80
+
+static bool goes_unopened(const struct rehearsal *rehearsal, int number)
+{
+	return rehearsal->removed & ~rehearsal->proposal->opened & 1U << number;
+}
+
+/* `now` or `after` may be NULL. */
+static const char *whose_key(const struct rehearsal *rehearsal, const struct audited_keyslot *now,
+			     const struct audited_keyslot *after)
+{
+	const struct keyslot *keyslot = after ? &after->keyslot : &now->keyslot;
+
+	if (after == rehearsal->own_after)
+		return rehearsal->proposal->plan.is_retune ? "yours" : "new";
+	if (!after)
+		return goes_unopened(rehearsal, keyslot->number) ? "unknown" : "spare";
+	if (!keyslot->bound)
+		return "unbound";
+	return header_token_type(&rehearsal->after.header, keyslot->tokens, "") ?: "other";
+}
+
+/* `other` is the same keyslot at the other time, or NULL. What differs is always spelled out. */
+static struct line describe(const struct keyslot *keyslot, const struct audited_keyslot *other)
+{
+	struct line text = keyslot_describe(&keyslot->kdf);
+
+	if (keyslot->priority != PRIORITY_NORMAL ||
+	    (other && other->keyslot.priority != keyslot->priority))
+		line_append(&text, ", %s", priority_name(keyslot->priority));
+	for (int i = 0; i < TOKENS_MAX; i++)
+		if (keyslot->tokens & ~(other ? other->keyslot.tokens : 0) & 1U << i)
+			line_append(&text, ", token %d", i);
+	return text;
+}
+
+static struct label wait_text(const struct audited_keyslot *audited)
+{
+	if (audited && !audit_opens(audited))
+		return label_printf("%s", audited->tried ? "never" : "not tried");
+	if (audited && isnan(audit_wait_ms(audited)))
+		return label_printf("?");
+	return format_time(audited ? audit_wait_ms(audited) : NAN);
+}
+
+static void add_row(struct table *table, const struct rehearsal *rehearsal,
+		    const struct audited_keyslot *now, const struct audited_keyslot *after)
+{
+	struct label wait_now = wait_text(now), wait_after = wait_text(after);
+	bool same = now && after &&
+		    keyslot_is(&after->keyslot, now->keyslot.number, &now->keyslot.salt) &&
+		    after->keyslot.priority == now->keyslot.priority &&
+		    after->keyslot.tokens == now->keyslot.tokens;
+
+	table_add_row(table);
+	table_add(table, "%d", (after ?: now)->keyslot.number);
+	table_add(table, "%s", whose_key(rehearsal, now, after));
+	table_add(table, "%s", now ? describe(&now->keyslot, after).text : "-");
+	table_add(table, "%s",
+		  same    ? "unchanged"
+		  : after ? describe(&after->keyslot, now).text
+			  : "removed");
+	if (!now || !after || *wait_now.text == '?' || text_equal(wait_now.text, wait_after.text))
+		table_add(table, "%s", wait_after.text);
+	else
+		table_add(table, "%s -> %s", wait_now.text, wait_after.text);
+}
+
+static void write_table(FILE *out, const struct rehearsal *rehearsal)
+{
+	CLEANUP(table_free) struct table table = { .width_limit = COLUMNS };
+	const struct audited_device *now = &rehearsal->now, *after = &rehearsal->after;
+
+	table_add_headings(&table, "keyslot|key|now|after|wait");
+	for (size_t i = 0; i < after->keyslot_count; i++)
+		add_row(&table, rehearsal, audit_keyslot(now, after->keyslots[i].keyslot.number),
+			&after->keyslots[i]);
+	for (size_t i = 0; i < now->keyslot_count; i++)
+		if (!audit_keyslot(after, now->keyslots[i].keyslot.number))
+			add_row(&table, rehearsal, &now->keyslots[i], NULL);
+	table_print(out, &table);
+}
+
+static void note(FILE *out, struct line text)
+{
+	text_print_wrapped(out, text.text, "  - ", COLUMNS);
+}
+
+static void note_leftovers(FILE *out, const struct rehearsal *rehearsal)
+{
+	const struct proposal *proposal = rehearsal->proposal;
+
+	if (proposal->plan.token >= 0)
+		note(out, line_printf(proposal->resumed
+					      ? "This finishes the interrupted write in token %d."
+					      : "Token %d holds a plan that does not fit these "
+						"keyslots. It is removed, and not followed.",
+				      proposal->plan.token));
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		if (goes_unopened(rehearsal, number))
+			note(out, line_printf("The passphrase does not open keyslot %d. The token "
+					      "says that it is left over from that write, so it "
+					      "is removed.",
+					      number));
+	if (proposal->leftover >= 0)
+		note(out,
+		     line_printf("The interrupted add-key may have written keyslot %d, which %s. "
+				 "It stays. If it is not wanted, use 'cryptsetup luksKillSlot'.",
+				 proposal->leftover,
+				 proposal->leftover_opens ? "is not as asked now"
+							  : "the new passphrase does not open"));
+	if (rehearsal->own_after->keyslot.number != proposal->plan.new.number)
+		note(out,
+		     line_printf("Another key has taken keyslot %d, so this one gets keyslot %d.",
+				 proposal->plan.new.number, rehearsal->own_after->keyslot.number));
+}
+
+static void note_boot(FILE *out, const struct rehearsal *rehearsal)
+{
+	const struct audited_keyslot *own = rehearsal->own_after;
+
+	if (!own->tried)
+		note(out, line_printf("With the priority 'ignore', the keyslot opens only with "
+				      "--key-slot %d. A usual unlock, such as the one at boot, "
+				      "passes it over.",
+				      own->keyslot.number));
+	else if (own->blocker >= 0)
+		note(out,
+		     line_printf("The search ends at keyslot %d, which does not fit in memory.",
+				 own->blocker));
+	else if (own->ahead_ms > 0)
+		note(out, line_printf("The wait includes %s for keyslots tried first.",
+				      format_time(own->ahead_ms).text));
+	if (rehearsal_leaves_pbkdf2(rehearsal))
+		note(out, line_printf("GRUB before 2.14 can no longer open the volume with this "
+				      "passphrase."));
+}
+
+static void note_strength(FILE *out, const struct rehearsal *rehearsal)
+{
+	const struct audited_device *after = &rehearsal->after;
+	const struct keyslot_cost *cost = &rehearsal->own_after->keyslot.kdf;
+	bool added = !rehearsal->proposal->plan.is_retune;
+	size_t others = 0, stronger = 0, weaker = 0;
+	const struct keyslot *last_weaker = NULL;
+	struct line numbers = { "" };
+
+	for (const struct audited_keyslot *other = after->keyslots;
+	     other < after->keyslots + after->keyslot_count; other++) {
+		if (other == rehearsal->own_after || !other->passphrase)
+			continue;
+		others++;
+		stronger += keyslot_weaker(cost, &other->keyslot.kdf) != NULL;
+		if (keyslot_weaker(&other->keyslot.kdf, cost)) {
+			line_append(&numbers, "%s%d", weaker++ ? ", " : "", other->keyslot.number);
+			last_weaker = &other->keyslot;
+		}
+	}
+	if (added && rehearsal->proposal->empty_passphrase)
+		note(out, line_printf("The volume becomes weaker: the new passphrase is empty, so "
+				      "anybody can open it."));
+	else if (added && others && stronger == others)
+		note(out, line_printf("The volume becomes weaker: the new keyslot costs less than "
+				      "every other one."));
+	else if (last_weaker)
+		note(out,
+		     line_printf("A volume is only as strong as its weakest keyslot, and %s.",
+				 weaker > 1
+					 ? line_printf("keyslots %s are weaker", numbers.text).text
+					 : line_printf("keyslot %s (%s) is weaker", numbers.text,
+						       keyslot_describe(&last_weaker->kdf).text)
+						   .text));
+}
+
+void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsal)
+{
+	fprintf(out, "\n%s, opened by %s\n\n", text_printable(path).text,
+		rehearsal->policy->unlocker.rules->name);
+	write_table(out, rehearsal);
+	fputc('\n', out);
+	note_leftovers(out, rehearsal);
+	note_boot(out, rehearsal);
+	if (rehearsal->derives)
+		note_strength(out, rehearsal);
+	if (rehearsal->spare >= 0)
+		note(out,
+		     line_printf("While keyslot %d is rewritten, the passphrase opens the spare "
+				 "keyslot %d. An earlier header backup still holds the old "
+				 "keyslot.",
+				 rehearsal->own_after->keyslot.number, rehearsal->spare));
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lab/checks.h"
+
+#include "base/activity.h"
+
+void checks_count(struct checks *checks, const struct kdf *kdf, const char *what, int r,
+		  bool routine)
+{
+	++*(r < 0 ? &checks->failed : &checks->passed);
+	if (r == 0 && routine && !checks->verbose)
+		return;
+	activity_end();
+	puts(text_printable(line_printf("%-6s %-14s %-14s %s%s%s", r < 0 ? "FAILED" : "ok",
+					kdf->name, kdf->library->name, what, r < 0 ? ": " : "",
+					r < 0 ? failure_message() : "")
+				    .text)
+		     .text);
+}

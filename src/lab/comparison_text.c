@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lab/comparison.h"
+#include "report/table.h"
+
+typedef struct line point_text(const struct point *point, const char *cell);
+
+/* A row for each KDF and cell, and a column for each source. */
+static void write_table(FILE *out, const struct comparison *comparison,
+			const struct point_table *points, const char *title, point_text *text_of)
+{
+	CLEANUP(table_free) struct table table = { 0 };
+
+	if (points->point_count == 0)
+		return;
+	table_add_headings(&table, "kdf|");
+	for (size_t source = 0; source < comparison->source_count; source++)
+		table_add(&table, "%s", comparison->sources[source].name.text);
+	for (size_t i = 0; i < points->line_count; i++) {
+		const struct point_line *line = points->lines[i];
+
+		table_add_row(&table);
+		table_add(&table, "%s", line->kdf);
+		table_add(&table, "%s", line->cell);
+		for (size_t source = 0; source < comparison->source_count; source++) {
+			uint32_t after = line->points[source];
+
+			table_add(&table, "%s",
+				  after ? text_of(&points->points[after - 1], line->cell).text
+					: "");
+		}
+	}
+	fprintf(out, "\n%s\n\n", title);
+	table_print(out, &table);
+}
+
+static struct line cell_text(const struct point *point, const char *cell)
+{
+	struct line text = { "" };
+
+	if (point->t_cost < 0)
+		line_append(&text, "unreachable");
+	else if (strstr(cell, "t="))
+		line_append(&text, "%s", format_time(point->ms).text);
+	else
+		line_append(&text, "t=%lld", (long long)point->t_cost);
+	line_append(&text, " (%.2fx)", point->speed);
+	return text;
+}
+
+static struct line threshold_text(const struct point *best, const char *cell)
+{
+	(void)cell;
+	if (best->t_cost < 0)
+		return line_printf("none");
+	return line_printf("%s%st=%lld",
+			   best->memory_kib > 0 ? format_size((uint64_t)best->memory_kib).text : "",
+			   best->memory_kib > 0 ? ", " : "", (long long)best->t_cost);
+}
+
+static struct line summary_text(const struct point *mean, const char *cell)
+{
+	(void)cell;
+	return line_printf("%.2fx over %zu cells", mean->speed, mean->cell_count);
+}
+
+void comparison_write_text(FILE *out, const struct comparison *comparison)
+{
+	CLEANUP(table_free) struct table table = { 0 };
+
+	for (size_t i = 0; i < comparison->source_count; i++) {
+		table_add_row(&table);
+		table_add(&table, "%s", comparison->sources[i].name.text);
+		table_add(&table, "%s", comparison->sources[i].cpu);
+	}
+	table_print(out, &table);
+	write_table(
+		out, comparison, &comparison->cells,
+		"Each cell, and its speed relative to the first column that has it:", cell_text);
+	write_table(out, comparison, &comparison->thresholds,
+		    "The largest cost within each time:", threshold_text);
+	write_table(out, comparison, &comparison->kdfs,
+		    "What each KDF gains (geometric mean of the speeds):", summary_text);
+}

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lab/sweep.h"
+
+#include "base/activity.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "lab/plugins.h"
+#include "lab/rows.h"
+#include "measure/meter.h"
+
+#define POINTS_MAX 100000
+#define CUTS_MAX 64
+#define DEFAULT_MEMORY_KIB (64 * KIB_PER_MIB)
+#define DEFAULT_REPEAT 5
+#define DEFAULT_DURATION_MS 30000
+#define DEFAULT_CUTOFF_MS 180000
+/* The private pages of one more job. */
+#define JOB_OVERHEAD_KIB (2 * KIB_PER_MIB)
+
+/* The first changes fastest. A series is the points that differ only in the first two. */
+enum axis {
+	T_COST,
+	MEMORY,
+	JOBS,
+	THREADS,
+	OUTPUT_LENGTH,
+	SALT_LENGTH,
+	PASSWORD_LENGTH,
+	AXES
+};
+
+struct sweep {
+	const struct sweep_spec *spec;
+	struct machine machine;
+	struct kdf_selection selection;
+	struct plugins plugins;
+	struct row_writer writer;
+	uint64_t points;
+	double start_ms;
+
+	/* The points of the current series that passed the cutoff. */
+	struct cut {
+		uint64_t memory, t_cost;
+	} cuts[CUTS_MAX];
+	size_t cut_count;
+};
+
+static const struct list *axis_list(const struct sweep_spec *spec, const struct kdf *kdf,
+				    enum axis axis)
+{
+	static const struct list none;
+	const struct list *memory =
+		spec->costs.m_cost.count ? &spec->costs.m_cost : &spec->costs.memory_kib;
+	const struct list *lists[AXES] = {
+		&spec->costs.t_cost,   kdf->memory == MEMORY_NONE ? &none : memory,
+		&spec->jobs,           &spec->costs.threads,
+		&spec->output_length,  &spec->salt_length,
+		&spec->password_length
+	};
+
+	return lists[axis];
+}
+
+/* A double, because the product of the lists can overflow any integer. */
+static double count_points(const struct sweep_spec *spec, const struct kdf *kdf, enum axis axes)
+{
+	double count = 1;
+
+	for (enum axis axis = 0; axis < axes; axis++)
+		count *= (double)MAX(axis_list(spec, kdf, axis)->count, 1);
+	return count;
+}
+
+static void find_point(const struct sweep *sweep, const struct kdf *kdf, uint64_t index,
+		       uint64_t values[AXES])
+{
+	const uint64_t defaults[AXES] = { kdf->scale.min_t_cost,
+					  DEFAULT_MEMORY_KIB,
+					  1,
+					  MIN(machine_default_threads(&sweep->machine),
+					      kdf->max_threads),
+					  kdf->fixed_output_length ?: 32,
+					  DEFAULT_SALT_LENGTH,
+					  DEFAULT_PASSWORD_LENGTH };
+
+	for (enum axis axis = 0; axis < AXES; axis++) {
+		const struct list *list = axis_list(sweep->spec, kdf, axis);
+
+		values[axis] = list->count ? list->values[index % list->count] : defaults[axis];
+		index /= MAX(list->count, 1);
+	}
+}
+
+static bool is_past_a_cut(const struct sweep *sweep, const uint64_t values[AXES])
+{
+	for (size_t i = 0; i < sweep->cut_count; i++)
+		if (values[MEMORY] >= sweep->cuts[i].memory &&
+		    values[T_COST] >= sweep->cuts[i].t_cost)
+			return true;
+	return false;
+}
+
+static int check_fit(const struct sweep *sweep, const struct row *row)
+{
+	struct memory_room room = live_room(&sweep->machine, row->run.kdf);
+	uint64_t each_kib = row->run.cost.memory_kib;
+	int r;
+
+	unlocker_limit_memory(sweep->spec->unlock_memory_kib, &room);
+	r = memory_room_check(&room, each_kib);
+	if (r < 0 || row->jobs == 1)
+		return r;
+	room = sweep->machine.room;
+	unlocker_limit_memory(sweep->spec->unlock_memory_kib, &room);
+	r = memory_room_check(&room, row->jobs * (each_kib + JOB_OVERHEAD_KIB));
+	return r < 0 ? fail(r, "for %u jobs, %s", row->jobs, failure_message()) : 0;
+}
+
+static int measure(struct sweep *sweep, struct row *row)
+{
+	const struct sweep_spec *spec = sweep->spec;
+	struct run *run = &row->run;
+	struct live live = { .machine = &sweep->machine,
+			     .kdf = run->kdf,
+			     .verbose = spec->verbose };
+	double cutoff_ms = (double)(spec->cutoff_ms ?: DEFAULT_CUTOFF_MS);
+	int r = kdf_check_limits(run->kdf, &run->cost);
+
+	if (r == 0)
+		r = check_fit(sweep, row);
+	if (r == 0)
+		r = plugins_resolve(&sweep->plugins, &live, &run->cost, cutoff_ms);
+	/* A black box's size is known only now. */
+	if (r == 0 && run->kdf->family == KDF_PHS)
+		r = check_fit(sweep, row);
+	if (r < 0)
+		return r;
+	run->memory_limit_kib = live_run(&live, &run->cost).memory_limit_kib;
+	if (spec->jobs.count || spec->duration_ms)
+		return series_in_parallel(run, row->jobs,
+					  (double)(spec->duration_ms ?: DEFAULT_DURATION_MS),
+					  cutoff_ms, &row->series);
+	return series_repeat(run, (spec->repeat ?: DEFAULT_REPEAT), cutoff_ms, &row->series);
+}
+
+static struct row make_row(const struct sweep *sweep, const struct kdf *kdf,
+			   const uint64_t values[AXES])
+{
+	struct row row = {
+		.run = { .machine = &sweep->machine,
+			 .kdf = kdf,
+			 .cost = { .t_cost = (uint32_t)values[T_COST],
+				   .threads = (uint32_t)values[THREADS],
+				   .output_length = (uint32_t)values[OUTPUT_LENGTH] },
+			 .password_length = (uint32_t)values[PASSWORD_LENGTH],
+			 .salt_length = (uint32_t)values[SALT_LENGTH],
+			 .count_cycles = true },
+		.jobs = (uint32_t)values[JOBS],
+		.status = "ok",
+	};
+
+	if (sweep->spec->costs.m_cost.count)
+		kdf_set_m_cost(kdf, (uint32_t)values[MEMORY], &row.run.cost);
+	else
+		kdf_set_memory(kdf, values[MEMORY], &row.run.cost);
+	row.asked_memory_kib =
+		sweep->spec->costs.m_cost.count || kdf->memory == MEMORY_NONE ? 0 : values[MEMORY];
+	return row;
+}
+
+static int run_point(struct sweep *sweep, const struct kdf *kdf, const uint64_t values[AXES])
+{
+	struct row row = make_row(sweep, kdf, values);
+	size_t done = sweep->writer.count;
+	double each_ms = done ? (now_ms() - sweep->start_ms) / (double)done : 0;
+	bool skipped = is_past_a_cut(sweep, values);
+	int r;
+
+	activity_expect(each_ms * (double)(sweep->points - done));
+	activity_begin(line_printf("point %zu of %llu: %s, t=%u", done + 1,
+				   (unsigned long long)sweep->points,
+				   kdf_describe(kdf, &row.run.cost).text, row.run.cost.t_cost)
+			       .text,
+		       each_ms);
+	r = skipped ? fail(-ETIME, "a cheaper point passed the cutoff") : measure(sweep, &row);
+	if (r < 0) {
+		row.status = skipped        ? "skipped"
+			     : r == -ETIME  ? "cutoff"
+			     : r == -ENOMEM ? "no-memory"
+					    : "failed";
+		row.reason = line_printf("%s", failure_message());
+	}
+	if (r == -ETIME && !skipped && sweep->cut_count < CUTS_MAX)
+		sweep->cuts[sweep->cut_count++] = (struct cut){ values[MEMORY], values[T_COST] };
+	if (sweep->spec->verbose)
+		notice("%s, t=%u: %s", kdf_describe(kdf, &row.run.cost).text, row.run.cost.t_cost,
+		       row.status);
+	activity_end();
+	return rows_write(&sweep->writer, &row);
+}
+
+static int run_kdf(struct sweep *sweep, const struct kdf *kdf)
+{
+	uint64_t points = (uint64_t)count_points(sweep->spec, kdf, AXES);
+	uint64_t in_series = (uint64_t)count_points(sweep->spec, kdf, JOBS);
+	int r = 0;
+
+	for (uint64_t index = 0; r == 0 && index < points; index++) {
+		uint64_t values[AXES];
+
+		if (index % in_series == 0)
+			sweep->cut_count = 0;
+		find_point(sweep, kdf, index, values);
+		r = run_point(sweep, kdf, values);
+	}
+	return r;
+}
+
+static int count_all_points(struct sweep *sweep)
+{
+	double points = 0;
+
+	for (size_t i = 0; i < sweep->selection.count; i++)
+		points += count_points(sweep->spec, &sweep->selection.kdfs[i], AXES);
+	if (points > POINTS_MAX)
+		return fail(
+			-EINVAL,
+			"the lists multiply to %.6g points, and the limit is %d; narrow a range",
+			points, POINTS_MAX);
+	sweep->points = (uint64_t)points;
+	return 0;
+}
+
+static int prepare(struct sweep *sweep)
+{
+	const struct sweep_spec *spec = sweep->spec;
+	int r = registry_select(spec->costs.kdfs ?: "argon2id", spec->costs.libraries,
+				&sweep->selection);
+
+	if (spec->repeat && (spec->jobs.count || spec->duration_ms))
+		return fail(-EINVAL, "--jobs and --duration count hashes for a time, so --repeat "
+				     "does not apply");
+	machine_read("", &sweep->machine);
+	sweep->plugins = plugins_for(&spec->costs, &sweep->machine, spec->verbose);
+	if (r == 0)
+		r = request_check_memory(&spec->costs, sweep->selection.kdfs,
+					 sweep->selection.count);
+	if (r == 0)
+		r = count_all_points(sweep);
+	if (r == 0)
+		r = plugins_explore(&sweep->plugins, &sweep->selection);
+	/* A library may have turned out to have no memory cost. */
+	return r < 0 ? r : count_all_points(sweep);
+}
+
+static void sweep_free(struct sweep *sweep)
+{
+	plugins_free(&sweep->plugins);
+	registry_selection_free(&sweep->selection);
+}
+
+int sweep_run(const struct sweep_spec *spec)
+{
+	CLEANUP(sweep_free)
+	struct sweep sweep = { .spec = spec,
+			       .writer = { spec->shape, meter_cycle_counter_name(), 3, 0 } };
+	int r = prepare(&sweep);
+
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < sweep.selection.count; i++)
+		sweep.writer.name_width =
+			MAX(sweep.writer.name_width, (int)strlen(sweep.selection.kdfs[i].name));
+	notice("%llu point%s to measure.", (unsigned long long)sweep.points,
+	       sweep.points == 1 ? "" : "s");
+	sweep.start_ms = now_ms();
+	rows_begin(&sweep.writer, &sweep.machine, sweep.points);
+	for (size_t i = 0; r == 0 && i < sweep.selection.count; i++)
+		r = run_kdf(&sweep, &sweep.selection.kdfs[i]);
+	if (r == 0)
+		rows_end(&sweep.writer);
+	return r;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/room.h"
+
+#include "kdf/libcryptsetup.h"
+#include "luks/edit.h"
+
+/* The length of a salt as the metadata spells it, and some to spare. */
+#define SALT_TEXT_LENGTH 48
+
+static int refuse(const struct device *device, const struct plan *plan, const char *cause)
+{
+	return fail(-ENODEV,
+		    "%s has no room for a %s keyslot: %s.\n"
+		    "Remove what is unused with 'cryptsetup luksKillSlot' or 'cryptsetup token "
+		    "remove'.",
+		    device->path, plan->is_retune ? "spare" : "new", cause);
+}
+
+static bool has_token_for(const struct plan *plan, const struct header *header)
+{
+	for (int i = 0; i < TOKENS_MAX; i++)
+		if (i == plan->token || !*header->tokens[i].type.text)
+			return true;
+	return false;
+}
+
+static int try_on_copy(const struct snapshot *copy, const struct plan *plan)
+{
+	struct plan longest = *plan;
+	size_t key_length = 0;
+	int r;
+
+	longest.spare.salt = longest.new.salt = label_printf("%*s", SALT_TEXT_LENGTH, "");
+	r = edit_set_plan_token(copy->context, &longest);
+	if (r < 0 && r != -ENOSPC)
+		return fail(-ENODEV, "libcryptsetup cannot add a token to %s: %s",
+			    copy->device->path, libcryptsetup_error(r).text);
+	/* An unbound keyslot needs no secret, and its digest stands in for the bindings to come. */
+	if (r >= 0)
+		r = crypt_keyslot_add_by_key(copy->context, CRYPT_ANY_SLOT, NULL,
+					     (size_t)crypt_get_volume_key_size(copy->context),
+					     "passphrase", strlen("passphrase"),
+					     CRYPT_VOLUME_KEY_NO_SEGMENT);
+	if (r == -ENOSPC)
+		return refuse(copy->device, plan, "the metadata area is full");
+	if (r < 0)
+		return fail(
+			r == -ENOMEM ? r : -ENODEV,
+			"libcryptsetup cannot write a keyslot of %s with the cipher %s on this "
+			"machine:\n%s",
+			copy->device->path,
+			crypt_keyslot_get_encryption(copy->context, CRYPT_ANY_SLOT, &key_length),
+			libcryptsetup_error(r).text);
+	return 0;
+}
+
+int room_check(const struct device *device, const struct plan *plan)
+{
+	static const struct kdf_cost least = { .t_cost = 1000, .threads = 1 };
+	CLEANUP(snapshot_free) struct snapshot copy = { 0 };
+	int r = snapshot_take(device, &copy);
+
+	if (r < 0)
+		return r;
+	if (!has_token_for(plan, &copy.header))
+		return refuse(device, plan, "all tokens are in use");
+	if (!snapshot_has_keyslot_space(&copy))
+		return refuse(device, plan, "the keyslot area is full");
+	r = edit_use_cipher(copy.context, plan);
+	if (r == 0)
+		r = libcryptsetup_force_cost(copy.context, CRYPT_KDF_PBKDF2,
+					     plan->new.kdf.hash.text, &least);
+	return r < 0 ? r : try_on_copy(&copy, plan);
+}

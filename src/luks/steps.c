@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/steps.h"
+
+#define NO_ROLE ROLES
+#define OLD (1U << ROLE_OLD)
+#define SPARE (1U << ROLE_SPARE)
+#define NEW (1U << ROLE_NEW)
+
+/*
+ * A plan's state is the set of its keyslots that exist. A retune goes through the rows in order,
+ * and an added key through the last two. The old and the new keyslot never exist together.
+ */
+static const struct state {
+	unsigned int keyslots;
+	enum role survivor, fallback;
+	enum action action;
+	enum role subject;
+} states[] = {
+	/* clang-format off */
+	/* Exist        Must open   Or else     Then            */
+	{ OLD,          NO_ROLE,    NO_ROLE,    ACTION_ADD,     ROLE_SPARE },
+	{ OLD | SPARE,  ROLE_SPARE, ROLE_OLD,   ACTION_REMOVE,  ROLE_OLD },
+	{ SPARE,        ROLE_SPARE, NO_ROLE,    ACTION_ADD,     ROLE_NEW },
+	{ SPARE | NEW,  ROLE_NEW,   ROLE_SPARE, ACTION_REMOVE,  ROLE_SPARE },
+	{ NEW,          ROLE_NEW,   NO_ROLE,    ACTION_FINISH,  ROLE_NEW },
+	{ 0,            NO_ROLE,    NO_ROLE,    ACTION_ADD,     ROLE_NEW },
+	/* clang-format on */
+};
+
+/* NULL if no write passes through such a state. */
+static const struct state *state_of(const struct keyslot *const keyslots[ROLES])
+{
+	unsigned int existing = 0;
+
+	for (enum role role = 0; role < ROLES; role++)
+		existing |= keyslots[role] ? 1U << role : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
+		if (states[i].keyslots == existing)
+			return &states[i];
+	return NULL;
+}
+
+const struct keyslot *steps_find(const struct plan_keyslot *planned, const struct header *header)
+{
+	const struct keyslot *keyslot = header_keyslot(header, planned->number);
+
+	/* An unbound keyslot may open, but its key is not the volume's. */
+	return keyslot && keyslot->bound && keyslot_is(keyslot, planned->number, &planned->salt)
+		       ? keyslot
+		       : NULL;
+}
+
+static void renumber(struct plan *plan, const struct header *header)
+{
+	const struct keyslot *spare = steps_find(&plan->spare, header);
+
+	if (steps_find(&plan->new, header))
+		return;
+	*plan->new.salt.text = '\0';
+	if (plan->is_retune && !spare) {
+		*plan->spare.salt.text = '\0';
+		/* cryptsetup gives others the lowest free number, so the highest stays ours. */
+		plan->spare.number = header_free_number(header, true);
+	}
+	if (steps_find(&plan->old, header) || !header_is_taken(header, plan->new.number))
+		return;
+	/* Somebody else's key has taken the number. A spare with the right cost can stay for good.
+	 */
+	if (spare && keyslot_same_cost(&spare->kdf, &plan->new.kdf)) {
+		plan->new.number = spare->number;
+		plan->new.salt = spare->salt;
+		*plan->spare.salt.text = '\0';
+	} else {
+		plan->new.number = header_free_number(header, false);
+	}
+}
+
+static uint32_t tokens_to_bind(const struct plan *plan, const struct header *header,
+			       const struct keyslot *const keyslots[ROLES])
+{
+	uint32_t tokens = 0;
+
+	for (enum role role = 0; role < ROLES; role++)
+		tokens |= keyslots[role] ? keyslots[role]->tokens : 0;
+	/* A recorded token that has come to serve other keyslots is somebody else's now. */
+	for (unsigned int i = 0; i < TOKENS_MAX; i++) {
+		const struct token *token = &header->tokens[i];
+
+		if (*token->type.text && !token->keyslots &&
+		    text_equal(token->type.text, plan->bound_token_types[i].text))
+			tokens |= 1U << i;
+	}
+	return tokens & ~plan_tokens(header);
+}
+
+int steps_next(struct plan *plan, const struct header *header, struct plan_step *out)
+{
+	struct plan_keyslot *planned[ROLES] = { &plan->old, &plan->spare, &plan->new };
+	const struct keyslot *keyslots[ROLES + 1] = { 0 }, *survivor;
+	const struct state *state;
+	uint32_t unbound;
+
+	renumber(plan, header);
+	for (enum role role = 0; role < ROLES; role++)
+		keyslots[role] = steps_find(planned[role], header);
+	state = state_of(keyslots);
+	if (!state)
+		return fail(-EINVAL, "the plan has both its old and its new keyslot");
+	survivor = keyslots[state->survivor];
+	*out = (struct plan_step){ .action = state->action,
+				   .subject = planned[state->subject],
+				   .survivor = survivor,
+				   .fallback = keyslots[state->fallback],
+				   .can_wait = !plan->is_retune || keyslots[ROLE_OLD] };
+
+	/* A keyslot gets its tokens and its priority before anything relies on it. */
+	unbound = survivor ? tokens_to_bind(plan, header, keyslots) & ~survivor->tokens : 0;
+	if (unbound || (survivor && survivor->priority != planned[state->survivor]->priority)) {
+		out->action = unbound ? ACTION_BIND : ACTION_SET_PRIORITY;
+		out->subject = planned[state->survivor];
+		out->token = unbound ? __builtin_ctz(unbound) : -1;
+	}
+	if (out->action == ACTION_ADD && out->subject->number < 0)
+		return fail(-ENODEV,
+			    "there is no room for a %s keyslot: all %d keyslots are in use.\n"
+			    "Remove an unused one with 'cryptsetup luksKillSlot'",
+			    out->subject == &plan->spare ? "spare" : "new", KEYSLOTS_MAX);
+	return 0;
+}
+
+static const struct keyslot *find_unrecorded(const struct plan_keyslot *planned,
+					     const struct header *header)
+{
+	const struct keyslot *keyslot = header_keyslot(header, planned->number);
+
+	return keyslot && !*planned->salt.text && keyslot->bound && !keyslot->tokens &&
+			       keyslot_same_cost(&keyslot->kdf, &planned->kdf)
+		       ? keyslot
+		       : NULL;
+}
+
+/* A spare gets the highest free number and people's keys the lowest, so this tells them apart. */
+static bool lies_where_spares_do(const struct header *header, int number)
+{
+	uint32_t unused = ~header->used_numbers, below = (1U << number) - 1;
+
+	return __builtin_popcount(unused & ~below) <= __builtin_popcount(unused & below);
+}
+
+bool steps_locate(const struct plan *plan, const struct header *header,
+		  const struct keyslot *out[ROLES])
+{
+	const struct keyslot *old = steps_find(&plan->old, header);
+	const struct keyslot *spare = steps_find(&plan->spare, header);
+	const struct keyslot *new = steps_find(&plan->new, header);
+
+	/* The spare is written before the new keyslot, and that only once the old one is gone. */
+	if (!spare && plan->is_retune && !*plan->new.salt.text)
+		spare = find_unrecorded(&plan->spare, header);
+	if (!new && !old)
+		new = find_unrecorded(&plan->new, header);
+	out[ROLE_OLD] = old;
+	out[ROLE_SPARE] = spare;
+	out[ROLE_NEW] = new;
+	if (plan->token >= 0 && (old || spare || new) && state_of(out) &&
+	    (!spare ||
+	     (spare != old && spare != new &&lies_where_spares_do(header, spare->number))))
+		return true;
+	out[ROLE_OLD] = out[ROLE_SPARE] = out[ROLE_NEW] = NULL;
+	return false;
+}

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "luks/header.h"
+
+/* What the tokens that are bound to a keyslot say about its key. */
+
+/* A bound keyslot that no token known to hold a random key refers to. */
+bool token_leaves_passphrase(const struct header *header, const struct keyslot *keyslot);
+
+/* Whether a token opens the keyslot directly, without a try at the keyslots before it. */
+bool token_skips_queue(const struct header *header, const struct keyslot *keyslot);

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/notices.h"
+
+#include <math.h>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "kdf/strength.h"
+
+void notice_machine(const struct machine *machine)
+{
+	if (machine->on_battery)
+		notice("this machine is on battery and may be slower than at boot, which would "
+		       "make the key\n"
+		       "weaker. Plug it in.");
+	if (*machine->saving_power.text)
+		notice("%s holds the CPU back, which may make the key weaker.\n"
+		       "Choose a balanced or performance setting.",
+		       machine->saving_power.text);
+	if (*machine->unknown.text)
+		notice("not checked, for lack of their files in /proc or /sys: %s.",
+		       machine->unknown.text);
+}
+
+void notice_disturbance(unsigned int disturbance)
+{
+	static const char *const causes[DISTURBANCE_KINDS][2] = {
+		{ "other processes competed for the CPUs", "Stop them" },
+		{ "the hypervisor took CPU time away (steal)", "Measure when the host is quieter" },
+		{ "a cgroup CPU quota throttled the threads", "Lift the quota" },
+		{ "the affinity mask has fewer CPUs than the KDF has threads", "Widen the mask" },
+		{ "the runs were stalled", "Check for swapping or a hidden CPU limit" },
+		{ "the machine's speed varied widely", "Allow more --max-time or use --verify" },
+	};
+
+	for (unsigned int i = 0; i < DISTURBANCE_KINDS; i++)
+		if (disturbance & 1U << i)
+			notice("disturbed: %s%s.\n%s for a more exact answer.", causes[i][0],
+			       1U << i == DISTURBED_BY_SPREAD
+				       ? ""
+				       : "; idle times were derived from CPU time",
+			       causes[i][1]);
+}
+
+static void notice_adjustments(const struct result *result)
+{
+	const struct cell *cell = &result->cell;
+
+	if (result->adjusted_memory)
+		notice("using %s instead of %s%s: %s.", format_size(result->cost.memory_kib).text,
+		       cell->default_memory ? "the default " : "",
+		       format_size(cell->asked_memory_kib).text, result->reason.text);
+	else if (cell->asked_memory_kib && result->cost.memory_kib != cell->asked_memory_kib &&
+		 cell->relied_on)
+		notice("%s has no step at %s; the nearest is %s.", cell->kdf->name,
+		       format_size(cell->asked_memory_kib).text,
+		       format_size(result->cost.memory_kib).text);
+	if (result->adjusted_time)
+		notice("%s takes %s at the least cost, instead of the %starget of %s.",
+		       kdf_describe(cell->kdf, &result->cost).text,
+		       format_time(result->predicted_ms).text,
+		       cell->default_target ? "default " : "", format_time(cell->target_ms).text);
+	if (result->profile && cell->relied_on)
+		notice("the cost is for the machine in %s%s.", result->profile,
+		       result->interpolated ? ", interpolated between two sizes" : "");
+	if (result->status == STATUS_COARSE && cell->relied_on)
+		notice("no t_cost is within the tolerance of %s; t=%u takes %s.",
+		       format_time(cell->target_ms).text, result->cost.t_cost,
+		       format_time(result->predicted_ms).text);
+}
+
+static struct line weakness(const struct result *result)
+{
+	const struct kdf *kdf = result->cell.kdf;
+	const char *minimum = strength_missed_minimum(kdf->family, kdf->hash, &result->cost);
+
+	if (!minimum || !result_has_cost(result))
+		return (struct line){ "" };
+	return line_printf("%s is below the published minimum (OWASP: %s).",
+			   kdf_describe(kdf, &result->cost).text, minimum);
+}
+
+/* Neighbouring cells often have the same thing to say. */
+static void notice_unless_repeated(const struct line *text, struct line *last)
+{
+	if (!*text->text || text_equal(text->text, last->text))
+		return;
+	notice("%s", text->text);
+	*last = *text;
+}
+
+void notice_unlocker(enum unlocker_kind unlocker, double slowdown, bool uses_argon2)
+{
+	if (slowdown)
+		notice("times are multiplied by --slowdown %g.", slowdown);
+	if (unlocker != UNLOCKER_GRUB)
+		return;
+	if (!slowdown)
+		notice("times are a lower bound for GRUB: they are libgcrypt's on one thread, and "
+		       "users report\n"
+		       "7 to 20 times as long at boot. Time one boot, then give the factor as "
+		       "--slowdown.");
+	if (uses_argon2)
+		notice("GRUB 2.06 and 2.12 open only PBKDF2 keyslots; Argon2 needs 2.14. Its "
+		       "memory ceiling depends\n"
+		       "on the firmware, and 1 GiB has failed as a wrong passphrase. Keep a PBKDF2 "
+		       "keyslot until it boots.");
+	else
+		notice("GRUB opens PBKDF2 keyslots of LUKS2 from version 2.06, and Argon2 only "
+		       "from 2.14.");
+}
+
+void notice_results(const struct report *report)
+{
+	const struct result *results = report->results;
+	unsigned int disturbance = 0;
+	struct line last = { "" };
+	bool uses_argon2 = false;
+
+	for (const struct result *result = results; result < results + report->result_count;
+	     result++) {
+		struct line text = !result_has_cost(result) && report->result_count > 1
+					   ? result_why_no_cost(result)
+					   : weakness(result);
+
+		if (result_has_cost(result))
+			notice_adjustments(result);
+		notice_unless_repeated(&text, &last);
+		disturbance |= result->disturbance;
+		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
+	}
+	notice_unlocker(report->unlocker, report->slowdown, uses_argon2);
+	notice_disturbance(disturbance);
+}

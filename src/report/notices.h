@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "report/formats.h"
+
+/* What goes to stderr beside a report. */
+
+/* Says what makes this machine's timings differ from a boot's, and what could not be checked. */
+void notice_machine(const struct machine *machine);
+
+/* Says what disturbed the measurements, and the remedy. */
+void notice_disturbance(unsigned int disturbance);
+
+/* Says what the times mean, and what GRUB can open. */
+void notice_unlocker(enum unlocker_kind unlocker, double slowdown, bool uses_argon2);
+
+/* Says what gave way, what is weak and, in a grid, why a cell has no cost. Then the two above. */
+void notice_results(const struct report *report);

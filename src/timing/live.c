@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "timing/live.h"
+
+#include "base/message.h"
+#include "base/units.h"
+#include "kdf/libcryptsetup.h"
+#include "kdf/libraries.h"
+
+#define THREAD_STACK_KIB (10 * KIB_PER_MIB)
+
+struct memory_room live_room(const struct machine *machine, const struct kdf *kdf)
+{
+	struct memory_room room = machine->room;
+
+	room.kib = kdf_room_within(room.kib);
+	if (kdf->library == &kdf_libcryptsetup && kdf->memory != MEMORY_NONE) {
+		const struct kdf_cost most = { .memory_kib = kdf->max_memory_kib, .threads = 1 };
+
+		memory_room_lower(
+			&room, libcryptsetup_granted(&most).memory_kib,
+			"libcryptsetup's own ceiling (half of the RAM, or of the free RAM)");
+	}
+	return room;
+}
+
+struct run live_run(const struct live *live, const struct kdf_cost *cost)
+{
+	struct run run = {
+		.machine = live->machine,
+		.kdf = live->kdf,
+		.cost = *cost,
+		.password_length = DEFAULT_PASSWORD_LENGTH,
+		.salt_length = DEFAULT_SALT_LENGTH,
+		.warm_up = live->warm_up,
+		.exact_peak = live->exact_peak,
+	};
+
+	if (live->kdf->family == KDF_PHS) {
+		/* The step above the expected size may be needed, to see which is nearer. */
+		uint64_t most_kib = cost->memory_kib * 5 / 2 + 64 * KIB_PER_MIB +
+				    cost->threads * THREAD_STACK_KIB;
+
+		run.memory_limit_kib = MIN(cost->memory_kib ? most_kib : SIZE_LIMIT_KIB,
+					   live_room(live->machine, live->kdf).kib);
+	}
+	return run;
+}
+
+static void show_run(const struct live *live, const struct kdf_cost *cost,
+		     const struct sample *sample)
+{
+	struct line subject = live->kdf->family == KDF_PHS
+				      ? line_printf("%s, m_cost %u", live->kdf->name, cost->m_cost)
+				      : kdf_describe(live->kdf, cost);
+
+	if (sample)
+		notice("sample: %s, t=%u: %.1f ms wall, %.1f ms CPU (%.1f ms system), %.1f ms if "
+		       "idle, %s peak",
+		       subject.text, cost->t_cost, sample->wall_ms, sample->cpu_ms,
+		       sample->system_ms, sample_idle_ms(sample),
+		       format_size(sample->peak_memory_kib).text);
+	else
+		notice("sample: %s, t=%u: %s", subject.text, cost->t_cost, failure_message());
+}
+
+static int run_live(void *context, const struct kdf_cost *cost, double deadline_ms,
+		    struct sample *out_sample)
+{
+	const struct live *live = context;
+	const struct run run = live_run(live, cost);
+	int r = run_once(&run, deadline_ms, out_sample);
+
+	if (live->verbose)
+		show_run(live, cost, r == 0 ? out_sample : NULL);
+	return r;
+}
+
+struct probe live_probe(struct live *live)
+{
+	return (struct probe){ run_live, live };
+}

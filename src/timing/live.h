@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "measure/machine.h"
+#include "measure/run.h"
+
+/* Runs of one KDF on this machine. */
+struct live {
+	const struct machine *machine;
+	const struct kdf *kdf;
+	const struct kdf_cost *warm_up; /* or NULL */
+	bool exact_peak;
+	bool verbose; /* shows every run */
+};
+
+struct probe live_probe(struct live *live);
+
+/* One derivation with the usual lengths and, for a black box, a cap on its memory. */
+struct run live_run(const struct live *live, const struct kdf_cost *cost);
+
+/* The most memory that `kdf` can have on this machine, and what limits it. */
+struct memory_room live_room(const struct machine *machine, const struct kdf *kdf);

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "timing/request.h"
+
+#include <math.h>
+
+#include "base/message.h"
+
+#define DEFAULT_KEY_BITS 512
+/* The effort for a given t_cost, whose time is not known yet. */
+#define GIVEN_COST_LONGEST_MS 5000
+#define DEFAULT_MEMORY_FLOOR_KIB (64 * KIB_PER_MIB)
+
+struct axis {
+	const uint64_t *values;
+	size_t count;
+};
+
+static struct axis axis_of(const struct list *list)
+{
+	return (struct axis){ list->values, list->count };
+}
+
+/* `profiled` has the sizes that profiles can answer, which take the place of the defaults. */
+static struct axis memory_axis(const struct cost_spec *spec, const struct kdf *kdf,
+			       const struct list *profiled)
+{
+	static const uint64_t grid[] = { KIB_PER_MIB, 100 * KIB_PER_MIB, KIB_PER_GIB };
+
+	if (kdf->memory == MEMORY_NONE)
+		return (struct axis){ grid, 1 };
+	if (spec->m_cost.count || spec->memory_kib.count)
+		return axis_of(spec->m_cost.count ? &spec->m_cost : &spec->memory_kib);
+	if (!spec->use.relied_on)
+		return profiled->count ? axis_of(profiled) : (struct axis){ grid, 3 };
+	if (profiled->count && profiled->values[profiled->count - 1] < KIB_PER_GIB) {
+		notice("using %s, the largest size in the profile, instead of the default 1 GiB.",
+		       format_size(profiled->values[profiled->count - 1]).text);
+		return (struct axis){ profiled->values + profiled->count - 1, 1 };
+	}
+	return (struct axis){ grid + 2, 1 };
+}
+
+static struct axis time_axis(const struct cost_spec *spec)
+{
+	static const uint64_t grid[] = { 1000, 20000 }, one_cell = 2000;
+
+	if (spec->t_cost.count || spec->target_ms.count)
+		return axis_of(spec->t_cost.count ? &spec->t_cost : &spec->target_ms);
+	return spec->use.relied_on ? (struct axis){ &one_cell, 1 } : (struct axis){ grid, 2 };
+}
+
+/* All of the targets share each model, so it has to serve the longest. */
+static double longest_target_ms(const struct cost_spec *spec)
+{
+	struct axis times = time_axis(spec);
+	double longest_ms = 0;
+
+	if (spec->t_cost.count)
+		return GIVEN_COST_LONGEST_MS;
+	for (size_t i = 0; i < times.count; i++)
+		longest_ms = fmax(longest_ms, (double)times.values[i]);
+	return longest_ms;
+}
+
+/* A value that was given holds. Where one cost is needed, a default may give way. */
+static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
+{
+	cell->allow_slower = spec->allow_slower || (cell->relied_on && cell->default_target);
+	if (spec->min_memory_kib) {
+		cell->floor_to_fit_kib = cell->floor_for_time_kib = spec->min_memory_kib;
+	} else if (cell->relied_on && cell->default_memory) {
+		cell->floor_to_fit_kib = DEFAULT_MEMORY_FLOOR_KIB;
+		cell->floor_for_time_kib = cell->default_target ? 0 : DEFAULT_MEMORY_FLOOR_KIB;
+	}
+}
+
+static int add_shape(const struct cost_spec *spec, const struct timed_machine *source,
+		     struct cell cell, uint64_t memory, struct request *request)
+{
+	struct axis times = time_axis(spec);
+	int r = 0;
+
+	if (spec->m_cost.count)
+		kdf_set_m_cost(cell.kdf, (uint32_t)memory, &cell.cost);
+	else
+		kdf_set_memory(cell.kdf, memory, &cell.cost);
+	cell.asked_memory_kib =
+		spec->m_cost.count || !cell.cost.memory_kib ? cell.cost.memory_kib : memory;
+	for (size_t i = 0; r == 0 && i < times.count; i++) {
+		if (request->cell_count == CELLS_MAX)
+			return fail(-EINVAL, "the lists make more than %d cells", CELLS_MAX);
+		cell.cost.t_cost =
+			spec->t_cost.count ? (uint32_t)times.values[i] : cell.kdf->scale.min_t_cost;
+		cell.target_ms = spec->t_cost.count ? NAN : (double)times.values[i];
+		request->cells[request->cell_count++] = cell;
+		r = kdf_check_limits(cell.kdf, &cell.cost);
+		if (r == 0)
+			r = source->check_cost(source->times.context, cell.kdf, &cell.cost);
+	}
+	return r;
+}
+
+static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
+		   const struct kdf *kdf, struct request *request)
+{
+	CLEANUP(list_free) struct list profiled = { 0 };
+	const struct timed_machine *source = &timings->source;
+	bool in_list = request->selection.count > 1;
+	struct axis sizes;
+	struct cell cell = {
+		.kdf = kdf,
+		.cost.output_length = kdf->fixed_output_length
+					      ?: (uint32_t)(spec->key_bits ?: DEFAULT_KEY_BITS) / 8,
+		.rounding = spec->rounding,
+		.tolerance = spec->tolerance,
+		.verify = spec->verify,
+		.default_memory = !spec->memory_kib.count && !spec->m_cost.count,
+		.default_target = !spec->target_ms.count,
+		.relied_on = spec->use.relied_on,
+		.allow_disturbed = spec->allow_disturbed,
+		.latitude = spec->use.in_volume ? LATITUDE_KEY_SIZE : LATITUDE_NONE,
+		.longest_ms = longest_target_ms(spec),
+	};
+	int r = source->defaults(source->times.context, kdf, &cell.cost.threads, &profiled);
+
+	if (r == 0)
+		r = request_choose_threads(spec, timings, kdf, in_list, &cell.cost.threads);
+	if (r < 0)
+		return r;
+	if (!in_list && spec->key_bits)
+		cell.cost.output_length = (uint32_t)spec->key_bits / 8;
+	allow_giving_way(spec, &cell);
+	sizes = memory_axis(spec, kdf, &profiled);
+	for (size_t i = 0; r == 0 && i < sizes.count; i++)
+		r = add_shape(spec, source, cell, sizes.values[i], request);
+	return r;
+}
+
+static int check_cells(const struct cost_spec *spec, const struct request *request)
+{
+	const struct cell *first = &request->cells[0];
+
+	if (request->cell_count > 1 && spec->use.relied_on)
+		return fail(-EINVAL, "%s takes one KDF, one memory size and one target, not a list",
+			    spec->use.name.text);
+	if (request->cell_count == 1 && spec->min_memory_kib > first->asked_memory_kib)
+		return fail(-EINVAL, "--min-mem %s is more than the %s that it should lower",
+			    format_size_option(spec->min_memory_kib).text,
+			    format_size(first->asked_memory_kib).text);
+	return 0;
+}
+
+int request_check_memory(const struct cost_spec *spec, const struct kdf *kdfs, size_t count)
+{
+	if (spec->m_cost.count && spec->memory_kib.count)
+		return fail(-EINVAL, "--m-cost and --mem both set the memory; give one");
+	for (size_t i = 0; i < count; i++)
+		if (kdfs[i].memory != MEMORY_NONE)
+			return 0;
+	if (spec->memory_kib.count || spec->m_cost.count || spec->min_memory_kib)
+		return fail(-EINVAL,
+			    "%s has no memory cost, so --mem, --m-cost and --min-mem do not apply",
+			    kdfs[0].name);
+	return 0;
+}
+
+int request_add_cells(const struct cost_spec *spec, const struct timings *timings,
+		      struct request *request)
+{
+	const struct kdf_selection *selection = &request->selection;
+	int r = request_check_memory(spec, selection->kdfs, selection->count);
+
+	if (r < 0)
+		return r;
+	request->cells_per_shape = time_axis(spec).count;
+	request->cells = calloc(CELLS_MAX, sizeof(*request->cells));
+	if (!request->cells)
+		return fail_no_memory();
+	for (size_t i = 0; r == 0 && i < selection->count; i++)
+		r = add_kdf(spec, timings, &selection->kdfs[i], request);
+	return r < 0 ? r : check_cells(spec, request);
+}
+
+void request_free(struct request *request)
+{
+	registry_selection_free(&request->selection);
+	free(request->cells);
+	*request = (struct request){ 0 };
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "kdf/registry.h"
+#include "timing/timings.h"
+
+#define CELLS_MAX 1000
+
+/* What will be done with the cost. */
+struct cost_use {
+	struct label name;  /* for messages: "retune", "--format args" */
+	bool relied_on;     /* a program or a write takes exactly one cost */
+	bool in_keyslot;    /* LUKS2 must be able to store it */
+	bool in_volume;     /* of a volume that exists, which sets the key size */
+	bool in_login_defs; /* it is for login passwords */
+	bool lacks_hash;    /* its reader cannot be told PBKDF2's hash */
+	bool lacks_threads; /* its reader asks libcryptsetup for four */
+};
+
+/* The costs that are wanted. What is left to the defaults is NULL, an empty list or 0. */
+struct cost_spec {
+	const char *kdfs, *libraries; /* names, separated by commas */
+	struct list memory_kib, m_cost, target_ms, t_cost, threads;
+	uint64_t key_bits, min_memory_kib;
+	enum rounding rounding;
+	double tolerance; /* a fraction of the target */
+	bool allow_slower, allow_disturbed, verify;
+	struct cost_use use;
+};
+
+/* The cells that a spec asks for: by KDF, then memory, then target. Making one runs nothing. */
+struct request {
+	struct kdf_selection selection;
+	struct cell *cells;
+	size_t cell_count;
+	size_t cells_per_shape;
+};
+
+/* The first step. A black box among the KDFs has to be explored before the second. */
+int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, struct request *out);
+
+/* The second step: applies the defaults, and refuses what is beyond a KDF's limits. */
+int request_add_cells(const struct cost_spec *spec, const struct timings *timings,
+		      struct request *request);
+
+void request_free(struct request *request);
+
+/* Refuses sizes that contradict each other, or that none of the KDFs would use. */
+int request_check_memory(const struct cost_spec *spec, const struct kdf *kdfs, size_t count);
+
+/* Replaces the machine's default in `threads` with what the spec and its use call for. */
+int request_choose_threads(const struct cost_spec *spec, const struct timings *timings,
+			   const struct kdf *kdf, bool in_list, uint32_t *threads);

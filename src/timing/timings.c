@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "timing/timings.h"
+
+#include <math.h>
+
+#include "base/activity.h"
+#include "kdf/registry.h"
+
+#define DIGEST_LONGEST_MS 25
+
+int timings_open(const struct timing_spec *spec, struct timings *out)
+{
+	out->spec = *spec;
+	machine_read("", &out->machine);
+	out->here = (struct this_machine){ .machine = &out->machine,
+					   .verbose = spec->verbose,
+					   .max_time_ms = spec->max_time_ms };
+	out->source = spec->profiles.count ? profiles_source(&out->profiles)
+					   : this_machine_source(&out->here);
+	return profiles_load(&spec->profiles, &out->profiles);
+}
+
+void timings_close(struct timings *timings)
+{
+	profiles_free(&timings->profiles);
+	this_machine_free(&timings->here);
+	free(timings->used.all);
+}
+
+bool timings_are_of_this_machine(const struct timings *timings)
+{
+	return timings->source.is_this_one && !timings->spec.slowdown &&
+	       timings->spec.unlocker == UNLOCKER_HOST;
+}
+
+struct unlocker timings_unlocker(const struct timings *timings)
+{
+	struct unlocker unlocker = unlocker_new(timings->spec.unlocker);
+
+	timings->source.limit_boot_memory(timings->source.times.context, &unlocker.room);
+	unlocker_limit_memory(timings->spec.unlock_memory_kib, &unlocker.room);
+	return unlocker;
+}
+
+int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const char *hash,
+		       const struct kdf **out)
+{
+	return unlock_kdfs_find(&timings->kdfs, timings->spec.unlocker, family, hash, out);
+}
+
+static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_limit)
+{
+	const struct timings *timings = context;
+	const struct timing_source *times = &timings->source.times;
+	struct memory_room room = { .kib = UINT64_MAX };
+	struct line limit = { "" };
+	uint64_t kib = times->room_kib(times->context, kdf, &limit);
+
+	if (timings->spec.derived_here)
+		room = live_room(&timings->machine, registry_find(kdf->name, "libcryptsetup"));
+	memory_room_lower(&room, kib, limit.text);
+	unlocker_limit_memory(timings->spec.unlock_memory_kib, &room);
+	if (timings->spec.must_boot) {
+		struct unlocker unlocker = timings_unlocker(timings);
+
+		memory_room_lower(&room, unlocker.room.kib, unlocker.room.limit.text);
+	}
+	*out_limit = room.limit;
+	return room.kib;
+}
+
+int timings_model(struct timings *timings, const struct cell *cell, struct model *out)
+{
+	const struct timing_source *times = &timings->source.times;
+	struct cell unslowed = *cell;
+	int r;
+
+	unslowed.longest_ms /= fmax(timings->spec.slowdown, 1);
+	r = times->model(times->context, &unslowed, out);
+	if (r == 0 && !model_list_find(&timings->used, cell))
+		r = model_list_add(&timings->used, out);
+	if (r == 0)
+		model_stretch(out, timings->spec.slowdown ?: 1);
+	return r;
+}
+
+static int find_model(void *context, const struct cell *cell, struct model *out_model)
+{
+	return timings_model(context, cell, out_model);
+}
+
+static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_cost *cost,
+		       double expected_ms, struct sample *out_sample)
+{
+	const struct timing_source *times = &((struct timings *)context)->source.times;
+
+	return times->run(times->context, kdf, cost, expected_ms, out_sample);
+}
+
+struct timing_source timings_source(struct timings *timings)
+{
+	return (struct timing_source){ room_kib, find_model, run_in_full, timings };
+}
+
+void timings_complete_profile(struct timings *timings)
+{
+	struct cell cell = { .cost = { .threads = 1, .output_length = 32 },
+			     .target_ms = NAN,
+			     .latitude = LATITUDE_DIGEST,
+			     .longest_ms = DIGEST_LONGEST_MS };
+	bool for_keyslots = false;
+	struct model model;
+
+	for (size_t i = 0; i < timings->used.count; i++)
+		for_keyslots |= timings->used.all[i].kdf->library->hides_output ||
+				timings->used.all[i].kdf->serial;
+	if (for_keyslots && timings_unlock_kdf(timings, KDF_PBKDF2, "sha256", &cell.kdf) == 0 &&
+	    timings->source.digest_model(timings->source.times.context, &cell, &model) == 0)
+		timings->digest = model;
+	activity_end();
+}
+
+struct report timings_report(const struct timings *timings, const struct result *results,
+			     size_t count, size_t per_shape)
+{
+	return (struct report){
+		.machine = &timings->machine,
+		.results = results,
+		.result_count = count,
+		.results_per_shape = per_shape,
+		.models = timings->used.all,
+		.model_count = timings->used.count,
+		.digest = timings->digest.kdf ? &timings->digest : NULL,
+		.profile_machine = profiles_machine(&timings->profiles, timings->used.all),
+		.unlocker = timings->spec.unlocker,
+		.slowdown = timings->spec.slowdown,
+	};
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "report/formats.h"
+#include "timing/profiles.h"
+#include "timing/this_machine.h"
+#include "timing/unlock_kdfs.h"
+
+/* Whose unlock time is wanted. A number that is 0 sets no limit and no factor. */
+struct timing_spec {
+	enum unlocker_kind unlocker;
+	struct texts profiles; /* none for this machine */
+	uint64_t unlock_memory_kib;
+	double slowdown;
+	double max_time_ms;
+	bool derived_here; /* a keyslot is written here, whichever machine it is for */
+	bool must_boot;    /* the memory has to stay within the unlocker's own ceiling */
+	bool verbose;
+};
+
+/* The times of that unlock. It must stay where it is once it is open. */
+struct timings {
+	struct timing_spec spec;
+	struct machine machine; /* this one */
+	struct timed_machine source;
+	struct this_machine here;
+	struct profiles profiles;
+	struct unlock_kdfs kdfs;
+	struct model_list used; /* before the slowdown */
+	struct model digest;    /* without a KDF until timings_complete_profile() */
+};
+
+int timings_open(const struct timing_spec *spec, struct timings *out);
+void timings_close(struct timings *timings);
+
+/* For the search: the source's times with the slowdown, and its memory with the limits. */
+struct timing_source timings_source(struct timings *timings);
+
+int timings_model(struct timings *timings, const struct cell *cell, struct model *out);
+
+/* The code that the unlocker runs for such a keyslot. `hash` is PBKDF2's, and may be any. */
+int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const char *hash,
+		       const struct kdf **out);
+
+/* The program that unlocks, with the memory that it has at boot. */
+struct unlocker timings_unlocker(const struct timings *timings);
+
+/* Whether an unlock here and now shows the time that is being predicted. */
+bool timings_are_of_this_machine(const struct timings *timings);
+
+/* If keyslots were timed, also times the usual digest, which a saved profile needs for them. */
+void timings_complete_profile(struct timings *timings);
+
+/* A report of the models that were used, and of these results. */
+struct report timings_report(const struct timings *timings, const struct result *results,
+			     size_t count, size_t per_shape);

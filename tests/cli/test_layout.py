@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The rules of docs/architecture.md on what may include what."""
+
+import graphlib
+import re
+import unittest
+from pathlib import Path
+
+SRC = Path(__file__).resolve().parents[2] / "src"
+TEXTS = {str(path.relative_to(SRC)): path.read_text() for path in SRC.glob("*/*.[ch]")}
+INCLUDES = {
+    name: set(re.findall(r'^#include "(\w+/\w+\.h)"', text, re.M)) for name, text in TEXTS.items()
+}
+
+# Each may include those before it.
+LAYERS = [
+    "base",
+    "kdf",
+    "calibrate",
+    "measure",
+    "luks",
+    "audit",
+    "report",
+    "timing",
+    "enroll",
+    "lab",
+    "cli",
+]
+
+
+def folder(name):
+    return name.split("/")[0]
+
+
+def reached(name):
+    found, ahead = set(), [name]
+    while ahead:
+        new = INCLUDES[ahead.pop()] - found
+        found |= new
+        ahead += new
+    return found
+
+
+def includers(header):
+    return {name for name in TEXTS if header in reached(name)}
+
+
+class Layout(unittest.TestCase):
+    def test_folders_include_only_those_below_them(self):
+        self.assertEqual({folder(name) for name in TEXTS}, set(LAYERS))
+        upward = [
+            (name, header)
+            for name, headers in INCLUDES.items()
+            for header in headers
+            if LAYERS.index(folder(header)) > LAYERS.index(folder(name))
+        ]
+        self.assertEqual(upward, [])
+
+    def test_no_modules_include_each_other(self):
+        graph = {}
+        for name, headers in INCLUDES.items():
+            graph.setdefault(name[:-2], set()).update({h[:-2] for h in headers} - {name[:-2]})
+        self.assertEqual(set(graphlib.TopologicalSorter(graph).static_order()), set(graph))
+
+    def test_the_lab_and_the_keys_never_meet(self):
+        in_lab = {n for n in TEXTS if any(folder(h) == "lab" for h in reached(n) | {n})}
+        self.assertIn("cli/lab.c", in_lab)
+        self.assertEqual(in_lab & includers("base/secret.h"), set())
+
+    def test_there_is_one_way_to_the_disk(self):
+        for header in ("luks/writer.h", "luks/backup.h", "luks/edit.h"):
+            outside = {name for name in includers(header) if folder(name) != "luks"}
+            self.assertLessEqual(outside, {"enroll/commit.c"})
+        self.assertIn("enroll/commit.c", includers("luks/writer.h"))
+
+    def test_a_report_and_a_search_measure_nothing(self):
+        runners = includers("measure/run.h") | includers("measure/child.h")
+        self.assertEqual({folder(name) for name in runners} & {"report", "audit"}, set())
+        self.assertNotIn("calibrate", map(folder, includers("base/clock.h")))
+        self.assertNotIn("calibrate", map(folder, includers("base/message.h")))
+
+    def test_the_command_line_is_under_a_fifth_of_the_source(self):
+        lines = {name: text.count("\n") for name, text in TEXTS.items()}
+        in_cli = sum(count for name, count in lines.items() if folder(name) == "cli")
+        self.assertLess(in_cli, sum(lines.values()) / 5)
+
+
+if __name__ == "__main__":
+    unittest.main()
