@@ -30,18 +30,17 @@ const struct keyslot *holding_reference(const struct holding *holding)
 }
 
 /* Once the old keyslot is gone, only the token remembers its priority and its bindings. */
-static void follow_hints(const struct plan *stored, struct holding *holding)
+static void follow_hints(const struct plan *stored, const struct keyslot *opened,
+			 struct holding *holding)
 {
-	const struct keyslot *reference = holding_reference(holding);
-
 	holding->priority = stored->old.priority;
 	/* The spare goes only after the new keyslot has its priority, so no retune leaves this. */
 	if (holding->priority == PRIORITY_IGNORE && !holding->spare &&
-	    reference->priority != PRIORITY_IGNORE) {
+	    opened->priority != PRIORITY_IGNORE) {
 		notice("token %d would give keyslot %d the priority 'ignore', which is not "
 		       "followed.",
-		       stored->token, reference->number);
-		holding->priority = reference->priority;
+		       stored->token, opened->number);
+		holding->priority = opened->priority;
 	}
 	/* A keyslot with a systemd token is never retuned. */
 	for (unsigned int i = 0; i < TOKENS_MAX; i++)
@@ -100,7 +99,7 @@ int resume_retune(const struct plan *stored, const struct header *header,
 	if (found[ROLE_OLD])
 		out->priority = found[ROLE_OLD]->priority;
 	else
-		follow_hints(stored, out);
+		follow_hints(stored, open, out);
 	add_bindings(out, header, out->numbered);
 	add_bindings(out, header, out->spare);
 	return 1;
