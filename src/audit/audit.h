@@ -44,8 +44,7 @@ void audit_survey(const struct header *header, const struct unlocker *unlocker,
 /* The same for the header of the device at device->path. A failure is also put into `error`. */
 int audit_read(const struct unlocker *unlocker, struct audited_device *device);
 
-/* Goes on past a keyslot that cannot be timed. Returns the first failure, and puts it in `error`.
- */
+/* Goes on past a keyslot that cannot be timed. Returns the first failure, and sets `error`. */
 int audit_time(const struct keyslot_timer *timer, struct audited_device *device);
 
 void audited_device_free(struct audited_device *device);

@@ -27,8 +27,7 @@ int judge_device(const struct audit_policy *policy, struct audited_device *devic
 			line_printf("%s%s", *device->path == '-' ? "./" : "", device->path).text),
 	};
 
-	/* The fixes for the keyslots of a leftover header would write into another format's data.
-	 */
+	/* Fixes for a leftover header's keyslots would write into another format's data. */
 	if (!*device->header.overwriter.text)
 		judge_keyslots(&judge);
 	judge_header(&judge);

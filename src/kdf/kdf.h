@@ -54,8 +54,7 @@ struct kdf_data {
 	size_t password_length, salt_length;
 	void *state; /* from prepare() to derive() */
 
-	/* Only published answers need these: Argon2's further inputs, and a whole crypt(3) string.
-	 */
+	/* For published answers only: Argon2's further inputs, and a whole crypt(3) string. */
 	uint8_t pepper[16], associated[16];
 	size_t pepper_length, associated_length;
 	const char *crypt_setting, *crypt_result;

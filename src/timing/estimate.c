@@ -95,8 +95,7 @@ static int time_for_audit(void *context, const struct keyslot *keyslot, struct e
 
 	if (timings->source.is_this_one)
 		return estimate_keyslot(timings, keyslot, out) < 0 ? -ENODEV : 0;
-	/* A profile cannot have measured what its machine cannot hold. That is a finding instead.
-	 */
+	/* No profile measures what its machine cannot hold. That is a finding instead. */
 	if (keyslot->kdf.cost.memory_kib > timings_unlocker(timings).room.kib)
 		return 0;
 	return estimate_keyslot(timings, keyslot, out);

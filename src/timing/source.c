@@ -9,8 +9,7 @@ const struct model *model_list_find(const struct model_list *list, const struct 
 		const struct model *model = &list->all[i];
 		struct kdf_cost asked = model->shape;
 
-		/* A black box's model has the measured size, and its cell the size that was asked.
-		 */
+		/* A black box's model has the measured size, and its cell the size asked for. */
 		if (model->kdf->memory == MEMORY_OPAQUE && model->asked_memory_kib)
 			kdf_set_memory(model->kdf, model->asked_memory_kib, &asked);
 		else if (model->kdf->memory == MEMORY_OPAQUE)

@@ -24,8 +24,7 @@ struct timed_machine {
 	int (*check_cost)(void *context, const struct kdf *kdf, const struct kdf_cost *cost);
 	/* A shape that is quick to time, and from which the time of `shape` can be scaled. */
 	struct kdf_cost (*stand_in)(void *context, const struct kdf *kdf, struct kdf_cost shape);
-	/* A quick model of the cell, which is a volume's digest, outside any limit on the effort.
-	 */
+	/* A quick model of a volume's digest, outside any limit on the effort. */
 	int (*digest_model)(void *context, const struct cell *cell, struct model *out);
 };
 
