@@ -5,14 +5,14 @@
 
 static bool is_cheaper(const struct keyslot_cost *old, double old_ms, const struct wanted *wanted)
 {
-	const struct kdf_cost *new = &wanted->kdf.cost;
+	const struct kdf_cost *cost = &wanted->kdf.cost;
 
 	if (!isnan(wanted->predicted_ms))
 		return old_ms < wanted->predicted_ms;
 	if (old->family == KDF_PBKDF2)
-		return wanted->kdf.family != KDF_PBKDF2 || old->cost.t_cost < new->t_cost;
+		return wanted->kdf.family != KDF_PBKDF2 || old->cost.t_cost < cost->t_cost;
 	return (double)old->cost.memory_kib * old->cost.t_cost <
-	       (double)new->t_cost *(double)new->memory_kib;
+	       (double)cost->memory_kib * cost->t_cost;
 }
 
 struct proposal propose_retune(const struct holding *holding, const struct wanted *wanted,
