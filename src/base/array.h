@@ -8,6 +8,6 @@
  * may move. Without memory, this records the failure and returns NULL.
  */
 #define ARRAY_APPEND(items, count) \
-	((__typeof__(items))array_append((void *)&(items), &(count), sizeof(*(items))))
+	((__typeof__(items))array_append((void *)&(items), &(count), sizeof(__typeof__(*(items)))))
 
 void *array_append(void *address_of_items, size_t *count, size_t item_size);

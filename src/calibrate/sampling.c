@@ -65,8 +65,7 @@ static uint32_t next_t_cost(const struct sampling *sampling, const struct model 
 	}
 	if (model->slope_count > 0 && model_predict_ms(model, greatest) >= 0.6 * run_ms)
 		return greatest;
-	/* Even if no growth has shown yet, the run must not be long should time go with the work.
-	 */
+	/* Time may go with the work although no growth has shown yet, so keep the run short. */
 	growth = fmin(GROWTH_MAX, fmax(2, 8 * usual_ms(sampling) / RUNS_IN_USUAL_TIME /
 						  model_predict_ms(model, greatest)));
 	t_cost = MIN(model_t_cost_within(model, run_ms),

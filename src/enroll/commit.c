@@ -81,7 +81,9 @@ static int write_plan(struct job *job, struct plan *plan)
 	int r;
 
 	if (backup && access(backup, F_OK) == 0)
-		notice("%s exists and is kept as it is; no new backup is made.", backup);
+		notice("%s exists and is kept as it is; no new backup is made. It opens with the "
+		       "keys that the volume had when it was made.",
+		       backup);
 	interrupt_defer("stopping as soon as it is safe.");
 	r = backup ? backup_write(&job->volume.snapshot, backup) : 0;
 	if (r < 0)
@@ -90,8 +92,9 @@ static int write_plan(struct job *job, struct plan *plan)
 	r = writer_finish(&job->volume, plan);
 	activity_end();
 	if (r < 0)
-		return fail(r, "%s.\nNo key was lost. Run the same command again to finish.",
-			    failure_message());
+		return fail(r,
+			    "%s.\nkdfcal has lost no key. Run the same command again to finish%s.",
+			    failure_message(), r == -EINTR ? "" : ", once the cause is gone");
 	if (interrupt_is_pending())
 		notice("it was not safe to stop earlier, so the write is complete.");
 	return 0;

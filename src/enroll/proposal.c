@@ -23,6 +23,7 @@ struct proposal propose_retune(const struct holding *holding, const struct wante
 				     .opened = holding->opened,
 				     .calibrated = wanted->calibrated,
 				     .resumed = holding->resumed,
+				     .authorising = -1,
 				     .leftover = -1 };
 	struct plan *plan = &proposal.plan;
 
@@ -52,12 +53,16 @@ struct proposal propose_retune(const struct holding *holding, const struct wante
 	}
 
 	/* The spare has the old cost or the new one, and is tried no later than either keyslot. */
-	if (holding->spare)
-		plan->spare = plan_keyslot_of(holding->spare);
-	else if (facts->old_works && is_cheaper(&reference->kdf, facts->old_ms, wanted))
-		plan->spare.kdf = reference->kdf;
-	else
-		plan->spare.kdf = plan->new.kdf;
+	plan->spare.kdf = facts->old_works && is_cheaper(&reference->kdf, facts->old_ms, wanted)
+				  ? reference->kdf
+				  : plan->new.kdf;
+	if (holding->spare) {
+		plan->spare.number = holding->spare->number;
+		plan->spare.salt = holding->spare->salt;
+		/* One that does not open is written again, and its cost may be anybody's. */
+		if (holding->opened & 1U << holding->spare->number)
+			plan->spare.kdf = holding->spare->kdf;
+	}
 	plan->spare.priority = MAX(MAX(holding->priority, plan->new.priority), PRIORITY_NORMAL);
 	return proposal;
 }
@@ -84,6 +89,7 @@ int propose_add_key(const struct header *header, const struct plan *stored,
 	*out = (struct proposal){ .plan.token = stored->token,
 				  .calibrated = wanted->calibrated,
 				  .resumed = stored->token >= 0 && !stored->is_retune,
+				  .authorising = key->authorising,
 				  .leftover = -1 };
 	if (out->resumed && steps_locate(stored, header, found)) {
 		int r = key->test.opens(key->test.context, found[ROLE_NEW]);

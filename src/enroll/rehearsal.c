@@ -53,6 +53,17 @@ static void take(const struct plan_step *step, const struct plan *plan, struct h
 	}
 }
 
+/* The writer removes a survivor that does not open, in place of the step that relies on it. */
+static void discard_if_closed(struct plan_step *step, struct plan *plan,
+			      const struct header *before, uint32_t opened)
+{
+	const struct keyslot *spare = steps_find(&plan->spare, before);
+
+	if (step->fallback && spare && step->survivor->number == spare->number &&
+	    !(opened & 1U << spare->number))
+		*step = (struct plan_step){ .action = ACTION_REMOVE, .subject = &plan->spare };
+}
+
 /* Turns `header` into what the plan leaves. */
 static int take_all_steps(struct plan *plan, struct header *header, const struct header *before,
 			  struct rehearsal *out)
@@ -65,6 +76,7 @@ static int take_all_steps(struct plan *plan, struct header *header, const struct
 
 		if (r < 0 || step.action == ACTION_FINISH)
 			return r;
+		discard_if_closed(&step, plan, before, out->proposal->opened);
 		if (step.action == ACTION_REMOVE && steps_find(step.subject, before))
 			out->removed |= 1U << step.subject->number;
 		if (step.action == ACTION_ADD && step.subject == &plan->new) {

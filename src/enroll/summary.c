@@ -23,6 +23,8 @@ static const char *whose_key(const struct rehearsal *rehearsal, const struct aud
 		return rehearsal->proposal->plan.is_retune ? "yours" : "new";
 	if (!after)
 		return goes_unopened(rehearsal, keyslot->number) ? "unknown" : "spare";
+	if (keyslot->number == rehearsal->proposal->authorising)
+		return "yours";
 	if (!keyslot->bound)
 		return "unbound";
 	return header_token_type(&rehearsal->after.header, keyslot->tokens, "") ?: "other";
@@ -80,12 +82,19 @@ static void write_table(FILE *out, const struct rehearsal *rehearsal)
 	const struct audited_device *now = &rehearsal->now, *after = &rehearsal->after;
 
 	table_add_headings(&table, "keyslot|key|now|after|wait");
-	for (size_t i = 0; i < after->keyslot_count; i++)
-		add_row(&table, rehearsal, audit_keyslot(now, after->keyslots[i].keyslot.number),
+	for (size_t i = 0; i < after->keyslot_count; i++) {
+		int number = after->keyslots[i].keyslot.number;
+
+		add_row(&table, rehearsal,
+			goes_unopened(rehearsal, number) ? NULL : audit_keyslot(now, number),
 			&after->keyslots[i]);
-	for (size_t i = 0; i < now->keyslot_count; i++)
-		if (!audit_keyslot(after, now->keyslots[i].keyslot.number))
+	}
+	for (size_t i = 0; i < now->keyslot_count; i++) {
+		int number = now->keyslots[i].keyslot.number;
+
+		if (goes_unopened(rehearsal, number) || !audit_keyslot(after, number))
 			add_row(&table, rehearsal, &now->keyslots[i], NULL);
+	}
 	table_print(out, &table);
 }
 
@@ -123,10 +132,28 @@ static void note_leftovers(FILE *out, const struct rehearsal *rehearsal)
 				 proposal->plan.new.number, rehearsal->own_after->keyslot.number));
 }
 
+static void note_header(FILE *out, const struct rehearsal *rehearsal)
+{
+	bool untimed = false;
+
+	for (size_t i = 0; i < rehearsal->after.keyslot_count; i++)
+		untimed |= *wait_text(&rehearsal->after.keyslots[i]).text == '?';
+	if (untimed)
+		note(out, line_printf("A wait of ? was not measured. 'kdfcal audit' measures it."));
+	if (rehearsal->now.header.damaged_copy)
+		note(out, line_printf("One of the header's two copies is damaged or out of date. "
+				      "The write restores it from the other."));
+}
+
 static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 {
 	const struct audited_keyslot *own = rehearsal->own_after;
+	bool any_opens = false;
 
+	for (size_t i = 0; i < rehearsal->after.keyslot_count; i++)
+		any_opens |= audit_opens(&rehearsal->after.keyslots[i]);
+	if (!any_opens)
+		note(out, line_printf("No keyslot will open the volume at boot."));
 	if (!own->tried)
 		note(out, line_printf("With the priority 'ignore', the keyslot opens only with "
 				      "--key-slot %d. A usual unlock, such as the one at boot, "
@@ -186,6 +213,7 @@ void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsa
 		rehearsal->policy->unlocker.rules->name);
 	write_table(out, rehearsal);
 	fputc('\n', out);
+	note_header(out, rehearsal);
 	note_leftovers(out, rehearsal);
 	note_boot(out, rehearsal);
 	if (rehearsal->derives)

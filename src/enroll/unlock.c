@@ -78,6 +78,29 @@ static int refuse_pending(const struct job *job, const struct keyslot *const fou
 		    job->stored.new.number, job->spec.header_path, numbers.text, job->stored.token);
 }
 
+/* A token must not lead --key-slot to another keyslot, or borrow its consent for one. */
+static int check_named(struct job *job)
+{
+	const struct holding *holding = &job->holding;
+	const struct keyslot *named = header_keyslot(job_header(job), job->spec.keyslot);
+	struct key_test test = job_key_test(job);
+	int number = job->spec.keyslot, r = 0;
+
+	job->spec.consent.keyslot = number == holding->number;
+	if (number < 0 || (named && (named == holding->numbered || named == holding->spare)))
+		return 0;
+	/* Somebody else's key may have taken the number while it was free. */
+	if (named)
+		r = number == holding->number ? test.opens(test.context, named) : 1;
+	if (r <= 0)
+		return r;
+	return fail(-ENODEV,
+		    "token %d holds an interrupted retune, and keyslot %d is no part of it.\n"
+		    "Finish that without --key-slot, or give it up with 'cryptsetup token remove "
+		    "--token-id %d'.",
+		    job->stored.token, number, job->stored.token);
+}
+
 static int unlock_pending(struct job *job, enum passphrase_kind kind,
 			  const struct keyslot *const found[ROLES])
 {
@@ -93,7 +116,7 @@ static int unlock_pending(struct job *job, enum passphrase_kind kind,
 	if (r == 0)
 		r = resume_retune(stored, job_header(job), &test, &job->holding);
 	if (r != 0)
-		return MIN(r, 0);
+		return r < 0 ? r : check_named(job);
 	r = find_by_passphrase(job);
 	return r < 0 ? r : refuse_pending(job, found);
 }

@@ -93,8 +93,7 @@ static void search_for(struct search *search, const struct probe *probe)
 {
 	struct blackbox *box = search->box;
 	struct kdf_cost cost = box->least;
-	/* Slow reference code takes 100 ms for each MiB, and the next step may be twice the size.
-	 */
+	/* Slow reference code takes 100 ms a MiB, and the next step may be twice the size. */
 	double deadline_ms = 3000 + 400 * search->wanted_kib / KIB_PER_MIB;
 	int hangs = 0;
 

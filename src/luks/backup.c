@@ -15,6 +15,34 @@ static bool exists(const char *path)
 	return lstat(path, &file) == 0;
 }
 
+static bool same_bytes(const struct device *a, const struct device *b, uint64_t offset,
+		       uint64_t length)
+{
+	char blocks[2][4096];
+
+	for (uint64_t done = 0; done < length; done += sizeof(blocks[0])) {
+		ssize_t size = (ssize_t)MIN(length - done, sizeof(blocks[0]));
+
+		if (device_read(a, offset + done, blocks[0], (size_t)size) != size ||
+		    device_read(b, offset + done, blocks[1], (size_t)size) != size ||
+		    memcmp(blocks[0], blocks[1], (size_t)size) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* The metadata has a checksum, but nothing vouches for the key material that it points to. */
+static bool is_exact_copy(const struct snapshot *backup, const struct snapshot *original)
+{
+	const struct header *header = &original->header;
+	bool same = header_equal(&backup->header, header);
+
+	for (size_t i = 0; same && i < header->keyslot_count; i++)
+		same = same_bytes(backup->device, original->device, header->keyslots[i].area_offset,
+				  header->keyslots[i].area_length);
+	return same;
+}
+
 /* If the backup need not be `current`, any header of the same volume will do. */
 static bool is_backup_of(const struct snapshot *snapshot, const char *path, bool current)
 {
@@ -24,7 +52,7 @@ static bool is_backup_of(const struct snapshot *snapshot, const char *path, bool
 
 	return device_open(path, DEVICE_LOOK, &device) == 0 &&
 	       snapshot_take(&device, &backup) == 0 &&
-	       (current ? header_equal(&backup.header, &snapshot->header)
+	       (current ? is_exact_copy(&backup, snapshot)
 			: text_equal(backup.header.uuid.text, snapshot->header.uuid.text)) &&
 	       fstat(device.fd, &copy) == 0 && fstat(snapshot->device->fd, &original) == 0 &&
 	       S_ISREG(copy.st_mode) &&

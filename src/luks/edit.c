@@ -55,8 +55,7 @@ int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_contex
 	if (r < 0)
 		return explain_failure(snapshot, r, "load the header");
 	r = header_read(*out_context, &loaded);
-	/* If the header is unchanged, the library could not read it and fell back on an older copy.
-	 */
+	/* If the header is unchanged, the library failed to read it and took an older copy. */
 	if (r == 0 && !header_equal(&loaded, &snapshot->header))
 		return check_unchanged(snapshot)
 			       ?: fail(-EIO, "cannot load the header of %s: %s", path,

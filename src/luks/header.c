@@ -66,6 +66,8 @@ static bool read_luks2_keyslot(json_object *object, struct keyslot *out)
 	cost->memory_kib = cost->m_cost = pbkdf2 ? 0 : count_in(kdf, "memory");
 	cost->threads = pbkdf2 ? 1 : count_in(kdf, "cpus");
 	cost->output_length = count_in(area, "key_size");
+	out->area_offset = strtoull(json_get_text(area, "offset"), NULL, 10);
+	out->area_length = strtoull(json_get_text(area, "size"), NULL, 10);
 	TEXT_COPY(out->salt.text, json_get_text(kdf, "salt"));
 	TEXT_COPY(out->cipher.text, json_get_text(area, "encryption"));
 	out->priority = priority < 0                 ? PRIORITY_NORMAL

@@ -23,7 +23,8 @@ struct keyslot {
 	struct label salt; /* its identity: numbers are reused, salts are not */
 	struct label cipher;
 	enum priority priority;
-	uint32_t tokens; /* a bit for each token bound to it */
+	uint32_t tokens;                   /* a bit for each token bound to it */
+	uint64_t area_offset, area_length; /* of the key material, in bytes */
 	struct label digest_hash;
 	uint32_t digest_iterations;
 };

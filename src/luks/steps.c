@@ -64,8 +64,7 @@ static void renumber(struct plan *plan, const struct header *header)
 	}
 	if (steps_find(&plan->old, header) || !header_is_taken(header, plan->new.number))
 		return;
-	/* Somebody else's key has taken the number. A spare with the right cost can stay for good.
-	 */
+	/* Another key has taken the number. A spare with the right cost can stay for good. */
 	if (spare && keyslot_same_cost(&spare->kdf, &plan->new.kdf)) {
 		plan->new.number = spare->number;
 		plan->new.salt = spare->salt;
@@ -164,7 +163,7 @@ bool steps_locate(const struct plan *plan, const struct header *header,
 	out[ROLE_NEW] = new;
 	if (plan->token >= 0 && (old || spare || new) && state_of(out) &&
 	    (!spare ||
-	     (spare != old && spare != new &&lies_where_spares_do(header, spare->number))))
+	     (lies_where_spares_do(header, spare->number) && spare != old && spare != new)))
 		return true;
 	out[ROLE_OLD] = out[ROLE_SPARE] = out[ROLE_NEW] = NULL;
 	return false;

@@ -98,10 +98,19 @@ class Writes(WriteCase):
         )
         self.assertEqual(Volume(backup).metadata(), before)
 
+    def test_an_existing_backup_must_hold_the_key_material(self):
+        image = self.volume.path.read_bytes()
+        hollow = self.file("hollow", image[:32768].ljust(len(image), b"\0"))
+        self.refused(1, "never overwritten", COST, "--header-backup-file", hollow)
+        self.retune(COST, "--header-backup-file", self.file("whole", image))
+
+    def test_the_summary_says_when_nothing_will_open_at_boot(self):
+        self.refused(0, "No keyslot will open the volume", COST, "--priority ignore --dry-run")
+
     def test_a_damaged_header_is_repaired_only_by_a_real_write(self):
         with self.volume.path.open("r+b") as image:
             image.write(bytes(8192))
-        self.refused(0, "", COST, "--dry-run --header-backup-file", self.dir / "backup")
+        self.refused(0, "is damaged", COST, "--dry-run --header-backup-file", self.dir / "backup")
         self.refused(2, "opens no keyslot", COST, stdin=b"wrong\n")
         self.assertFalse((self.dir / "backup").exists())
         self.retune(COST)

@@ -27,6 +27,7 @@ from faulty import (
     said,
 )
 from harness import CRYPTSETUP, Terminal, run, wait_until
+from volume import PBKDF2 as CHEAPEST
 
 ABSENT = "(absent)"
 PBKDF2 = {"kdf": "pbkdf2", "hash": "sha1", "memory_kib": 0, "t_cost": 1000, "threads": 1}
@@ -263,6 +264,60 @@ class KnownForgeries(ForgeryCase):
                 if any(slot.get("priority") == 0 for slot in volume.slots().values()):
                     self.assertIn("ignore", told)
                 self.assertTrue(any(volume.opens(b"old", number) for number in volume.slots()))
+
+
+class OtherKeyslots(ForgeryCase):
+    """The token points at keyslots that no write has made."""
+
+    def setUp(self):
+        super().setUp()
+        self.plan = once(
+            "plain plan", lambda: self.without_plan(self.interrupted_images(RETUNE)[0])[1]
+        )
+        self.volume = self.fresh_volume()
+
+    def pointing_at(self, old=None, spare=None, new=0, priority=2):
+        """Keyslots that are given, other than the new one, get their real salts."""
+        slots, plan = self.volume.slots(), copy.deepcopy(self.plan)
+        for role, number in [("old", old), ("spare", spare)]:
+            if number is not None:
+                plan[role].update(number=number, salt=slots[number]["kdf"]["salt"])
+            else:
+                plan[role]["salt"] = ""
+        plan["new"].update(number=new, salt="")
+        plan["old"]["priority"] = priority
+        return plan
+
+    def refused(self, plan, options, status, says):
+        volume = self.with_plan(self.volume.path.read_bytes(), plan)
+        image = volume.path.read_bytes()
+        self.kdfcal(RETUNE[0], volume.path, options, stdin=RETUNE[1], status=status, says=says)
+        self.assertTrue(volume.path.read_bytes() == image)
+
+    def test_a_spare_that_does_not_open_lends_no_cost(self):
+        cipher = "--keyslot-cipher aes-cbc-essiv:sha256 --keyslot-key-size 128"
+        self.volume.add_key(b"third", f"{CHEAPEST} {cipher} --key-slot 20")
+        plan = self.pointing_at(old=0, spare=20)
+        self.assertEqual(self.assert_harmless(RETUNE, self.volume.path.read_bytes(), plan), 0)
+
+    def test_key_slot_is_not_led_to_another_keyslot(self):
+        self.volume.add_key(b"old", f"{CHEAPEST} --key-slot 31")
+        self.refused(self.pointing_at(old=0), "--key-slot 31", 4, "no part of it")
+        self.refused(self.pointing_at(spare=31), "--key-slot 0", 4, "no part of it")
+
+    def test_key_slot_consents_to_ignore_only_for_its_own_number(self):
+        self.volume.add_key(b"old", f"{CHEAPEST} --key-slot 31")
+        self.volume.cryptsetup("luksKillSlot -q", after="0")
+        plan = self.pointing_at(spare=31, new=5, priority=0)
+        self.refused(plan, "--key-slot 31", 1, "add --priority normal")
+
+    def test_a_keyslot_that_does_not_open_is_not_called_yours(self):
+        cipher = "--keyslot-cipher aes-xts-plain64 --keyslot-key-size 256"
+        self.volume.add_key(b"old", f"{CHEAPEST} {cipher} --key-slot 31")
+        plan = self.pointing_at(old=1, spare=31, new=1)
+        volume = self.with_plan(self.volume.path.read_bytes(), plan)
+        done = self.kdfcal(RETUNE[0], volume.path, "--dry-run", stdin=RETUNE[1])
+        self.assertRegex(done.stderr, r"\n  1 +unknown .* removed")
 
 
 class AnotherProfile(FaultCase):
