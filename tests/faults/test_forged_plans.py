@@ -27,7 +27,7 @@ from faulty import (
     said,
 )
 from harness import CRYPTSETUP, Terminal, run, wait_until
-from volume import PBKDF2 as CHEAPEST
+from volume import CHEAP, Volume
 
 ABSENT = "(absent)"
 PBKDF2 = {"kdf": "pbkdf2", "hash": "sha1", "memory_kib": 0, "t_cost": 1000, "threads": 1}
@@ -52,6 +52,7 @@ BY_NAME = {
 BY_TYPE = {int: [0, 1], str: ["", "sha1"], bool: [False, True], dict: [{}], list: [[]]}
 MALFORMED = [None, -1, 2**32, 0.5, "1", True, [0], {"0": 0}]
 COMBINATIONS = 4
+CHEAPEST = CHEAP.replace("memory 64", "memory 32")
 QUESTION = b"[y/N]"
 
 # `edits` maps the path of a field to its new value. `kind` is the same for like edits.
@@ -274,7 +275,7 @@ class OtherKeyslots(ForgeryCase):
         self.plan = once(
             "plain plan", lambda: self.without_plan(self.interrupted_images(RETUNE)[0])[1]
         )
-        self.volume = self.fresh_volume()
+        self.volume = Volume(self.file("honest", self.template.path.read_bytes()))
 
     def pointing_at(self, old=None, spare=None, new=0, priority=2):
         """Keyslots that are given, other than the new one, get their real salts."""
@@ -312,8 +313,7 @@ class OtherKeyslots(ForgeryCase):
         self.refused(plan, "--key-slot 31", 1, "add --priority normal")
 
     def test_a_keyslot_that_does_not_open_is_not_called_yours(self):
-        cipher = "--keyslot-cipher aes-xts-plain64 --keyslot-key-size 256"
-        self.volume.add_key(b"old", f"{CHEAPEST} {cipher} --key-slot 31")
+        self.volume.add_key(b"old", f"{CHEAPEST} --key-slot 31")
         plan = self.pointing_at(old=1, spare=31, new=1)
         volume = self.with_plan(self.volume.path.read_bytes(), plan)
         done = self.kdfcal(RETUNE[0], volume.path, "--dry-run", stdin=RETUNE[1])
