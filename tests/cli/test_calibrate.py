@@ -62,6 +62,8 @@ class Results(Case):
     def german_locale(self):
         """The environment for a locale that is known to write decimals with a comma."""
         german = {"LOCPATH": str(self.dir), "LC_ALL": "de_DE"}
+        # glibc leaks its copy of LOCPATH.
+        german["ASAN_OPTIONS"] = "detect_leaks=0"
         if shutil.which("localedef"):
             run("localedef", "-i de_DE -f ISO-8859-1", self.dir / "de_DE")
         if run("env", "printf %.1f 1", env=german).stdout != "1,0":
