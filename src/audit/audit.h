@@ -19,18 +19,36 @@ struct keyslot_timer {
 struct audited_keyslot {
 	struct keyslot keyslot;
 	bool passphrase; /* its key may be a person's choice */
+	bool key_file;   /* the crypttab's key file opens it */
+	bool unattended; /* this unlocker gets its key from that file, or from a token */
 	bool tried;      /* with any key, rather than only by its number */
-	bool fits;
-	int blocker; /* the keyslot at which the search ends before it, or -1 */
+	bool direct;     /* its token goes straight to it */
+	bool fits;       /* in the unlocker's memory */
+	bool supported;  /* the unlocker has its KDF and its hashes */
+	bool skipped;    /* the unlocker gives up on it at once, and goes on */
+	int blocker;     /* the keyslot at which the search ends before it, or -1 */
 	struct estimate own;
 	double ahead_ms; /* spent on the keyslots that are tried first */
 };
 
+/* What trying the crypttab's key file has shown. */
+struct key_file_trial {
+	uint32_t keyslots;  /* a bit for the one that it opens */
+	bool opens_nothing; /* of those that the boot tries */
+	bool is_past_grub;  /* GRUB cannot be given such a key */
+};
+
 struct audited_device {
 	const char *path;
-	struct line error;    /* or "" */
-	struct header header; /* its version is 0 if it could not be read */
+	struct volume_boot *boot; /* NULL in a rehearsal */
+	bool absent;              /* it is not there, and the boot can do without it */
+	struct line error;        /* or "" */
+	struct header header;     /* its version is 0 if it could not be read */
 	bool being_written;
+	bool in_use; /* known only for LUKS1 */
+	struct key_file_trial key_file;
+	bool by_grub;                      /* the keyslots below are as GRUB meets them */
+	struct audited_device *after_grub; /* the same keyslots as Linux meets them then, or NULL */
 	struct audited_keyslot keyslots[KEYSLOTS_MAX]; /* in the order tried, then the rest */
 	size_t keyslot_count;
 	struct finding *findings;
@@ -40,9 +58,6 @@ struct audited_device {
 /* Sets the header, and finds the order of its keyslots and which of them open. Nothing is timed. */
 void audit_survey(const struct header *header, const struct unlocker *unlocker,
 		  struct audited_device *device);
-
-/* The same for the header of the device at device->path. A failure is also put into `error`. */
-int audit_read(const struct unlocker *unlocker, struct audited_device *device);
 
 /* Goes on past a keyslot that cannot be timed. Returns the first failure, and sets `error`. */
 int audit_time(const struct keyslot_timer *timer, struct audited_device *device);
@@ -55,7 +70,8 @@ const struct audited_keyslot *audit_keyslot(const struct audited_device *device,
 /* Whether its key opens the volume in a usual unlock. */
 static inline bool audit_opens(const struct audited_keyslot *audited)
 {
-	return audited->tried && audited->fits && audited->blocker < 0;
+	return (audited->tried || audited->direct) && audited->fits && audited->supported &&
+	       audited->blocker < 0;
 }
 
 static inline double audit_wait_ms(const struct audited_keyslot *audited)
@@ -63,12 +79,14 @@ static inline double audit_wait_ms(const struct audited_keyslot *audited)
 	return audited->ahead_ms + audited->own.ms;
 }
 
-/* The wait until a wrong passphrase is refused, or NAN. */
-double audit_wrong_passphrase_ms(const struct audited_device *device);
+/* What a try with another key costs. */
+static inline double audit_attempt_ms(const struct audited_keyslot *audited)
+{
+	return audited->skipped ? 0 : audited->own.ms;
+}
 
-/* The waits of several devices in turn. They are NAN if no time is known. */
-struct audit_totals {
-	double least_ms, most_ms, wrong_passphrase_ms;
-};
-
-struct audit_totals audit_add_up(const struct audited_device *devices, size_t count);
+static inline bool audit_is_past_grub(const struct audited_device *device,
+				      const struct audited_keyslot *audited)
+{
+	return audited->key_file && device->key_file.is_past_grub;
+}

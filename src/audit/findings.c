@@ -22,6 +22,13 @@ static const struct {
 	[FINDING_REENCRYPTING] = { "reencrypting", false },
 	[FINDING_DAMAGED_HEADER] = { "damaged-header", false },
 	[FINDING_OVERWRITTEN] = { "overwritten", true },
+	[FINDING_GRUB_HASH] = { "grub-hash", false },
+	[FINDING_GRUB_CANNOT_OPEN] = { "grub-cannot-open", true },
+	[FINDING_FIPS_KDF] = { "fips-kdf", true },
+	[FINDING_KDUMP_MEMORY] = { "kdump-memory", false },
+	[FINDING_CRYPTTAB_KEYSLOT] = { "crypttab-keyslot", true },
+	[FINDING_KEY_FILE] = { "key-file", false },
+	[FINDING_LUKS1] = { "luks1", false },
 };
 
 const char *finding_id(enum finding_kind kind)

@@ -17,21 +17,57 @@ enum finding_kind {
 	FINDING_REENCRYPTING,
 	FINDING_DAMAGED_HEADER,
 	FINDING_OVERWRITTEN,
+	FINDING_GRUB_HASH,
+	FINDING_GRUB_CANNOT_OPEN,
+	FINDING_FIPS_KDF,
+	FINDING_KDUMP_MEMORY,
+	FINDING_CRYPTTAB_KEYSLOT,
+	FINDING_KEY_FILE,
+	FINDING_LUKS1,
 	FINDING_KINDS,
 };
+
+/* In the order in which they have to be carried out. Those from REMEDY_LOWER on change keyslots. */
+enum remedy_kind {
+	REMEDY_REPAIR,
+	REMEDY_REENCRYPT,
+	REMEDY_REMOVE_TOKEN,
+	REMEDY_FINISH, /* an interrupted retune */
+	REMEDY_CONVERT,
+	REMEDY_LOWER,  /* a retune to a weaker cost */
+	REMEDY_REHASH, /* a retune to a hash that GRUB has */
+	REMEDY_RETUNE,
+	REMEDY_ADD_KEY,
+	REMEDY_PREFER,
+	REMEDY_NONE,
+};
+
+struct remedy {
+	enum remedy_kind kind;
+	int subject; /* a keyslot or a token, or -1 */
+};
+
+#define NO_REMEDY ((struct remedy){ REMEDY_NONE, -1 })
+
+static inline int remedy_compare(struct remedy a, struct remedy b)
+{
+	return a.kind != b.kind ? (int)a.kind - (int)b.kind : a.subject - b.subject;
+}
 
 struct finding {
 	enum finding_kind kind;
 	int keyslot; /* or -1 */
 	struct line message;
+	struct remedy remedy;
 	struct line fix; /* a command, or "" if none can be given */
 };
 
 /* What a device is judged against. */
 struct audit_policy {
 	struct unlocker unlocker;
-	uint64_t memory_kib; /* 0 for any */
-	double target_ms;    /* NAN for any */
+	struct unlocker after_grub; /* for a device that has that stage */
+	uint64_t memory_kib;        /* 0 for any */
+	double target_ms;           /* NAN for any */
 	double tolerance;
 	struct line unlocker_options; /* that describe the unlocker, for the commands that mend */
 	uint64_t ignored[FINDING_KINDS]; /* a bit for each keyslot, and one above for no keyslot */

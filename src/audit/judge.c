@@ -4,32 +4,48 @@
 #include "base/array.h"
 
 void judge_report(struct judge *judge, enum finding_kind kind, int keyslot, struct line message,
-		  struct line fix)
+		  struct remedy remedy)
 {
 	struct audited_device *device = judge->device;
 	struct finding *finding;
 
 	if (judge->policy->ignored[kind] >> (keyslot < 0 ? KEYSLOTS_MAX : keyslot) & 1)
 		return;
+	for (size_t i = 0; i < device->finding_count; i++)
+		if (device->findings[i].kind == kind && device->findings[i].keyslot == keyslot)
+			return;
 	finding = ARRAY_APPEND(device->findings, device->finding_count);
 	if (finding)
-		*finding = (struct finding){ kind, keyslot, message, fix };
+		*finding = (struct finding){ kind, keyslot, message, remedy, .fix.text = "" };
 	else
 		judge->error = -ENOMEM;
 }
 
+static void judge_stage(struct judge *judge, const struct audited_device *stage,
+			const struct unlocker *unlocker)
+{
+	judge->stage = stage;
+	judge->unlocker = unlocker;
+	judge_unlocking(judge);
+	judge_costs(judge);
+}
+
 int judge_device(const struct audit_policy *policy, struct audited_device *device)
 {
+	const char *path = device->boot ? device->boot->location.header_path.text : device->path;
 	struct judge judge = {
 		.policy = policy,
 		.device = device,
-		.path = text_shell_word(
-			line_printf("%s%s", *device->path == '-' ? "./" : "", device->path).text),
+		.path = text_shell_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text),
 	};
 
-	/* Fixes for a leftover header's keyslots would write into another format's data. */
-	if (!*device->header.overwriter.text)
-		judge_keyslots(&judge);
 	judge_header(&judge);
+	/* Fixes for a leftover header's keyslots would write into another format's data. */
+	if (*device->header.overwriter.text)
+		return judge.error;
+	judge_stage(&judge, device, &policy->unlocker);
+	if (device->after_grub)
+		judge_stage(&judge, device->after_grub, &policy->after_grub);
+	judge_write_fixes(&judge);
 	return judge.error;
 }

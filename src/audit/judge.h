@@ -3,7 +3,8 @@
 
 #include "audit/findings.h"
 
-/* Adds the findings to a surveyed device. It fails only without memory. */
+/* Adds the findings to a surveyed device, in the order of their fixes. It fails only without
+ * memory. */
 int judge_device(const struct audit_policy *policy, struct audited_device *device);
 
 /* The rest is shared by the files that make findings. */
@@ -11,16 +12,30 @@ int judge_device(const struct audit_policy *policy, struct audited_device *devic
 struct judge {
 	const struct audit_policy *policy;
 	struct audited_device *device;
-	struct line path; /* as a shell word */
+	/* The device as one program meets it: the first that opens it, or Linux after GRUB. */
+	const struct audited_device *stage;
+	const struct unlocker *unlocker;
+	struct line path;    /* as a shell word */
+	uint32_t unfinished; /* a bit for each keyslot of an interrupted retune */
 	int error;
 };
 
+/* Does nothing for a finding that is ignored, or that the device has already. */
 void judge_report(struct judge *judge, enum finding_kind kind, int keyslot, struct line message,
-		  struct line fix);
+		  struct remedy remedy);
 
-/* What concerns single keyslots, and what concerns the header as a whole. */
-void judge_keyslots(struct judge *judge);
+/* What concerns the header as a whole, the cost of single keyslots, and whether they open. */
 void judge_header(struct judge *judge);
+void judge_costs(struct judge *judge);
+void judge_unlocking(struct judge *judge);
 
-/* The options that make a retune of this keyslot meet the policy. */
-struct line judge_cost_options(const struct judge *judge, const struct keyslot *keyslot);
+/* Turns the remedies into commands that work one after another, and sorts the findings by them. */
+void judge_write_fixes(struct judge *judge);
+
+/* Whether this stage is the one that the keyslot's cost is chosen for. */
+static inline bool judge_owns(const struct judge *judge, const struct audited_keyslot *audited)
+{
+	bool is_for_linux = judge->device->by_grub && audit_is_past_grub(judge->device, audited);
+
+	return is_for_linux == (judge->stage != judge->device);
+}

@@ -180,3 +180,11 @@ void model_stretch(struct model *model, double factor)
 	model->work_ms *= factor;
 	model->floor_ms *= factor;
 }
+
+const char *slowdown_source_name(enum slowdown_source source)
+{
+	static const char *const names[SLOWDOWN_SOURCES] = { NULL, "given", "measured",
+							     "estimated" };
+
+	return names[source];
+}

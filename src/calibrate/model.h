@@ -7,6 +7,30 @@
 /* What the machine may drift by after the measurement, however well the samples agree. */
 #define DRIFT_MARGIN 0.15
 
+enum slowdown_source {
+	SLOWDOWN_NONE,
+	SLOWDOWN_GIVEN,
+	SLOWDOWN_MEASURED,
+	SLOWDOWN_ESTIMATED,
+	SLOWDOWN_SOURCES,
+};
+
+/* How many times slower the real unlock is than the code that was timed. */
+struct slowdown {
+	enum slowdown_source source;
+	double factor;
+	double low, high;          /* the range, relative to the factor */
+	unsigned int grub_version; /* 206 for 2.06, or 0 */
+};
+
+static inline double slowdown_factor(const struct slowdown *slowdown)
+{
+	return slowdown->source ? slowdown->factor : 1;
+}
+
+/* As JSON has it; NULL for none. */
+const char *slowdown_source_name(enum slowdown_source source);
+
 /* The idle time of one KDF at one shape: fixed_ms + work_ms * scale_work(t_cost). */
 struct model {
 	const struct kdf *kdf;
@@ -16,6 +40,7 @@ struct model {
 	double fixed_ms, work_ms;
 	double floor_ms; /* no prediction is lower: a black box may raise small costs silently */
 	double low_factor, high_factor; /* the range, relative to a prediction */
+	struct slowdown slowdown;       /* which only timing/ multiplies the times by */
 	unsigned int disturbance;
 	const char *profile; /* the file that it came from, or NULL if measured here */
 	bool interpolated;   /* from other memory sizes */

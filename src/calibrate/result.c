@@ -37,6 +37,11 @@ void result_predict(struct result *result, const struct model *model, uint32_t t
 	result->predicted_ms = step_at(result, model, t_cost).ms;
 	result->low_ms = result->predicted_ms * model->low_factor;
 	result->high_ms = result->predicted_ms * model->high_factor;
+	result->slowdown = model->slowdown;
+	if (model->slowdown.source) {
+		result->low_ms *= model->slowdown.low;
+		result->high_ms *= model->slowdown.high;
+	}
 }
 
 static void find_neighbours(struct result *result, const struct model *model)
@@ -117,12 +122,15 @@ int result_check(const struct result *result)
 	static const int errors[] = { [STATUS_UNREACHABLE] = -ERANGE,
 				      [STATUS_NO_MEMORY] = -ENOMEM,
 				      [STATUS_FAILED] = -EINVAL };
+	const struct slowdown *slowdown = &result->slowdown;
 	const struct cell *cell = &result->cell;
+	/* A quieter machine would not narrow this part of the range. */
+	double settled = slowdown->source ? slowdown->high / slowdown->low : 1;
 
 	if (!result_has_cost(result))
 		return fail(errors[result->status], "%s", result_why_no_cost(result).text);
 	if (cell->relied_on && !cell->allow_disturbed && !isnan(cell->target_ms) &&
-	    result->high_ms > RANGE_FACTOR_MAX * result->low_ms)
+	    result->high_ms > RANGE_FACTOR_MAX * settled * result->low_ms)
 		return fail(
 			-EAGAIN,
 			"the machine is too disturbed to choose a cost: t=%u could take %s to %s.\n"

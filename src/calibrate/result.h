@@ -57,6 +57,7 @@ struct result {
 	struct kdf_cost cost;
 	bool adjusted_memory, adjusted_time;
 	double predicted_ms, low_ms, high_ms, measured_ms;
+	struct slowdown slowdown; /* which those times include */
 	struct step least, below, above;
 	unsigned int disturbance;
 	uint64_t suggested_memory_kib; /* a size that would meet an unreachable target, or 0 */

@@ -68,3 +68,12 @@ const char *disturbance_name(unsigned int bit_index)
 
 	return names[bit_index];
 }
+
+void sample_stretch(struct sample *sample, double factor)
+{
+	sample->wall_ms *= factor;
+	sample->cpu_ms *= factor;
+	sample->system_ms *= factor;
+	sample->caller_cpu_ms *= factor;
+	sample->caller_system_ms *= factor;
+}

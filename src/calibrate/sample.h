@@ -35,6 +35,9 @@ struct probe {
 	void *context;
 };
 
+/* Multiplies all of its times. */
+void sample_stretch(struct sample *sample, double factor);
+
 /* Whether the passes ran on other threads than the caller's. */
 bool sample_has_workers(const struct sample *sample);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "kdf/strength.h"
 
 #define MEMORY_TRIES_MAX 5
 /* Free memory moves between the check and the allocation. */
@@ -145,6 +146,20 @@ static void settle_unreachable(struct result *result, const struct model *model)
 		result->suggested_memory_kib = suggested_kib;
 }
 
+/* Nobody asked for a default target, and nobody would want a weak key for its sake. */
+static void raise_to_minimum(struct result *result, const struct model *model)
+{
+	const struct cell *cell = &result->cell;
+
+	if (!cell->relied_on || !cell->default_target || isnan(cell->target_ms) ||
+	    cell->kdf->family != KDF_PBKDF2 || !result_has_cost(result) ||
+	    result->cost.t_cost >= strength_least_iterations(cell->kdf->hash))
+		return;
+	result->status = STATUS_OK;
+	result->adjusted_time = true;
+	result_predict(result, model, strength_least_iterations(cell->kdf->hash));
+}
+
 /* Runs the chosen cost and bends the model through that run. Returns whether it was on target. */
 static bool run_at_full_length(struct result *result, const struct timing_source *source,
 			       struct model *model)
@@ -175,6 +190,7 @@ static void verify(struct result *result, const struct timing_source *source, st
 	result->adjusted_time = false;
 	result_choose(result, model);
 	settle_unreachable(result, model);
+	raise_to_minimum(result, model);
 	if (!result_has_cost(result))
 		result->measured_ms = NAN;
 	else if (result->cost.t_cost != first_t_cost &&
@@ -197,6 +213,7 @@ struct result solve_cell(const struct cell *cell, const struct timing_source *so
 		shrink_memory(&result, source, &model);
 	}
 	settle_unreachable(&result, &model);
+	raise_to_minimum(&result, &model);
 	if (cell->verify && result_has_cost(&result))
 		verify(&result, source, &model);
 	return result;

@@ -35,11 +35,16 @@ static int calibrate(const struct options *options, const struct cost_spec *spec
 int command_calibrate(const struct options *options)
 {
 	const struct cost_spec spec = specs_cost(options);
-	const struct timing_spec timing = specs_timing(options);
+	CLEANUP(system_free) struct system system = { 0 };
+	const struct timing_spec timing = specs_timing(options, &system);
 	CLEANUP(timings_close) struct timings timings = { 0 };
 	CLEANUP(request_free) struct request request = { 0 };
-	int r = timings_open(&timing, &timings);
+	int r = options->root || timing.unlocker == UNLOCKER_GRUB
+			? specs_read_system(options, &system)
+			: 0;
 
+	if (r == 0)
+		r = timings_open(&timing, &timings);
 	if (r == 0)
 		r = request_select_kdfs(&spec, &timings, &request);
 #if HAVE_LAB

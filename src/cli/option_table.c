@@ -50,6 +50,7 @@ static const struct option_row rows[] = {
 	{ "m-cost", "N", SHAPING, "the KDF's own memory cost, instead of --mem",
 	  COUNT(OPTION_LIST, m_cost, 0, UINT32_MAX) },
 
+	{ "root", "DIR", TIMING, "the system whose boot is meant (default: /)", TEXT(root) },
 	{ "profile", "FILE", TIMING, "answer from saved JSON; the slowest of several decides",
 	  FIELD(OPTION_TEXTS, profiles) },
 	{ "unlock-mem", "SIZE", MEASURING, "all the memory that the unlock will have",
@@ -82,6 +83,8 @@ static const struct option_row rows[] = {
 	  FLAG(allow_weak) },
 	{ "batch-mode", NULL, WRITES, "do not ask for confirmation", FLAG(batch_mode), .letter = 'q' },
 
+	{ "system", NULL, AUDIT, "audit the volumes that the system's configuration names",
+	  FLAG(system) },
 	{ "all", NULL, AUDIT, "audit every LUKS block device", FLAG(all) },
 	{ "no-measure", NULL, AUDIT, "judge the parameters alone", FLAG(no_measure) },
 	{ "ignore", "ID[:SLOT]", AUDIT, "silence a known finding", FIELD(OPTION_TEXTS, ignored) },

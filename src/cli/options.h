@@ -38,6 +38,7 @@ struct options {
 	double tolerance_percent;
 	bool allow_slower, allow_disturbed, verify;
 
+	const char *root;
 	struct texts profiles;
 	uint64_t unlock_memory_kib, unlocker;
 	double slowdown;
@@ -48,7 +49,7 @@ struct options {
 	bool batch_mode, dry_run, allow_weak;
 
 	struct texts ignored;
-	bool all, no_measure;
+	bool all, system, no_measure;
 
 	struct list jobs, password_length, salt_length, output_length;
 	uint64_t repeat, duration_ms, cutoff_ms, count;

@@ -6,7 +6,7 @@
 
 #include "base/activity.h"
 #include "base/interrupt.h"
-#include "kdf/libcryptsetup.h"
+#include "luks/key_file.h"
 
 #define TERMINAL_BYTES_MAX 512
 #define QUESTION_TRIES 3
@@ -107,25 +107,8 @@ static int ask_passphrase(const char *prompt, bool new, struct secret *out)
 
 static int read_key(const struct key_source *source, const char *path, struct secret *out)
 {
-	char *key = NULL;
-	size_t length = 0;
-	int r;
-
-	if (path && access(path, R_OK) < 0)
-		return fail(-EINVAL, "cannot read the key file %s: %s", path, strerror(errno));
-	r = crypt_keyfile_device_read(NULL, path, &key, &length, value_or(source->offset, 0),
-				      (size_t)value_or(source->size, 0),
-				      source->path ? 0 : CRYPT_KEYFILE_STOP_EOL);
-	if (r == -EPIPE && !path)
-		return fail(-EINVAL, "no passphrase supplied: %s", libcryptsetup_error(r).text);
-	if (r < 0)
-		return fail(-EINVAL, "cannot read the key from %s: %s", path ?: "standard input",
-			    libcryptsetup_error(r).text);
-	r = secret_allocate(out, length);
-	if (r == 0)
-		memcpy(out->data, key, length);
-	crypt_safe_free(key);
-	return r;
+	return key_file_read(path, value_or(source->offset, 0), value_or(source->size, 0),
+			     !source->path, out);
 }
 
 int prompt_passphrase(const struct key_source *source, const char *prompt, bool new,

@@ -2,6 +2,7 @@
 #include "cli/specs.h"
 
 #include "cli/commands.h"
+#include "measure/sysfile.h"
 
 static struct cost_use use_of(const struct options *options)
 {
@@ -41,13 +42,22 @@ struct cost_spec specs_cost(const struct options *options)
 	};
 }
 
-struct timing_spec specs_timing(const struct options *options)
+int specs_read_system(const struct options *options, struct system *out)
+{
+	const struct system_spec spec = { options->root, "",
+					  sysfile_number("/proc", "meminfo", "MemTotal") };
+
+	return system_read(&spec, out);
+}
+
+struct timing_spec specs_timing(const struct options *options, const struct system *system)
 {
 	struct cost_use use = use_of(options);
 	bool default_memory = !options->memory_kib.count && !options->m_cost.count;
 
 	return (struct timing_spec){
 		.unlocker = (enum unlocker_kind)value_or(options->unlocker, UNLOCKER_HOST),
+		.system = system,
 		.profiles = options->profiles,
 		.unlock_memory_kib = value_or(options->unlock_memory_kib, 0),
 		.slowdown = options->slowdown,

@@ -38,19 +38,21 @@ static struct line describe_request(const struct options *options)
 	return text;
 }
 
-static struct enroll_spec make_spec(const struct options *options)
+static struct enroll_spec make_spec(const struct options *options, const struct system *system)
 {
 	return (struct enroll_spec){
 		.path = options->operands[0],
-		.header_path = options->header ?: options->operands[0],
+		.header = options->header,
+		.system = system,
 		.backup_path = options->backup_file,
 		.keyslot = options->key_slot == UNSET ? -1 : (int)options->key_slot,
 		.new_keyslot = options->new_key_slot == UNSET ? -1 : (int)options->new_key_slot,
 		.priority = (enum priority)value_or(options->priority, PRIORITY_NORMAL),
 		.cost = specs_cost(options),
-		.timing = specs_timing(options),
+		.timing = specs_timing(options, system),
 		.consent = { .weak = options->allow_weak,
-			     .unlocker = options->kdf || options->unlocker != UNSET,
+			     .unlocker = options->unlocker != UNSET,
+			     .kdf = options->kdf,
 			     .priority = options->priority != UNSET,
 			     .keyslot = options->key_slot != UNSET,
 			     .attended = !options->batch_mode && isatty(STDIN_FILENO) },
@@ -82,10 +84,13 @@ static void report(const void *context, struct timings *timings, const struct re
 
 static int run(const struct options *options, __typeof__(enroll_retune) *enroll)
 {
-	const struct enroll_spec spec = make_spec(options);
+	CLEANUP(system_free) struct system system = { 0 };
+	const struct enroll_spec spec = make_spec(options, &system);
 	const struct dialog dialog = { read_passphrase, prompt_ask, prompt_confirm, options };
-	int r = enroll(&spec, &dialog, &(struct enroll_reporter){ report, options });
+	int r = specs_read_system(options, &system);
 
+	if (r == 0)
+		r = enroll(&spec, &dialog, &(struct enroll_reporter){ report, options });
 	prompt_restore_echo();
 	return r;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "enroll/commit.h"
 #include "enroll/cost.h"
+#include "enroll/defaults.h"
 #include "enroll/unlock.h"
 
 static int propose(struct job *job, struct proposal *out)
@@ -26,8 +27,10 @@ int enroll_add_key(const struct enroll_spec *spec, const struct dialog *dialog,
 		return r;
 	volume_forget_passphrase(&job.volume);
 	r = dialog->passphrase(dialog->context, PASSPHRASE_NEW, &job.volume.passphrase);
+	if (r == 0)
+		r = policy_check_new_key(&job.boot, job.volume.passphrase.length);
 	if (r < 0)
 		return r;
 	job.key_length = snapshot_default_key_length(&job.volume.snapshot);
-	return commit(&job, propose);
+	return defaults_follow_system(&job) ?: commit(&job, propose);
 }

@@ -35,6 +35,20 @@ static int check_possible(const struct job *job, const struct rehearsal *rehears
 	return r;
 }
 
+/* After GRUB, Linux opens the volume again, by its own rules and perhaps with another key. */
+static int check_after_grub(struct job *job, const struct rehearsal *for_grub)
+{
+	struct audit_policy policy = *for_grub->policy;
+	CLEANUP(rehearsal_free) struct rehearsal rehearsal = { 0 };
+	enum question unasked;
+
+	if (policy.unlocker.kind != UNLOCKER_GRUB || !job->boot.volume.by_linux)
+		return 0;
+	policy.unlocker = timings_unlocker_of_kind(&job->timings, UNLOCKER_HOST);
+	return rehearse(for_grub->proposal, job_header(job), &policy, &rehearsal)
+		       ?: policy_check(&rehearsal, &job->spec.consent, &unasked);
+}
+
 /* Returns 0 if the rehearsed write may go ahead, AGAIN, or the refusal. */
 static int judge(struct job *job, struct rehearsal *rehearsal)
 {
@@ -42,6 +56,8 @@ static int judge(struct job *job, struct rehearsal *rehearsal)
 	enum question question = QUESTION_NONE;
 	int r = policy_check(rehearsal, consent, &question);
 
+	if (r == 0)
+		r = check_after_grub(job, rehearsal);
 	if (r == 0)
 		r = check_possible(job, rehearsal);
 	if (r == 0 && !job->calibrated)
@@ -68,7 +84,7 @@ static int show(const struct job *job, const struct rehearsal *rehearsal)
 		return 0;
 	out = open_memstream(&text, &length);
 	if (out)
-		summary_write(out, job->spec.header_path, rehearsal);
+		summary_write(out, job_path(job), rehearsal);
 	if (!out || fclose(out) != 0)
 		return fail_no_memory();
 	message_block(text);
@@ -159,7 +175,7 @@ static int attempt(struct job *job, proposer *propose)
 		if (job->spec.consent.attended)
 			r = job->dialog->confirm(line_printf("Write keyslot %d of %s?",
 							     rehearsal.own_after->keyslot.number,
-							     job->spec.header_path)
+							     job_path(job))
 							 .text);
 		if (r == 0)
 			r = write_plan(job, &plan);

@@ -7,8 +7,9 @@
 
 /* A change to the keyslots of one volume. */
 struct enroll_spec {
-	const char *path;         /* as the user knows the volume */
-	const char *header_path;  /* the same, unless the header is detached */
+	const char *path;   /* as the user knows the volume */
+	const char *header; /* a detached one that the user names, or NULL */
+	const struct system *system;
 	const char *backup_path;  /* or NULL */
 	int keyslot, new_keyslot; /* or -1 */
 	enum priority priority;   /* if consent.priority is set */

@@ -21,19 +21,20 @@ static int open_volume(struct job *job)
 {
 	const struct enroll_spec *spec = &job->spec;
 	struct volume *volume = &job->volume;
-	int r;
+	int r = locate_operand(spec->system, spec->path, spec->header, &job->boot.location);
 
-	if (access(spec->path, F_OK) < 0)
-		return fail(-ENODEV, "cannot open %s: %s", spec->path, strerror(errno));
-	r = device_open(spec->header_path, spec->dry_run ? DEVICE_REHEARSE : DEVICE_WRITE,
-			&volume->device);
+	if (r == 0)
+		r = device_open(job_path(job), spec->dry_run ? DEVICE_REHEARSE : DEVICE_WRITE,
+				&volume->device);
 	/* An interrupted run may have left writes in the cache, and this run will rely on them. */
 	if (r == 0 && !spec->dry_run)
 		r = device_sync(&volume->device);
 	if (r == 0)
 		r = snapshot_take(&volume->device, &volume->snapshot);
-	if (r == 0)
-		r = policy_check_volume(job_header(job), spec->header_path);
+	if (r < 0)
+		return r;
+	boot_describe(spec->system, job->boot.location, job_header(job), &job->boot);
+	r = policy_check_volume(job_header(job), &job->boot);
 	return r < 0 ? r : plan_read(job_header(job), &job->stored);
 }
 
@@ -80,10 +81,12 @@ int job_open(const struct enroll_spec *spec, const struct dialog *dialog,
 
 	*job = (struct job){
 		.spec = *spec,
+		.named_kdfs = spec->cost.kdfs,
 		.dialog = dialog,
 		.reporter = reporter,
 		.volume = { .device = DEVICE_CLOSED, .announce = announce, .context = job },
 	};
+	job->spec.timing.boot = &job->boot;
 	secret_protect_process();
 	r = job_make_request(job);
 	if (r == 0)

@@ -12,6 +12,9 @@ struct job {
 	struct timings timings;
 	struct request request;
 	struct volume volume;
+	struct volume_boot boot;
+	bool retunes;
+	const char *named_kdfs; /* the spec's, before any default */
 	struct plan stored;     /* as the header has it, and so not to be trusted */
 	struct holding holding; /* what the existing passphrase opens; valid until the write */
 	uint32_t key_length;    /* of the key that the new keyslot derives */
@@ -36,6 +39,11 @@ int job_check_result(struct job *job);
 static inline const struct header *job_header(const struct job *job)
 {
 	return volume_header(&job->volume);
+}
+
+static inline const char *job_path(const struct job *job)
+{
+	return job->boot.location.header_path.text;
 }
 
 /* Tries the volume's current passphrase, on keyslots that fit in memory here. */

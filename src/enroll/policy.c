@@ -2,11 +2,23 @@
 #include "enroll/policy.h"
 
 #include <math.h>
+#include <strings.h>
 
 #include "base/units.h"
 
-int policy_check_volume(const struct header *header, const char *path)
+#define FIPS_PASSPHRASE_BYTES_MIN 8
+
+int policy_check_volume(const struct header *header, const struct volume_boot *boot)
 {
+	const char *path = boot->location.header_path.text;
+
+	if (header->version == 1 && (boot->grub == GRUB_OPENS || boot->grub == GRUB_SUSPECTED))
+		return fail(
+			-ENODEV,
+			"%s is LUKS1, whose keyslots kdfcal does not write.\n"
+			"Do not just convert it: GRUB %s it, and a core image that was made for\n"
+			"LUKS1 cannot open LUKS2 until grub-install has run again.",
+			path, boot->grub == GRUB_OPENS ? "opens" : "may open");
 	if (header->version == 1)
 		return fail(-ENODEV,
 			    "%s is LUKS1, whose keyslots kdfcal does not write.\n"
@@ -23,6 +35,12 @@ int policy_check_volume(const struct header *header, const char *path)
 			    "%s is being reencrypted; finish that with 'cryptsetup reencrypt "
 			    "--resume-only'",
 			    path);
+	if (header->needs_newer_library)
+		return fail(
+			-ENODEV,
+			"%s has the requirement flag %s, which this libcryptsetup does not know.\n"
+			"A later version can change its keyslots.",
+			path, header->requirement.text);
 	if (*header->requirement.text)
 		return fail(-ENODEV,
 			    "%s has the requirement flag %s; only the tool that set it should "
@@ -32,6 +50,14 @@ int policy_check_volume(const struct header *header, const char *path)
 		return fail(-ENODEV,
 			    "%s belongs to systemd-homed; change its costs through homectl", path);
 	return 0;
+}
+
+int policy_check_new_key(const struct volume_boot *boot, size_t length)
+{
+	if (!boot_is_fips(boot) || length >= FIPS_PASSPHRASE_BYTES_MIN)
+		return 0;
+	return fail(-EINVAL, "in FIPS mode (%s) a passphrase needs at least %d bytes",
+		    boot->kernel.fips_origin.text, FIPS_PASSPHRASE_BYTES_MIN);
 }
 
 int policy_check_owner(const struct header *header, const struct keyslot *keyslot)
@@ -50,7 +76,10 @@ int policy_check_owner(const struct header *header, const struct keyslot *keyslo
 static int check_boot_loader(const struct rehearsal *rehearsal, const struct consent *consent,
 			     enum question *out_question)
 {
-	if (consent->unlocker || !rehearsal_leaves_pbkdf2(rehearsal))
+	const struct volume_boot *boot = rehearsal->policy->unlocker.boot;
+
+	if (consent->unlocker || boot_knows_grub(boot) ||
+	    (consent->kdf && boot->grub != GRUB_SUSPECTED) || !rehearsal_leaves_pbkdf2(rehearsal))
 		return 0;
 	*out_question = QUESTION_GRUB;
 	return fail(
@@ -58,6 +87,49 @@ static int check_boot_loader(const struct rehearsal *rehearsal, const struct con
 		"keyslot %d would go from PBKDF2 to Argon2, which GRUB before 2.14 cannot open.\n"
 		"If GRUB opens this volume, add --unlocker grub. If not, add --unlocker host.",
 		rehearsal->own_after->keyslot.number);
+}
+
+/* Only a hash that opens the volume now, or the one that it always gets, is surely in there. */
+static bool core_image_has_hash(const struct rehearsal *rehearsal)
+{
+	const struct keyslot *own = &rehearsal->own_after->keyslot,
+			     *old = rehearsal->proposal->replaced;
+	const char *hash = own->kdf.hash.text;
+
+	return strcasecmp(hash, GRUB_CORE_HASH) == 0 ||
+	       strcasecmp(hash, own->digest_hash.text) == 0 ||
+	       (old && strcasecmp(hash, old->kdf.hash.text) == 0);
+}
+
+static int check_grub_opens(const struct rehearsal *rehearsal)
+{
+	static const char override[] = "If GRUB is not to open this keyslot, add --unlocker host.";
+	const struct unlocker *grub = &rehearsal->policy->unlocker;
+	const struct keyslot *own = &rehearsal->own_after->keyslot;
+	const char *missing = unlocker_missing_hash(grub, own);
+
+	if (grub->kind != UNLOCKER_GRUB || !rehearsal->changes ||
+	    (grub->boot->grub != GRUB_OPENS && !grub->boot->grub_build.version))
+		return 0;
+	if (own->kdf.family != KDF_PBKDF2 && !grub->has_argon2)
+		return fail(
+			-EINVAL,
+			"%s %s open Argon2, so keyslot %d would not open at boot.\n"
+			"Give --target as the only cost and no --kdf, and it becomes PBKDF2.\n%s",
+			grub->name.text,
+			grub->boot->grub_build.version ? "cannot" : "is not known to", own->number,
+			override);
+	if (missing)
+		return fail(-EINVAL,
+			    "%s lacks the hash %s, so keyslot %d would not open at boot.\n%s",
+			    grub->name.text, missing, own->number, override);
+	if (!core_image_has_hash(rehearsal))
+		return fail(-EINVAL,
+			    "GRUB's core image may lack %s, and then keyslot %d would not open at "
+			    "boot.\n"
+			    "Use --kdf pbkdf2-" GRUB_CORE_HASH ".\n%s",
+			    own->kdf.hash.text, own->number, override);
+	return 0;
 }
 
 static struct line describe_cost(const struct rehearsal *rehearsal)
@@ -107,6 +179,13 @@ static int refuse_blocked(const struct rehearsal *rehearsal, const struct consen
 	const struct keyslot *blocker = header_keyslot(&rehearsal->after.header, own->blocker);
 	bool can_overtake = prefer_overtakes(rehearsal, 1U << blocker->number);
 
+	if (!blocker->bound)
+		return fail(-EINVAL,
+			    "keyslot %d would not open at boot: it would come after the unbound "
+			    "keyslot %d,\n"
+			    "at which GRUB before 2.12 gives up. Remove that one first, if it is "
+			    "not needed.",
+			    own->keyslot.number, blocker->number);
 	if (can_overtake && !consent->priority && !consent->longer_wait)
 		*out_question = QUESTION_FIRST;
 	return fail(-EINVAL,
@@ -177,7 +256,7 @@ static int check_still_opens(const struct rehearsal *rehearsal, const struct aud
 	/* The summary names a keyslot that goes although the passphrase does not open it. */
 	if (!audit_opens(now) || (!is_own && rehearsal->removed & bit) || audit_opens(after))
 		return 0;
-	if (!is_own || after->tried)
+	if (!is_own || after->tried || rehearsal->policy->unlocker.only_keyslot >= 0)
 		return fail(-EINVAL,
 			    "the key in keyslot %d would no longer open the volume at boot",
 			    now->keyslot.number);
@@ -193,7 +272,7 @@ static int check_still_opens(const struct rehearsal *rehearsal, const struct aud
 int policy_check(const struct rehearsal *rehearsal, const struct consent *consent,
 		 enum question *out_question)
 {
-	int r = check_boot_loader(rehearsal, consent, out_question);
+	int r = check_boot_loader(rehearsal, consent, out_question) ?: check_grub_opens(rehearsal);
 
 	for (size_t i = 0; r == 0 && i < rehearsal->after.finding_count; i++)
 		r = check_finding(rehearsal, &rehearsal->after.findings[i], consent, out_question);
@@ -210,7 +289,7 @@ static double sum_ms(const struct audited_device *device, uint32_t keyslots)
 
 	for (size_t i = 0; i < device->keyslot_count; i++)
 		if (keyslots & 1U << device->keyslots[i].keyslot.number)
-			ms += device->keyslots[i].own.ms;
+			ms += audit_attempt_ms(&device->keyslots[i]);
 	return ms;
 }
 

@@ -8,7 +8,8 @@
 /* What the user has said, by an option or by an answer. */
 struct consent {
 	bool weak;     /* a weak or a weaker keyslot is meant */
-	bool unlocker; /* what opens the volume, or the KDF, has been named */
+	bool unlocker; /* what opens the volume has been named */
+	bool kdf; /* the KDF has been named, which answers for GRUB where no file speaks of it */
 	bool priority; /* the priority has been named */
 	bool keyslot;  /* the keyslot has been named, as one with the priority 'ignore' must be */
 	bool longer_wait; /* the keyslot need not be tried first */
@@ -23,7 +24,10 @@ enum question {
 };
 
 /* Refuses a volume whose keyslots are not ours to change. */
-int policy_check_volume(const struct header *header, const char *path);
+int policy_check_volume(const struct header *header, const struct volume_boot *boot);
+
+/* Refuses a new passphrase of a length that the system would not take. */
+int policy_check_new_key(const struct volume_boot *boot, size_t length);
 
 /* Refuses a keyslot that another tool manages. `keyslot` may be NULL. */
 int policy_check_owner(const struct header *header, const struct keyslot *keyslot);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "enroll/questions.h"
 
+#include "enroll/defaults.h"
+
 static int ask_about_grub(struct job *job, int number)
 {
 	const struct cost_spec *cost = &job->spec.cost;
@@ -13,16 +15,13 @@ static int ask_about_grub(struct job *job, int number)
 	job->spec.consent.unlocker = true;
 	if (r <= 0)
 		return r;
-	if (cost->memory_kib.count || cost->m_cost.count || cost->min_memory_kib ||
-	    cost->t_cost.count || list_first(&cost->threads, 1) > 1)
+	if (!job->named_kdfs && defaults_cost_is_argon2s(cost))
 		return fail(
 			-EINVAL,
 			"the keyslot has to stay PBKDF2, but the cost that was given is Argon2's.\n"
 			"Use --unlocker grub, with --target as the only cost. For Argon2 in\n"
 			"GRUB 2.14 or later, add --unlocker grub --kdf argon2id instead.");
-	job->spec.timing.unlocker = UNLOCKER_GRUB;
-	r = job_make_request(job);
-	return r < 0 ? r : job_fit_memory(job);
+	return defaults_turn_to_grub(job);
 }
 
 static int ask_about_order(struct job *job, const struct audited_keyslot *own)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "enroll/commit.h"
 #include "enroll/cost.h"
+#include "enroll/defaults.h"
 #include "enroll/unlock.h"
 #include "kdf/libcryptsetup.h"
 
@@ -37,5 +38,6 @@ int enroll_retune(const struct enroll_spec *spec, const struct dialog *dialog,
 	if (r < 0)
 		return r;
 	job.key_length = holding_reference(&job.holding)->kdf.cost.output_length;
-	return commit(&job, propose);
+	job.retunes = true;
+	return defaults_follow_system(&job) ?: commit(&job, propose);
 }

@@ -148,25 +148,44 @@ static void note_header(FILE *out, const struct rehearsal *rehearsal)
 static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 {
 	const struct audited_keyslot *own = rehearsal->own_after;
+	const struct volume_boot *boot = rehearsal->policy->unlocker.boot;
+	uint64_t kdump_kib = boot->kernel.crashkernel_kib;
+	int pinned = boot_pinned_keyslot(boot);
 	bool any_opens = false;
 
 	for (size_t i = 0; i < rehearsal->after.keyslot_count; i++)
 		any_opens |= audit_opens(&rehearsal->after.keyslots[i]);
 	if (!any_opens)
 		note(out, line_printf("No keyslot will open the volume at boot."));
-	if (!own->tried)
+	if (pinned >= 0 && pinned != own->keyslot.number)
+		note(out,
+		     line_printf("Linux tries only keyslot %d at boot, and so not this one (%s).",
+				 pinned, boot->volume.origin.text));
+	else if (pinned >= 0 && rehearsal->spare >= 0)
+		note(out,
+		     line_printf(
+			     "Linux tries only keyslot %d at boot (%s), and that is empty for a "
+			     "moment. After a crash in that moment, finish from rescue media.",
+			     pinned, boot->volume.origin.text));
+	if (!own->tried && own->keyslot.priority == PRIORITY_IGNORE)
 		note(out, line_printf("With the priority 'ignore', the keyslot opens only with "
 				      "--key-slot %d. A usual unlock, such as the one at boot, "
 				      "passes it over.",
 				      own->keyslot.number));
 	else if (own->blocker >= 0)
 		note(out,
-		     line_printf("The search ends at keyslot %d, which does not fit in memory.",
-				 own->blocker));
+		     line_printf("The search ends at keyslot %d, before this one.", own->blocker));
 	else if (own->ahead_ms > 0)
 		note(out, line_printf("The wait includes %s for keyslots tried first.",
 				      format_time(own->ahead_ms).text));
-	if (rehearsal_leaves_pbkdf2(rehearsal))
+	if (boot->by_kdump && kdump_kib &&
+	    own->keyslot.kdf.cost.memory_kib > kdf_room_within(kdump_kib))
+		note(out,
+		     line_printf(
+			     "kdump has %s in all, and so cannot open this keyslot after a crash.",
+			     format_size(kdump_kib).text));
+	if (rehearsal_leaves_pbkdf2(rehearsal) && boot->grub != GRUB_DOES_NOT_OPEN &&
+	    !boot->grub_build.has_argon2)
 		note(out, line_printf("GRUB before 2.14 can no longer open the volume with this "
 				      "passphrase."));
 }
@@ -210,7 +229,7 @@ static void note_strength(FILE *out, const struct rehearsal *rehearsal)
 void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsal)
 {
 	fprintf(out, "\n%s, opened by %s\n\n", text_printable(path).text,
-		rehearsal->policy->unlocker.rules->name);
+		rehearsal->policy->unlocker.name.text);
 	write_table(out, rehearsal);
 	fputc('\n', out);
 	note_header(out, rehearsal);

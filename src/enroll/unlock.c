@@ -14,11 +14,15 @@ static int try_keyslot(struct job *job, const struct keyslot *keyslot)
 /* A keyslot too large for this machine is passed over, and is the failure if no other opens. */
 static int try_in_order(struct job *job)
 {
-	const struct keyslot *keyslots[KEYSLOTS_MAX];
-	size_t count = header_order_tried(job_header(job), keyslots);
+	const struct keyslot *keyslots[1 + KEYSLOTS_MAX];
+	const struct keyslot *pinned =
+		header_keyslot(job_header(job), boot_pinned_keyslot(&job->boot));
+	size_t count = header_order_tried(job_header(job), keyslots + 1);
 	struct line too_large = { "" };
 
-	for (size_t i = 0; i < count; i++) {
+	/* If two keyslots take the passphrase, the one that the boot tries is meant. */
+	keyslots[0] = pinned;
+	for (size_t i = pinned && pinned->bound ? 0 : 1; i <= count; i++) {
 		int r = try_keyslot(job, keyslots[i]);
 
 		if (r == -ENOMEM)
@@ -52,7 +56,7 @@ static int find_by_passphrase(struct job *job)
 			return r > 0 ? refuse_unbound(keyslot->number) : r;
 		any_ignored |= keyslot->bound && keyslot->priority == PRIORITY_IGNORE;
 	}
-	return fail(-EPERM, "the passphrase opens no keyslot of %s%s", job->spec.header_path,
+	return fail(-EPERM, "the passphrase opens no keyslot of %s%s", job_path(job),
 		    any_ignored ? "; those with the priority 'ignore' need --key-slot" : "");
 }
 
@@ -75,7 +79,7 @@ static int refuse_pending(const struct job *job, const struct keyslot *const fou
 		    "Its keyslots (%s) may still open with that one. If that passphrase has\n"
 		    "been replaced since, remove them with 'cryptsetup luksKillSlot'. To give up\n"
 		    "the retune, use 'cryptsetup token remove --token-id %d'.",
-		    job->stored.new.number, job->spec.header_path, numbers.text, job->stored.token);
+		    job->stored.new.number, job_path(job), numbers.text, job->stored.token);
 }
 
 /* A token must not lead --key-slot to another keyslot, or borrow its consent for one. */
@@ -130,8 +134,7 @@ int unlock(struct job *job, enum passphrase_kind kind)
 		return unlock_pending(job, kind, found);
 	named = header_keyslot(job_header(job), number);
 	if (number >= 0 && !named)
-		return fail(-ENODEV, "keyslot %d of %s is not in use", number,
-			    job->spec.header_path);
+		return fail(-ENODEV, "keyslot %d of %s is not in use", number, job_path(job));
 	if (named && !named->bound)
 		return refuse_unbound(number);
 	r = read_passphrase(job, kind);

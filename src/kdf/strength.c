@@ -9,13 +9,28 @@ static bool argon2_meets_minimum(const struct kdf_cost *cost)
 	       cost->memory_kib >= least_mib_by_passes[MIN(cost->t_cost, 5) - 1] * KIB_PER_MIB;
 }
 
-static const char *pbkdf2_missed_minimum(const char *hash, uint32_t iterations)
+static const struct pbkdf2_minimum {
+	const char *hash;
+	uint32_t iterations;
+	const char *words;
+} pbkdf2_minimums[] = {
+	{ "sha1", 1400000, "1,400,000 iterations" },
+	{ "sha512", 220000, "220,000 iterations" },
+	{ NULL, 600000, "600,000 iterations" },
+};
+
+static const struct pbkdf2_minimum *pbkdf2_minimum(const char *hash)
 {
-	if (text_equal(hash, "sha1"))
-		return iterations < 1400000 ? "1,400,000 iterations" : NULL;
-	if (text_equal(hash, "sha512"))
-		return iterations < 220000 ? "220,000 iterations" : NULL;
-	return iterations < 600000 ? "600,000 iterations" : NULL;
+	const struct pbkdf2_minimum *minimum = pbkdf2_minimums;
+
+	while (minimum->hash && !text_equal(minimum->hash, hash))
+		minimum++;
+	return minimum;
+}
+
+uint32_t strength_least_iterations(const char *hash)
+{
+	return pbkdf2_minimum(hash)->iterations;
 }
 
 const char *strength_missed_minimum(enum kdf_family family, const char *hash,
@@ -26,7 +41,8 @@ const char *strength_missed_minimum(enum kdf_family family, const char *hash,
 
 	switch (family) {
 	case KDF_PBKDF2:
-		return pbkdf2_missed_minimum(hash, cost->t_cost);
+		return cost->t_cost < strength_least_iterations(hash) ? pbkdf2_minimum(hash)->words
+								      : NULL;
 	case KDF_ARGON2I:
 	case KDF_ARGON2ID:
 	case KDF_ARGON2D:

@@ -10,6 +10,9 @@
 const char *strength_missed_minimum(enum kdf_family family, const char *hash,
 				    const struct kdf_cost *cost);
 
+/* That minimum for PBKDF2. */
+uint32_t strength_least_iterations(const char *hash);
+
 /* If the first keyslot cost is weaker than the second, returns in what way; otherwise NULL. */
 const char *strength_weaker(enum kdf_family family, const struct kdf_cost *cost,
 			    enum kdf_family other_family, const struct kdf_cost *other);

@@ -89,6 +89,13 @@ bool device_is_being_written(const struct device *device)
 	return fcntl(device->fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
+bool device_is_in_use(const char *path)
+{
+	CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 && errno == EBUSY;
+}
+
 ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, size_t length)
 {
 	size_t done = 0;

@@ -28,6 +28,9 @@ void device_close(struct device *device);
 /* Whether a running kdfcal is writing to it. */
 bool device_is_being_written(const struct device *device);
 
+/* Whether a block device is mounted or mapped. */
+bool device_is_in_use(const char *path);
+
 /* Returns the bytes read, which are fewer only at the end, or -EIO. */
 ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, size_t length);
 

@@ -109,6 +109,28 @@ static void read_keyslots(json_object *keyslots, json_object *digests, struct he
 	}
 }
 
+/* OPAL's flags and inline-hw-tags are permanent. A library that knows them changes keyslots. */
+static void read_requirements(struct crypt_device *context, json_object *flags,
+			      struct header *header)
+{
+	uint32_t known = 0;
+
+	crypt_persistent_flags_get(context, CRYPT_FLAGS_REQUIREMENTS, &known);
+	for (size_t i = 0; i < json_length(flags); i++) {
+		const char *flag =
+			json_object_get_string(json_object_array_get_idx(flags, i)) ?: "";
+		bool is_permanent =
+			text_starts_with(flag, "opal") || text_equal(flag, "inline-hw-tags");
+
+		if (is_permanent && !(known & CRYPT_REQUIREMENT_UNKNOWN))
+			continue;
+		header->requirement = label_printf("'%s'", flag);
+		header->needs_newer_library = is_permanent;
+		if (!is_permanent)
+			return;
+	}
+}
+
 static int read_luks2(struct crypt_device *context, struct header *header)
 {
 	json_object *keyslots, *digests, *tokens, *requirements;
@@ -126,10 +148,8 @@ static int read_luks2(struct crypt_device *context, struct header *header)
 	requirements = json_get(json_get(header->metadata, "config", json_type_object),
 				"requirements", json_type_object);
 	requirements = json_get(requirements, "mandatory", json_type_array);
-	if (json_length(requirements))
-		header->requirement = label_printf(
-			"'%s'",
-			json_object_get_string(json_object_array_get_idx(requirements, 0)) ?: "");
+	read_requirements(context, requirements, header);
+	TEXT_COPY(header->label.text, crypt_get_label(context) ?: "");
 	return 0;
 }
 

@@ -17,13 +17,14 @@ struct token {
 /* What a LUKS1 or LUKS2 header says. */
 struct header {
 	int version;
-	struct label uuid;
+	struct label uuid, label;
 	/* Those that take a passphrase, in the metadata's order. */
 	struct keyslot keyslots[KEYSLOTS_MAX];
 	size_t keyslot_count;
 	uint32_t used_numbers; /* a bit for each keyslot of any kind */
 	struct token tokens[TOKENS_MAX];
-	struct label requirement; /* the first mandatory one, or "" */
+	struct label requirement; /* the first that keeps us from changing keyslots, or "" */
+	bool needs_newer_library; /* a later libcryptsetup would have no such objection */
 	json_object *metadata;    /* LUKS2 only */
 
 	/* Only a snapshot knows these. */

@@ -46,3 +46,19 @@ int signature_find_foreign(const struct device *device, struct label *out)
 {
 	return first_type(device, true, out);
 }
+
+struct partition_names signature_partition_names(const char *path)
+{
+	CLEANUP(probe_free) blkid_probe probe = blkid_new_probe_from_filename(path);
+	const char *uuid = "", *label = "";
+
+	if (probe) {
+		blkid_probe_enable_superblocks(probe, false);
+		blkid_probe_enable_partitions(probe, true);
+		blkid_probe_set_partitions_flags(probe, BLKID_PARTS_ENTRY_DETAILS);
+		blkid_do_safeprobe(probe);
+		blkid_probe_lookup_value(probe, "PART_ENTRY_UUID", &uuid, NULL);
+		blkid_probe_lookup_value(probe, "PART_ENTRY_NAME", &label, NULL);
+	}
+	return (struct partition_names){ label_printf("%s", uuid), line_printf("%s", label) };
+}

@@ -10,3 +10,11 @@ int signature_is_luks(const struct device *device);
 
 /* Sets `out` to a file system or another format beside LUKS, or to "" if there is none. */
 int signature_find_foreign(const struct device *device, struct label *out);
+
+/* What the partition table calls a block device. Both are "" if it is no partition. */
+struct partition_names {
+	struct label uuid;
+	struct line label;
+};
+
+struct partition_names signature_partition_names(const char *path);

@@ -1,29 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "luks/token.h"
 
-/* Tokens whose keys are random. Those that do not skip the queue are tried like a passphrase. */
-static const struct {
+/* Tokens whose keys are random, by the start of their type. */
+static const struct token_kind {
 	const char *type;
-	bool skips_queue;
+	bool skips_queue; /* the others are tried like a passphrase */
+	bool at_boot;     /* an ordinary boot uses it, unlike a recovery key */
 } random_key_tokens[] = {
-	{ "clevis", false },           { "fido2", false },
-	{ "systemd-fido2", true },     { "systemd-pkcs11", true },
-	{ "systemd-recovery", false }, { "systemd-tpm2", true },
+	{ "clevis", false, true },
+	{ "fido2", false, false },
+	{ "systemd-fido2", true, true },
+	{ "systemd-pkcs11", true, true },
+	{ "systemd-recovery", false, false },
+	{ "systemd-tpm2", true, true },
+	/* It is not known how these reach their keyslots, so no wait is held against them. */
+	{ "grub-tpm2", false, false },
+	{ "sideroKMS", false, false },
+	{ "talos-tpm2", false, false },
+	{ "ubuntu-fde", false, false },
 };
+
+static struct token_kind kinds_of(const struct header *header, const struct keyslot *keyslot)
+{
+	struct token_kind all = { 0 };
+
+	for (const struct token_kind *kind = random_key_tokens;
+	     kind < random_key_tokens + ARRAY_SIZE(random_key_tokens); kind++)
+		if (header_token_type(header, keyslot->tokens, kind->type))
+			all = (struct token_kind){ kind->type, all.skips_queue || kind->skips_queue,
+						   all.at_boot || kind->at_boot };
+	return all;
+}
 
 bool token_leaves_passphrase(const struct header *header, const struct keyslot *keyslot)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(random_key_tokens); i++)
-		if (header_token_type(header, keyslot->tokens, random_key_tokens[i].type))
-			return false;
-	return keyslot->bound;
+	return keyslot->bound && !kinds_of(header, keyslot).type;
 }
 
 bool token_skips_queue(const struct header *header, const struct keyslot *keyslot)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(random_key_tokens); i++)
-		if (random_key_tokens[i].skips_queue &&
-		    header_token_type(header, keyslot->tokens, random_key_tokens[i].type))
-			return true;
-	return false;
+	return kinds_of(header, keyslot).skips_queue;
+}
+
+bool token_opens_at_boot(const struct header *header, const struct keyslot *keyslot)
+{
+	return kinds_of(header, keyslot).at_boot;
 }

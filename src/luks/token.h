@@ -10,3 +10,6 @@ bool token_leaves_passphrase(const struct header *header, const struct keyslot *
 
 /* Whether a token opens the keyslot directly, without a try at the keyslots before it. */
 bool token_skips_queue(const struct header *header, const struct keyslot *keyslot);
+
+/* Whether a token supplies the keyslot's key in an ordinary boot. */
+bool token_opens_at_boot(const struct header *header, const struct keyslot *keyslot);

@@ -124,3 +124,22 @@ uint32_t machine_usable_cpus(const struct machine *machine)
 
 	return quota > 0 && quota < cpus ? (uint32_t)fmax(floor(quota), 1) : cpus;
 }
+
+bool machine_is_x86_64(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && text_equal(system.machine, "x86_64");
+}
+
+bool machine_has_sha_instructions(void)
+{
+	CLEANUP(close_file) FILE *file = sysfile_open("/proc", "cpuinfo");
+	struct label word;
+
+	/* The line of flags is too long for sysfile_text(). */
+	while (file && fscanf(file, "%63s", word.text) == 1)
+		if (text_equal(word.text, "sha_ni") || text_equal(word.text, "sha2"))
+			return true;
+	return false;
+}

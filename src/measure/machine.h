@@ -18,6 +18,11 @@ struct machine {
 /* `root` is the directory that holds proc and sys: "" outside tests. */
 void machine_read(const char *root, struct machine *out);
 
+bool machine_is_x86_64(void);
+
+/* Whether the CPU computes SHA-1 and SHA-256 itself. */
+bool machine_has_sha_instructions(void);
+
 /* The CPUs that this process can keep busy: online, in its affinity mask and within its quota. */
 uint32_t machine_usable_cpus(const struct machine *machine);
 

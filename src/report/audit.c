@@ -4,11 +4,13 @@
 #include <math.h>
 
 #include "audit/attack.h"
+#include "audit/waits.h"
 #include "report/csv.h"
 
-static void add_keyslot(json_object *keyslots, const struct header *header,
+static void add_keyslot(json_object *keyslots, const struct audited_device *device,
 			const struct audited_keyslot *audited)
 {
+	const struct header *header = &device->header;
 	const struct keyslot *keyslot = &audited->keyslot;
 	const struct kdf_cost *cost = &keyslot->kdf.cost;
 	json_object *object = json_append_object(keyslots), *tokens, *types;
@@ -34,6 +36,14 @@ static void add_keyslot(json_object *keyslots, const struct header *header,
 	json_set_number(object, "cumulative_ms", audit_wait_ms(audited));
 	json_set_flag(object, "scaled", audited->own.scaled);
 	json_set_text(object, "profile", audited->own.profile);
+	json_set_flag(object, "opens", audit_opens(audited));
+	json_set_text(object, "key_file",
+		      audited->key_file ? device->boot->volume.key.path.text : NULL);
+	json_set_flag(object, "random_key", keyslot->bound && !audited->passphrase);
+	json_set_number(object, "after_grub_ms",
+			device->after_grub
+				? audit_wait_ms(audit_keyslot(device->after_grub, keyslot->number))
+				: NAN);
 }
 
 static void add_finding(json_object *findings, const struct finding *finding)
@@ -47,6 +57,42 @@ static void add_finding(json_object *findings, const struct finding *finding)
 	json_set_text(object, "fix", *finding->fix.text ? finding->fix.text : NULL);
 }
 
+/* A list without GRUB would say that GRUB does not open it, so there is none while that is unknown.
+ */
+static void add_unlockers(json_object *names, const struct audited_device *device)
+{
+	const struct volume_boot *boot = device->boot;
+
+	if (device->by_grub || boot->grub == GRUB_OPENS)
+		json_object_array_add(names, json_text("grub"));
+	else if (!boot_knows_grub(boot))
+		return;
+	if (boot->volume.by_linux && boot->named)
+		json_object_array_add(
+			names, json_text(boot->volume.in_initramfs ? "initramfs" : "system"));
+	if (boot->by_kdump)
+		json_object_array_add(names, json_text("kdump"));
+}
+
+static void add_boot(json_object *object, const struct audited_device *device)
+{
+	const struct volume_boot *boot = device->boot;
+	const char *header = boot->location.header_path.text;
+	struct line facts[BOOT_FACTS_MAX];
+	size_t count = device->header.version ? boot_facts(boot, facts) : 0;
+	json_object *array;
+
+	json_set_text(object, "name", *boot->volume.name.text ? boot->volume.name.text : NULL);
+	json_set_text(object, "header",
+		      *header && !text_equal(header, device->path) ? header : NULL);
+	json_set_flag(object, "absent", device->absent);
+	add_unlockers(json_set_array(object, "unlockers"), device);
+	json_set_number(object, "boot_ms", waits_boot_ms(device));
+	array = json_set_array(object, "boot_facts");
+	for (size_t i = 0; i < count; i++)
+		json_object_array_add(array, json_text(facts[i].text));
+}
+
 static void add_device(json_object *devices, const struct audited_device *device)
 {
 	const struct header *header = &device->header;
@@ -58,28 +104,30 @@ static void add_device(json_object *devices, const struct audited_device *device
 	json_set_text(object, "uuid", header->version ? header->uuid.text : NULL);
 	json_set_count(object, "luks_version", header->version ?: -1);
 	json_set_text(object, "error", *device->error.text ? device->error.text : NULL);
-	json_set_number(object, "wrong_passphrase_ms", audit_wrong_passphrase_ms(device));
+	json_set_number(object, "wrong_passphrase_ms", waits_wrong_passphrase_ms(device));
 	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
 	json_set_number(object, "estimated_guesses_per_s", rate);
 	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
+	add_boot(object, device);
 	array = json_set_array(object, "findings");
 	for (size_t i = 0; i < device->finding_count; i++)
 		add_finding(array, &device->findings[i]);
 	array = json_set_array(object, "keyslots");
 	for (size_t i = 0; i < device->keyslot_count; i++)
-		add_keyslot(array, header, &device->keyslots[i]);
+		add_keyslot(array, device, &device->keyslots[i]);
 }
 
 void audit_add_to_json(json_object *document, const struct audited_device *devices, size_t count)
 {
 	json_object *array = json_set_array(document, "devices");
-	struct audit_totals totals = audit_add_up(devices, count);
+	struct wait_totals totals = waits_add_up(devices, count);
 
 	for (size_t i = 0; i < count; i++)
 		add_device(array, &devices[i]);
 	json_set_number(document, "total_min_ms", totals.least_ms);
 	json_set_number(document, "total_max_ms", totals.most_ms);
 	json_set_number(document, "total_wrong_passphrase_ms", totals.wrong_passphrase_ms);
+	json_set_number(document, "boot_ms", totals.boot_ms);
 }
 
 static void copy_members(json_object *to, json_object *from, const char *keys)
@@ -115,6 +163,8 @@ static void add_csv_row(json_object *rows, json_object *device, json_object *key
 			    : number == json_get_count(keyslot, "keyslot"))
 			json_object_array_add(ids, json_text(json_get_text(finding, "id")));
 	}
+	copy_members(row, device, "name unlockers");
+	copy_members(row, keyslot, "key_file");
 }
 
 void audit_write_csv(FILE *out, json_object *document)

@@ -101,8 +101,17 @@ static void set_advice(json_object *object, const struct result *result)
 			      : NULL);
 	json_set_text(object, "profile", result->profile);
 	json_set_flag(object, "interpolated", result->interpolated);
-	json_set_flag(object, "lower_bound", kdf->serial);
+	json_set_flag(object, "lower_bound", false);
 	json_set_text(object, "args", text_or_null(args_for_cryptsetup(result).text));
+}
+
+static void set_slowdown(json_object *object, const struct slowdown *slowdown)
+{
+	json_set_number(object, "slowdown", slowdown->source ? slowdown->factor : NAN);
+	json_set_text(object, "slowdown_source", slowdown_source_name(slowdown->source));
+	json_set_text(object, "grub_version",
+		      slowdown->grub_version ? grub_version_text(slowdown->grub_version).text
+					     : NULL);
 }
 
 json_object *document_result(const struct result *result)
@@ -137,6 +146,7 @@ json_object *document_result(const struct result *result)
 	json_set_text(object, "action", result->action);
 	json_set_count(object, "key_size_bits", 8 * (int64_t)result->cost.output_length);
 	set_advice(object, result);
+	set_slowdown(object, &result->slowdown);
 	return object;
 }
 
@@ -160,6 +170,9 @@ json_object *document_model(const struct model *model)
 	json_set_number(object, "floor_ms", model->floor_ms);
 	json_set_number(object, "low_factor", model->low_factor);
 	json_set_number(object, "high_factor", model->high_factor);
+	set_slowdown(object, &model->slowdown);
+	json_set_number(object, "slowdown_range",
+			model->slowdown.source ? model->slowdown.high : NAN);
 	set_disturbance(object, model->disturbance);
 	samples = json_set_array(object, "samples");
 	for (size_t i = 0; i < model->sample_count; i++) {

@@ -14,8 +14,8 @@ struct report {
 	size_t model_count;
 	const struct model *digest;          /* or NULL */
 	struct json_object *profile_machine; /* described in place of `machine`, or NULL */
-	enum unlocker_kind unlocker;
-	double slowdown; /* 0 for none */
+	bool is_for_unknown_grub;            /* nothing tells its version */
+	double slowdown;                     /* that was given, or 0 */
 };
 
 /* How a command that reports rows or devices lays them out. */

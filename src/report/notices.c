@@ -56,9 +56,11 @@ static void notice_adjustments(const struct result *result)
 		       format_size(cell->asked_memory_kib).text,
 		       format_size(result->cost.memory_kib).text);
 	if (result->adjusted_time)
-		notice("%s takes %s at the least cost, instead of the %starget of %s.",
+		notice("%s takes %s at the %s, instead of the %starget of %s.",
 		       kdf_describe(cell->kdf, &result->cost).text,
 		       format_time(result->predicted_ms).text,
+		       result->cost.t_cost > result->least.t_cost ? "published minimum"
+								  : "least cost",
 		       cell->default_target ? "default " : "", format_time(cell->target_ms).text);
 	if (result->profile && cell->relied_on)
 		notice("the cost is for the machine in %s%s.", result->profile,
@@ -89,17 +91,70 @@ static void notice_unless_repeated(const struct line *text, struct line *last)
 	*last = *text;
 }
 
-void notice_unlocker(enum unlocker_kind unlocker, double slowdown, bool uses_argon2)
+static struct line describe_slowdown(const struct model *model)
 {
-	if (slowdown)
-		notice("times are multiplied by --slowdown %g.", slowdown);
-	if (unlocker != UNLOCKER_GRUB)
+	const struct slowdown *slowdown = &model->slowdown;
+	struct label grub = grub_name(slowdown->grub_version);
+
+	if (slowdown->source == SLOWDOWN_GIVEN)
+		return line_printf("times are multiplied by --slowdown %g%s%s.", slowdown->factor,
+				   model->profile ? ", as recorded in " : "", model->profile ?: "");
+	if (slowdown->source == SLOWDOWN_MEASURED)
+		return line_printf(
+			"times of %s are for %s, from grub-fstest:\n%.2g times as long as "
+			"in %s.",
+			model->kdf->name, grub.text, slowdown->factor, model->kdf->library->name);
+	return line_printf(
+		"times of %s are an estimate for %s:\n%.2g times as long as in %s, and "
+		"likely from %.2g to %.2g times.\nTo be sure, time one boot and give the "
+		"factor as --slowdown.",
+		model->kdf->name, grub.text, slowdown->factor, model->kdf->library->name,
+		slowdown->factor * slowdown->low, slowdown->factor * slowdown->high);
+}
+
+static void notice_slowdowns(const struct report *report)
+{
+	for (const struct model *model = report->models;
+	     model && model < report->models + report->model_count; model++) {
+		bool is_new = model->slowdown.source &&
+			      !(report->slowdown && model->slowdown.source == SLOWDOWN_GIVEN);
+
+		for (const struct model *earlier = report->models; is_new && earlier < model;
+		     earlier++)
+			is_new = !earlier->slowdown.source ||
+				 !text_equal(describe_slowdown(earlier).text,
+					     describe_slowdown(model).text);
+		if (is_new)
+			notice("%s", describe_slowdown(model).text);
+	}
+	if (report->slowdown)
+		notice("times are multiplied by --slowdown %g.", report->slowdown);
+}
+
+void notice_system(const struct system *system)
+{
+	if (system->root.problem_count)
+		notice("%s.", system_problem(system).text);
+}
+
+void notice_boot(const struct system *system, const struct volume_boot *boot)
+{
+	struct line facts[BOOT_FACTS_MAX];
+	size_t count = boot_facts(boot, facts);
+
+	notice_system(system);
+	if (!boot->named && system->root_was_named)
+		notice("the configuration in %s/ does not name this volume.",
+		       system->root.directory.text);
+	for (size_t i = 0; i < count; i++)
+		notice("%s", facts[i].text);
+}
+
+void notice_unlocker(const struct report *report, bool uses_argon2)
+{
+	notice_slowdowns(report);
+	if (!report->is_for_unknown_grub)
 		return;
-	if (!slowdown)
-		notice("times are a lower bound for GRUB: they are libgcrypt's on one thread, and "
-		       "users report\n"
-		       "7 to 20 times as long at boot. Time one boot, then give the factor as "
-		       "--slowdown.");
 	if (uses_argon2)
 		notice("GRUB 2.06 and 2.12 open only PBKDF2 keyslots; Argon2 needs 2.14. Its "
 		       "memory ceiling depends\n"
@@ -129,6 +184,6 @@ void notice_results(const struct report *report)
 		disturbance |= result->disturbance;
 		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
 	}
-	notice_unlocker(report->unlocker, report->slowdown, uses_argon2);
+	notice_unlocker(report, uses_argon2);
 	notice_disturbance(disturbance);
 }

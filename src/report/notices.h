@@ -12,7 +12,11 @@ void notice_machine(const struct machine *machine);
 void notice_disturbance(unsigned int disturbance);
 
 /* Says what the times mean, and what GRUB can open. */
-void notice_unlocker(enum unlocker_kind unlocker, double slowdown, bool uses_argon2);
+void notice_unlocker(const struct report *report, bool uses_argon2);
+
+/* Says what could not be read of a system. The second also says how that opens a volume. */
+void notice_system(const struct system *system);
+void notice_boot(const struct system *system, const struct volume_boot *boot);
 
 /* Says what gave way, what is weak and, in a grid, why a cell has no cost. Then the two above. */
 void notice_results(const struct report *report);

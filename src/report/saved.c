@@ -59,6 +59,22 @@ static unsigned int read_disturbance(json_object *object)
 	return disturbance;
 }
 
+static void read_slowdown(struct reader *reader, struct slowdown *out)
+{
+	const char *name = json_get_text(reader->object, "slowdown_source");
+
+	if (!json_object_object_get(reader->object, "slowdown"))
+		return;
+	out->source = SLOWDOWN_GIVEN;
+	for (enum slowdown_source source = SLOWDOWN_GIVEN; source < SLOWDOWN_SOURCES; source++)
+		if (text_equal(name, slowdown_source_name(source)))
+			out->source = source;
+	out->factor = number(reader, "slowdown", 1e-6, 1e6);
+	out->high = fmax(number_or_zero(reader, "slowdown_range", 1e3), 1);
+	out->low = 1 / out->high;
+	out->grub_version = grub_parse_version(json_get_text(reader->object, "grub_version"));
+}
+
 const char *saved_model(json_object *object, struct model *out)
 {
 	struct reader reader = { object, NULL };
@@ -80,6 +96,7 @@ const char *saved_model(json_object *object, struct model *out)
 	out->floor_ms = number_or_zero(&reader, "floor_ms", NUMBER_MAX);
 	out->low_factor = number(&reader, "low_factor", 0, 1);
 	out->high_factor = number(&reader, "high_factor", 1, 1e30);
+	read_slowdown(&reader, &out->slowdown);
 	return reader.bad_key;
 }
 

@@ -48,6 +48,16 @@ static void limit_memory(void *context, struct memory_room *room)
 	}
 }
 
+static void adopt(const struct profile *profile, json_object *saved, const struct kdf *kdf,
+		  struct model *model)
+{
+	model->kdf = kdf;
+	model->profile = profile->path;
+	/* GRUB's factor says nothing about Linux, nor Linux's about GRUB. */
+	if (json_get_flag(saved, "serial") != kdf->serial)
+		model->slowdown = (struct slowdown){ 0 };
+}
+
 /* Reads the next model of `kdf`, from `*index` on. */
 static bool next_model(const struct profile *profile, const struct kdf *kdf, size_t *index,
 		       struct model *out)
@@ -56,8 +66,7 @@ static bool next_model(const struct profile *profile, const struct kdf *kdf, siz
 		json_object *object = json_object_array_get_idx(profile->models, (*index)++);
 
 		if (saved_model_is_of(object, kdf) && !saved_model(object, out)) {
-			out->kdf = kdf;
-			out->profile = profile->path;
+			adopt(profile, object, kdf, out);
 			return true;
 		}
 	}
@@ -164,8 +173,7 @@ static bool find_digest(const struct profile *profile, const struct cell *cell, 
 
 	if (!saved_model_is_of(digest, cell->kdf) || saved_model(digest, out))
 		return false;
-	out->kdf = cell->kdf;
-	out->profile = profile->path;
+	adopt(profile, digest, cell->kdf, out);
 	return true;
 }
 
@@ -193,6 +201,11 @@ static int model_of(const struct profile *profile, const struct cell *cell, stru
 	return 0;
 }
 
+static double slowed_ms(const struct model *model, uint32_t t_cost)
+{
+	return model_predict_ms(model, t_cost) * slowdown_factor(&model->slowdown);
+}
+
 /* The model of the machine that is slowest at this cell. */
 static int slowest_model(void *context, const struct cell *cell, struct model *out)
 {
@@ -205,9 +218,11 @@ static int slowest_model(void *context, const struct cell *cell, struct model *o
 
 		if (r < 0)
 			return r;
+		if (profiles->ignores_slowdowns)
+			model.slowdown = (struct slowdown){ 0 };
 		t_cost = isnan(cell->target_ms) ? cell->cost.t_cost
 						: model_t_cost_within(&model, cell->target_ms);
-		if (i == 0 || model_predict_ms(&model, t_cost) > model_predict_ms(out, t_cost))
+		if (i == 0 || slowed_ms(&model, t_cost) > slowed_ms(out, t_cost))
 			*out = model;
 	}
 	return 0;

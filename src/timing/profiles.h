@@ -11,6 +11,7 @@ struct profiles {
 		json_object *document, *machine, *models;
 	} all[TEXTS_MAX];
 	size_t count;
+	bool ignores_slowdowns; /* those that the profiles record */
 };
 
 int profiles_load(const struct texts *paths, struct profiles *out);

@@ -70,7 +70,9 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 		cell->floor_to_fit_kib = cell->floor_for_time_kib = spec->min_memory_kib;
 	} else if (cell->relied_on && cell->default_memory) {
 		cell->floor_to_fit_kib = DEFAULT_MEMORY_FLOOR_KIB;
-		cell->floor_for_time_kib = cell->default_target ? 0 : DEFAULT_MEMORY_FLOOR_KIB;
+		cell->floor_for_time_kib = cell->default_target && !spec->memory_follows_time
+						   ? 0
+						   : DEFAULT_MEMORY_FLOOR_KIB;
 	}
 }
 

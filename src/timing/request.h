@@ -25,6 +25,7 @@ struct cost_spec {
 	enum rounding rounding;
 	double tolerance; /* a fraction of the target */
 	bool allow_slower, allow_disturbed, verify;
+	bool memory_follows_time; /* a default size gives way to a default target too */
 	struct cost_use use;
 };
 

@@ -15,6 +15,9 @@ int timings_open(const struct timing_spec *spec, struct timings *out)
 	out->here = (struct this_machine){ .machine = &out->machine,
 					   .verbose = spec->verbose,
 					   .max_time_ms = spec->max_time_ms };
+	out->grub = (struct grub_speed){ .foreign_root = spec->system->root.directory.text,
+					 .is_this_machine = !spec->profiles.count };
+	out->profiles.ignores_slowdowns = spec->slowdown;
 	out->source = spec->profiles.count ? profiles_source(&out->profiles)
 					   : this_machine_source(&out->here);
 	return profiles_load(&spec->profiles, &out->profiles);
@@ -35,7 +38,12 @@ bool timings_are_of_this_machine(const struct timings *timings)
 
 struct unlocker timings_unlocker(const struct timings *timings)
 {
-	struct unlocker unlocker = unlocker_new(timings->spec.unlocker);
+	return timings_unlocker_of_kind(timings, timings->spec.unlocker);
+}
+
+struct unlocker timings_unlocker_of_kind(const struct timings *timings, enum unlocker_kind kind)
+{
+	struct unlocker unlocker = unlocker_new(kind, timings->spec.boot);
 
 	timings->source.limit_boot_memory(timings->source.times.context, &unlocker.room);
 	unlocker_limit_memory(timings->spec.unlock_memory_kib, &unlocker.room);
@@ -69,18 +77,46 @@ static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_
 	return room.kib;
 }
 
+static const struct grub_build *grub_build(const struct timings *timings)
+{
+	return timings->spec.boot ? &timings->spec.boot->grub_build
+				  : &timings->spec.system->grub.build;
+}
+
+/* `recorded` is a profile's. It holds unless it is for another GRUB than the system has. */
+static struct slowdown slowdown_of(struct timings *timings, const struct kdf *kdf,
+				   const struct slowdown *recorded)
+{
+	/* Only --root says that the system here is the one that a profile is for. */
+	bool knows_build = timings->source.is_this_one || timings->spec.boot ||
+			   timings->spec.system->root_was_named;
+	const struct grub_build unknown = { 0 },
+				*build = knows_build ? grub_build(timings) : &unknown;
+
+	if (timings->spec.slowdown)
+		return (struct slowdown){ SLOWDOWN_GIVEN, timings->spec.slowdown, 1, 1, 0 };
+	if (recorded->source && (!recorded->grub_version || !build->version ||
+				 recorded->grub_version == build->version))
+		return *recorded;
+	return kdf->serial ? grub_speed_slowdown(&timings->grub, build, kdf)
+			   : (struct slowdown){ 0 };
+}
+
 int timings_model(struct timings *timings, const struct cell *cell, struct model *out)
 {
 	const struct timing_source *times = &timings->source.times;
+	struct slowdown slowdown = slowdown_of(timings, cell->kdf, &(struct slowdown){ 0 });
 	struct cell unslowed = *cell;
 	int r;
 
-	unslowed.longest_ms /= fmax(timings->spec.slowdown, 1);
+	unslowed.longest_ms /= fmax(slowdown_factor(&slowdown), 1);
 	r = times->model(times->context, &unslowed, out);
-	if (r == 0 && !model_list_find(&timings->used, cell))
+	if (r < 0)
+		return r;
+	out->slowdown = slowdown_of(timings, cell->kdf, &out->slowdown);
+	if (!model_list_find(&timings->used, cell))
 		r = model_list_add(&timings->used, out);
-	if (r == 0)
-		model_stretch(out, timings->spec.slowdown ?: 1);
+	model_stretch(out, slowdown_factor(&out->slowdown));
 	return r;
 }
 
@@ -93,8 +129,13 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 		       double expected_ms, struct sample *out_sample)
 {
 	const struct timing_source *times = &((struct timings *)context)->source.times;
+	struct slowdown slowdown = slowdown_of(context, kdf, &(struct slowdown){ 0 });
+	double factor = slowdown_factor(&slowdown);
+	int r = times->run(times->context, kdf, cost, expected_ms / factor, out_sample);
 
-	return times->run(times->context, kdf, cost, expected_ms, out_sample);
+	if (r == 0)
+		sample_stretch(out_sample, factor);
+	return r;
 }
 
 struct timing_source timings_source(struct timings *timings)
@@ -115,8 +156,10 @@ void timings_complete_profile(struct timings *timings)
 		for_keyslots |= timings->used.all[i].kdf->library->hides_output ||
 				timings->used.all[i].kdf->serial;
 	if (for_keyslots && timings_unlock_kdf(timings, KDF_PBKDF2, "sha256", &cell.kdf) == 0 &&
-	    timings->source.digest_model(timings->source.times.context, &cell, &model) == 0)
+	    timings->source.digest_model(timings->source.times.context, &cell, &model) == 0) {
 		timings->digest = model;
+		timings->digest.slowdown = slowdown_of(timings, cell.kdf, &model.slowdown);
+	}
 	activity_end();
 }
 
@@ -132,7 +175,8 @@ struct report timings_report(const struct timings *timings, const struct result 
 		.model_count = timings->used.count,
 		.digest = timings->digest.kdf ? &timings->digest : NULL,
 		.profile_machine = profiles_machine(&timings->profiles, timings->used.all),
-		.unlocker = timings->spec.unlocker,
+		.is_for_unknown_grub =
+			timings->spec.unlocker == UNLOCKER_GRUB && !grub_build(timings)->version,
 		.slowdown = timings->spec.slowdown,
 	};
 }

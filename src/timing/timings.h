@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/formats.h"
+#include "timing/grub_speed.h"
 #include "timing/profiles.h"
 #include "timing/this_machine.h"
 #include "timing/unlock_kdfs.h"
@@ -9,7 +10,9 @@
 /* Whose unlock time is wanted. A number that is 0 sets no limit and no factor. */
 struct timing_spec {
 	enum unlocker_kind unlocker;
-	struct texts profiles; /* none for this machine */
+	const struct system *system;    /* whose GRUB is meant, where no volume tells */
+	const struct volume_boot *boot; /* of the volume, or NULL */
+	struct texts profiles;          /* none for this machine */
 	uint64_t unlock_memory_kib;
 	double slowdown;
 	double max_time_ms;
@@ -26,6 +29,7 @@ struct timings {
 	struct this_machine here;
 	struct profiles profiles;
 	struct unlock_kdfs kdfs;
+	struct grub_speed grub;
 	struct model_list used; /* before the slowdown */
 	struct model digest;    /* without a KDF until timings_complete_profile() */
 };
@@ -44,6 +48,7 @@ int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const ch
 
 /* The program that unlocks, with the memory that it has at boot. */
 struct unlocker timings_unlocker(const struct timings *timings);
+struct unlocker timings_unlocker_of_kind(const struct timings *timings, enum unlocker_kind kind);
 
 /* Whether an unlock here and now shows the time that is being predicted. */
 bool timings_are_of_this_machine(const struct timings *timings);

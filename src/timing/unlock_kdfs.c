@@ -26,15 +26,16 @@ int unlock_kdfs_find(struct unlock_kdfs *known, enum unlocker_kind unlocker, enu
 	bool pbkdf2 = family == KDF_PBKDF2;
 	struct label name = pbkdf2 ? label_printf("pbkdf2-%s", hash)
 				   : label_printf("%s", keyslot_type_name(family));
+	bool serial = unlocker == UNLOCKER_GRUB;
+	/* GRUB's code comes from libgcrypt, so that is the nearest. */
+	const struct kdf *nearest =
+		serial ? registry_find(keyslot_type_name(family), "libgcrypt") : NULL;
 	const struct kdf *base =
-		registry_find(keyslot_type_name(family),
-			      unlocker == UNLOCKER_GRUB ? "libgcrypt" : "libcryptsetup");
+		nearest ?: registry_find(keyslot_type_name(family), "libcryptsetup");
 	size_t index = 0;
 
-	if (!base)
-		return fail(-EINVAL, "--unlocker grub is timed through libgcrypt, and this build "
-				     "was made without it");
-	while (index < known->count && !text_equal(known->names[index].text, name.text))
+	while (index < known->count && !(text_equal(known->names[index].text, name.text) &&
+					 known->kdfs[index].serial == serial))
 		index++;
 	if (index == UNLOCK_KDFS_MAX)
 		return fail(-EINVAL, "at most %d different KDFs can be timed at once",
@@ -47,6 +48,9 @@ int unlock_kdfs_find(struct unlock_kdfs *known, enum unlocker_kind unlocker, enu
 	known->kdfs[index] = *base;
 	known->kdfs[index].name = known->names[index].text;
 	known->kdfs[index].hash = pbkdf2 ? known->names[index].text + strlen("pbkdf2-") : NULL;
-	known->kdfs[index].serial = unlocker == UNLOCKER_GRUB;
+	known->kdfs[index].serial = serial;
+	/* Only libgcrypt can run lanes in turn. One lane takes as long. */
+	if (serial && !nearest)
+		known->kdfs[index].max_threads = 1;
 	return unlock_kdfs_restrict(&known->kdfs[index]);
 }

@@ -19,6 +19,7 @@ LAYERS = [
     "calibrate",
     "measure",
     "luks",
+    "system",
     "audit",
     "report",
     "timing",

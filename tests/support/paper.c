@@ -19,7 +19,7 @@ void paper_init(struct paper *paper, enum unlocker_kind unlocker, uint64_t mib)
 {
 	*paper = (struct paper){
 		.header.version = 2,
-		.policy = { .unlocker = unlocker_new(unlocker),
+		.policy = { .unlocker = unlocker_new(unlocker, NULL),
 			    .target_ms = NAN,
 			    .tolerance = 0.1 },
 		.stored.token = -1,

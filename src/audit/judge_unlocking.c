@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Whether one program opens each keyslot, and how soon. */
+#include <math.h>
+
+#include "audit/judge.h"
+#include "audit/waits.h"
+#include "base/units.h"
+
+#define BEHIND_FACTOR 3
+#define BEHIND_LEAST_MS 200
+
+/* Without a time, typical speeds still tell a slow keyslot from a fast one. */
+static double weight_ms(const struct audited_keyslot *audited)
+{
+	const struct kdf_cost *cost = &audited->keyslot.kdf.cost;
+
+	if (!isnan(audit_attempt_ms(audited)))
+		return audit_attempt_ms(audited);
+	return cost->t_cost *
+	       (cost->memory_kib ? (double)cost->memory_kib / KIB_PER_MIB / MAX(cost->threads, 1)
+				 : 0.001);
+}
+
+static bool can_prefer(const struct judge *judge, const struct keyslot *keyslot)
+{
+	return judge->device->header.version == 2 && judge->unlocker->rules->honours_prefer &&
+	       keyslot->priority != PRIORITY_PREFER;
+}
+
+static void judge_blocked(struct judge *judge, const struct keyslot *keyslot,
+			  const struct keyslot *blocker)
+{
+	struct remedy remedy = { REMEDY_LOWER, blocker->number };
+
+	if (!blocker->bound)
+		remedy = NO_REMEDY;
+	else if (can_prefer(judge, keyslot) && blocker->priority != PRIORITY_PREFER)
+		remedy = (struct remedy){ REMEDY_PREFER, keyslot->number };
+	judge_report(
+		judge, FINDING_BLOCKED, keyslot->number,
+		line_printf("Keyslot %d is never tried: the search ends at keyslot %d, which %s.",
+			    keyslot->number, blocker->number,
+			    blocker->bound ? "does not fit in memory"
+					   : "is unbound. GRUB before 2.12 stops there"),
+		remedy);
+}
+
+static void judge_wait(struct judge *judge, const struct audited_keyslot *audited, double before_ms)
+{
+	const struct keyslot *keyslot = &audited->keyslot;
+	struct line message =
+		line_printf("Keyslot %d waits behind much slower keyslots", keyslot->number);
+	bool has_order =
+		judge->device->header.version == 2 && judge->unlocker->rules->honours_prefer;
+
+	if (before_ms < fmax(BEHIND_FACTOR * weight_ms(audited), BEHIND_LEAST_MS))
+		return;
+	if (!isnan(audit_wait_ms(audited)))
+		line_append(&message, ", for %s before its own %s", format_time(before_ms).text,
+			    format_time(audited->own.ms).text);
+	line_append(&message, has_order ? "." : ". No priority changes that order.");
+	judge_report(judge, FINDING_WAITS_BEHIND, keyslot->number, message,
+		     has_order ? (struct remedy){ REMEDY_PREFER, keyslot->number } : NO_REMEDY);
+}
+
+static void judge_too_large(struct judge *judge, const struct audited_keyslot *audited)
+{
+	const struct keyslot *keyslot = &audited->keyslot;
+	const struct memory_room *room = &judge->unlocker->room;
+
+	/* GRUB goes on to the next keyslot, so nothing has to be weakened for its sake. */
+	judge_report(judge, FINDING_TOO_LARGE, keyslot->number,
+		     line_printf("Keyslot %d needs %s, but %s leaves %s.", keyslot->number,
+				 format_size(keyslot->kdf.cost.memory_kib).text, room->limit.text,
+				 format_size(room->kib).text),
+		     audited->skipped ? NO_REMEDY
+				      : (struct remedy){ REMEDY_LOWER, keyslot->number });
+}
+
+static void judge_for_grub(struct judge *judge, const struct keyslot *keyslot)
+{
+	const struct unlocker *grub = judge->unlocker;
+	const char *missing = unlocker_missing_hash(grub, keyslot);
+	bool is_digests = missing == keyslot->digest_hash.text;
+	struct remedy rehash = { REMEDY_REHASH, keyslot->number };
+
+	if (keyslot->kdf.family != KDF_PBKDF2 && !grub->boot->grub_build.has_argon2)
+		judge_report(
+			judge, FINDING_GRUB_ARGON2, keyslot->number,
+			line_printf("Keyslot %d uses Argon2, which GRUB cannot open before version "
+				    "2.14.",
+				    keyslot->number),
+			NO_REMEDY);
+	if (missing)
+		judge_report(judge, FINDING_GRUB_HASH, keyslot->number,
+			     line_printf("%s %d uses the hash %s, which %s does not have.%s",
+					 is_digests ? "The digest behind keyslot" : "Keyslot",
+					 keyslot->number, missing,
+					 grub->boot->grub_build.version ? grub->name.text
+									: "GRUB before 2.14",
+					 is_digests ? " Only a reencryption changes that." : ""),
+			     is_digests || keyslot->kdf.family != KDF_PBKDF2 ? NO_REMEDY : rehash);
+}
+
+static void judge_for_linux(struct judge *judge, const struct audited_keyslot *audited)
+{
+	const struct volume_boot *boot = judge->unlocker->boot;
+	const struct keyslot *keyslot = &audited->keyslot;
+	uint64_t memory_kib = keyslot->kdf.cost.memory_kib,
+		 reserved_kib = boot->kernel.crashkernel_kib;
+
+	if (boot_is_fips(boot) && memory_kib && keyslot->bound)
+		judge_report(judge, FINDING_FIPS_KDF, keyslot->number,
+			     line_printf("Keyslot %d uses Argon2, which FIPS mode does not allow.",
+					 keyslot->number),
+			     (struct remedy){ REMEDY_LOWER, keyslot->number });
+	/* A crash dump is no reason to weaken a key, so this has no fix. */
+	if (boot->by_kdump && reserved_kib && audited == waits_usual_keyslot(judge->stage) &&
+	    memory_kib > kdf_room_within(reserved_kib))
+		judge_report(
+			judge, FINDING_KDUMP_MEMORY, keyslot->number,
+			line_printf("Keyslot %d needs %s, and kdump has %s in all, so it cannot "
+				    "save a crash dump on this volume. Raise crashkernel=, or dump "
+				    "elsewhere.",
+				    keyslot->number, format_size(memory_kib).text,
+				    format_size(reserved_kib).text),
+			NO_REMEDY);
+}
+
+static void judge_crypttab(struct judge *judge)
+{
+	const struct volume_boot *boot = judge->unlocker->boot;
+	const struct key_file *key = &boot->volume.key;
+	const struct audited_device *stage = judge->stage;
+	int only = judge->unlocker->only_keyslot;
+
+	if (only >= 0 && !(stage->keyslot_count && stage->keyslots[0].tried))
+		judge_report(
+			judge, FINDING_CRYPTTAB_KEYSLOT, -1,
+			line_printf("%s has only keyslot %d tried, and that holds no key of this "
+				    "volume.",
+				    boot->volume.origin.text, only),
+			NO_REMEDY);
+	else if (stage->key_file.opens_nothing)
+		judge_report(judge, FINDING_KEY_FILE, -1,
+			     line_printf("The key file %s opens no keyslot that the boot tries.",
+					 key->path.text),
+			     NO_REMEDY);
+}
+
+static void judge_grub_opens(struct judge *judge)
+{
+	const struct audited_device *stage = judge->stage;
+	const struct keyslot *bound = NULL;
+	bool can_add = true;
+
+	for (const struct audited_keyslot *audited = stage->keyslots;
+	     audited < stage->keyslots + stage->keyslot_count; audited++) {
+		if (audit_opens(audited) && !audit_is_past_grub(stage, audited))
+			return;
+		bound = audited->keyslot.bound ? &audited->keyslot : bound;
+		can_add &= audited->keyslot.bound || !judge->unlocker->rules->stops_at_unbound;
+	}
+	if (bound)
+		judge_report(judge, FINDING_GRUB_CANNOT_OPEN, -1,
+			     line_printf("%s can open none of the keyslots.",
+					 judge->unlocker->name.text),
+			     can_add && unlocker_has_hash(judge->unlocker, bound->digest_hash.text)
+				     ? (struct remedy){ REMEDY_ADD_KEY, -1 }
+				     : NO_REMEDY);
+}
+
+static void judge_keyslot(struct judge *judge, const struct audited_keyslot *audited,
+			  double before_ms)
+{
+	const struct keyslot *blocker = header_keyslot(&judge->stage->header, audited->blocker);
+	bool is_grub = judge->unlocker->kind == UNLOCKER_GRUB;
+	bool is_typed = audited->passphrase && judge_owns(judge, audited);
+
+	if (is_grub && !is_typed)
+		return;
+	if (is_grub)
+		judge_for_grub(judge, &audited->keyslot);
+	else
+		judge_for_linux(judge, audited);
+	if (!audited->fits)
+		judge_too_large(judge, audited);
+	if (!audited->tried || audited->direct || !audited->fits || !audited->supported)
+		return;
+	if (blocker && (audited->passphrase || audited->unattended))
+		judge_blocked(judge, &audited->keyslot, blocker);
+	else if (is_typed || audited->unattended)
+		judge_wait(judge, audited, before_ms);
+}
+
+void judge_unlocking(struct judge *judge)
+{
+	const struct audited_device *stage = judge->stage;
+	double before_ms = 0;
+
+	for (size_t i = 0; i < stage->keyslot_count; i++) {
+		judge_keyslot(judge, &stage->keyslots[i], before_ms);
+		before_ms += weight_ms(&stage->keyslots[i]);
+	}
+	if (judge->unlocker->kind == UNLOCKER_GRUB)
+		judge_grub_opens(judge);
+	else
+		judge_crypttab(judge);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/reading.h"
+
+#include <sys/stat.h>
+
+#include "base/activity.h"
+#include "luks/key_file.h"
+#include "luks/snapshot.h"
+
+/* A header can ask for years of work. This is some minutes of either KDF. */
+#define TRIAL_KIB_PASSES_MAX (200.0 * KIB_PER_GIB)
+#define TRIAL_ITERATIONS_MAX 200000000
+
+static bool can_try(const struct keyslot *keyslot, uint64_t room_kib)
+{
+	const struct kdf_cost *cost = &keyslot->kdf.cost;
+
+	return cost->memory_kib <= room_kib && cost->t_cost <= TRIAL_ITERATIONS_MAX &&
+	       keyslot->digest_iterations <= TRIAL_ITERATIONS_MAX &&
+	       (double)cost->memory_kib * cost->t_cost <= TRIAL_KIB_PASSES_MAX;
+}
+
+static void try_key(const struct snapshot *snapshot, const struct secret *key, uint64_t room_kib,
+		    struct audited_device *device)
+{
+	struct unlocker unlocker = unlocker_new(UNLOCKER_HOST, device->boot);
+	const struct keyslot *order[KEYSLOTS_MAX];
+	size_t count = unlocker_order_tried(&unlocker, &snapshot->header, order);
+	bool tried_all = true;
+
+	for (size_t i = 0; i < count && !device->key_file.keyslots; i++) {
+		CLEANUP(secret_free) struct secret volume_key = { 0 };
+		double ms;
+		int r;
+
+		activity_begin(
+			label_printf("trying the key file on keyslot %d", order[i]->number).text,
+			0);
+		r = can_try(order[i], room_kib)
+			    ? snapshot_unlock(snapshot, order[i], key, &volume_key, &ms)
+			    : -ENOMEM;
+		tried_all &= r == 0 || r == -EPERM;
+		if (r == 0)
+			device->key_file.keyslots = 1U << order[i]->number;
+	}
+	device->key_file.opens_nothing = tried_all && !device->key_file.keyslots;
+	device->key_file.is_past_grub =
+		!unlocker_grub_takes_key(device->boot, key->data, key->length);
+}
+
+static void try_key_file(const struct snapshot *snapshot, uint64_t room_kib,
+			 struct audited_device *device)
+{
+	const struct volume_boot *boot = device->boot;
+	CLEANUP(secret_free) struct secret key = { 0 };
+	struct stat file;
+
+	/* systemd also takes a key from a socket, which is not ours to ask. */
+	if (stat(boot->key_path.text, &file) < 0 || !S_ISREG(file.st_mode))
+		return;
+	secret_protect_process();
+	if (key_file_read(boot->key_path.text, boot->volume.key.offset, boot->volume.key.size,
+			  false, &key) == 0)
+		try_key(snapshot, &key, room_kib, device);
+}
+
+int reading_take(const struct system *system, bool tries_key_file, uint64_t room_kib,
+		 struct audited_device *device, struct header *out)
+{
+	CLEANUP(device_close) struct device file = DEVICE_CLOSED;
+	CLEANUP(snapshot_free) struct snapshot snapshot = { 0 };
+	int r = device_open(device->boot->location.header_path.text, DEVICE_LOOK, &file);
+
+	if (r == 0)
+		r = snapshot_take(&file, &snapshot);
+	if (r < 0)
+		return r;
+	*out = header_copy(&snapshot.header);
+	device->being_written = device_is_being_written(&file);
+	device->in_use = out->version == 1 && device_is_in_use(device->boot->location.path.text);
+	boot_describe(system, device->boot->location, out, device->boot);
+	if (tries_key_file)
+		try_key_file(&snapshot, room_kib, device);
+	return 0;
+}

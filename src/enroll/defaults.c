@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "enroll/defaults.h"
+
+#include <strings.h>
+
+#include "base/message.h"
+#include "report/notices.h"
+
+/* LUKS2 takes no fewer iterations, and nobody waits for as many passes. */
+#define PBKDF2_ITERATIONS_MIN 1000
+
+bool defaults_cost_is_argon2s(const struct cost_spec *cost)
+{
+	return cost->memory_kib.count || cost->m_cost.count || cost->min_memory_kib ||
+	       list_first(&cost->t_cost, UINT64_MAX) < PBKDF2_ITERATIONS_MIN ||
+	       list_first(&cost->threads, 1) > 1;
+}
+
+/* The hash that the keyslot has now is one that the core image holds. */
+static const char *pbkdf2_keeping_hash(const struct job *job)
+{
+	static const char *const kdfs[] = { "pbkdf2-sha1", "pbkdf2-sha512" };
+	const struct keyslot *old = holding_reference(&job->holding);
+
+	/* FIPS mode takes no SHA-1 for a new keyslot. */
+	for (size_t i = boot_is_fips(&job->boot); job->retunes && i < ARRAY_SIZE(kdfs); i++)
+		if (strcasecmp(kdfs[i] + strlen("pbkdf2-"), old->kdf.hash.text) == 0)
+			return kdfs[i];
+	return "pbkdf2-sha256";
+}
+
+/* A cost that is Argon2's stays so. The policy then says why that cannot be written. */
+static int choose_kdf(struct job *job)
+{
+	struct unlocker unlocker = unlocker_new(job->spec.timing.unlocker, &job->boot);
+	struct cost_spec *cost = &job->spec.cost;
+	bool is_for_grub = unlocker.kind == UNLOCKER_GRUB;
+	bool grub_was_named = is_for_grub && job->spec.consent.unlocker;
+	int r;
+
+	if (!cost->kdfs && (grub_was_named ||
+			    (unlocker_needs_pbkdf2(&unlocker) && !defaults_cost_is_argon2s(cost))))
+		cost->kdfs = pbkdf2_keeping_hash(job);
+	else if (!cost->kdfs)
+		cost->kdfs = "argon2id";
+	cost->memory_follows_time = is_for_grub && !grub_was_named;
+	r = job_make_request(job);
+	return r < 0 ? r : job_fit_memory(job);
+}
+
+int defaults_turn_to_grub(struct job *job)
+{
+	job->spec.timing.unlocker = UNLOCKER_GRUB;
+	job->spec.cost.kdfs = job->named_kdfs;
+	return choose_kdf(job);
+}
+
+int defaults_follow_system(struct job *job)
+{
+	const struct secret *key = &job->volume.passphrase;
+	bool by_grub = job->boot.grub == GRUB_OPENS && !job->spec.consent.unlocker;
+	bool may_be_typed = unlocker_grub_takes_key(&job->boot, key->data, key->length);
+
+	notice_boot(job->spec.system, &job->boot);
+	if (by_grub && may_be_typed)
+		return defaults_turn_to_grub(job);
+	if (by_grub) {
+		notice("this key cannot be typed at GRUB's prompt, so its keyslot is for Linux "
+		       "alone.");
+		job->spec.consent.unlocker = true;
+	} else if (job->boot.grub == GRUB_OPENS && job->spec.timing.unlocker == UNLOCKER_HOST) {
+		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
+	}
+	return job->spec.timing.unlocker == UNLOCKER_GRUB || boot_is_fips(&job->boot)
+		       ? choose_kdf(job)
+		       : 0;
+}

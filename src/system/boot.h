@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "luks/header.h"
+#include "system/locate.h"
+
+enum grub_verdict {
+	GRUB_UNKNOWN,
+	GRUB_SUSPECTED, /* it is not known, and some sign says that it does */
+	GRUB_DOES_NOT_OPEN,
+	GRUB_OPENS,
+};
+
+/* How a system opens one volume. Only its location is known if the system does not name it. */
+struct volume_boot {
+	struct location location;
+	bool named;
+	struct named_volume volume; /* its origin is a path that the user can find */
+	struct line key_path;       /* for this process, or "" if the key file cannot be read */
+	enum grub_verdict grub;
+	struct line grub_reason; /* a clause that names the files */
+	struct grub_build grub_build;
+	bool grub_reads_keys;
+	bool by_kdump;
+	struct kernel_settings kernel;
+};
+
+void boot_describe(const struct system *system, struct location location,
+		   const struct header *header, struct volume_boot *out);
+
+static inline bool boot_knows_grub(const struct volume_boot *boot)
+{
+	return boot->grub == GRUB_OPENS || boot->grub == GRUB_DOES_NOT_OPEN;
+}
+
+static inline int boot_pinned_keyslot(const struct volume_boot *boot)
+{
+	return boot->named ? boot->volume.keyslot : -1;
+}
+
+static inline bool boot_is_fips(const struct volume_boot *boot)
+{
+	return *boot->kernel.fips_origin.text;
+}
+
+#define BOOT_FACTS_MAX 6
+
+/* What was found and in which file, as sentences. Returns their count. */
+size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX]);

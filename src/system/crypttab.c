@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/crypttab.h"
+
+#include "system/words.h"
+
+#define INITRAMFS_CRYPTTAB "/etc/crypttab.initramfs"
+
+/* Where systemd looks for the key of a line that names none. */
+static void find_implied_key(const struct root *root, struct named_volume *volume)
+{
+	struct line path = line_printf("/etc/cryptsetup-keys.d/%s.key", volume->name.text);
+
+	if (!*volume->key.path.text && root_has(root, path.text))
+		volume->key.path = path;
+}
+
+static int parse_line(const struct table_line *line, const char *path, struct named_volume *out)
+{
+	const char *device = line->fields[1].text;
+
+	/* The escapes in a path under /dev/disk are part of the name. */
+	*out = named_volume_new(text_starts_with(device, "/dev/disk/") && strstr(device, "\\x")
+					? device
+					: words_unescape(device).text,
+				path);
+	if (line->too_long || (out->device.kind == NAME_PATH && *device != '/'))
+		*out->device.value.text = '\0';
+	if (line->too_long)
+		return fail(-EINVAL, "a field is longer than %d bytes", MESSAGE_MAX - 1);
+	if (!*out->device.value.text)
+		return fail(-EINVAL, "the second field is not a path, UUID=, LABEL=, PARTUUID= or "
+				     "PARTLABEL=");
+	out->name = words_unescape(line->fields[0].text);
+	out->in_initramfs = text_equal(path, INITRAMFS_CRYPTTAB);
+	named_volume_set_key(out, words_unescape(line->fields[2].text).text);
+	return named_volume_set_options(out, line->fields[3].text);
+}
+
+static void record(struct root *root, const char *path, size_t line_number)
+{
+	root_record_problem(root, path,
+			    line_printf("line %zu: %s", line_number, failure_message()).text);
+}
+
+void crypttab_parse(struct root *root, const char *path, const char *text,
+		    struct named_volumes *volumes)
+{
+	struct table_reader reader = { text, 0 };
+	struct named_volume volume;
+	struct table_line line;
+
+	for (size_t count = 0; words_next_table_line(&reader, &line); count++) {
+		if (count == SYSTEM_VOLUMES_MAX) {
+			root_record_problem(
+				root, path,
+				label_printf("it has more than %d entries", SYSTEM_VOLUMES_MAX)
+					.text);
+			return;
+		}
+		if (parse_line(&line, path, &volume) < 0)
+			record(root, path, reader.line_number);
+		if (!*volume.device.value.text || !named_volume_is_luks(&volume))
+			continue;
+		find_implied_key(root, &volume);
+		if (named_volumes_add(volumes, &volume) < 0)
+			record(root, path, reader.line_number);
+	}
+}
+
+void crypttab_read(struct root *root, struct named_volumes *volumes)
+{
+	static const char *const paths[] = { INITRAMFS_CRYPTTAB, "/etc/crypttab" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		CLEANUP(free_pointer) char *text = root_read(root, paths[i]);
+
+		if (text)
+			crypttab_parse(root, paths[i], text, volumes);
+	}
+}

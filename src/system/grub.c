@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Where GRUB's files lie, and which GRUB is installed. */
+#include "system/grub.h"
+
+#include <ctype.h>
+
+#include "system/words.h"
+
+struct label grub_version_text(unsigned int version)
+{
+	return label_printf("%u.%02u", version / 100, version % 100);
+}
+
+struct label grub_name(unsigned int version)
+{
+	return version ? label_printf("GRUB %s", grub_version_text(version).text)
+		       : label_printf("GRUB");
+}
+
+unsigned int grub_parse_version(const char *text)
+{
+	if (!isdigit((unsigned char)text[0]) || text[1] != '.' ||
+	    !isdigit((unsigned char)text[2]) || !isdigit((unsigned char)text[3]))
+		return 0;
+	return (unsigned int)(text[0] - '0') * 100 + (unsigned int)(text[2] - '0') * 10 +
+	       (unsigned int)(text[3] - '0');
+}
+
+static void read_config(const struct cmdline_reader *cmdline, const char *directory,
+			const char *name, struct grub_signs *signs)
+{
+	struct line path = line_printf("%s/%s", directory, name);
+	CLEANUP(free_pointer) char *text = root_read(cmdline->root, path.text);
+
+	if (text)
+		grub_parse_config(cmdline, path.text, text, signs);
+}
+
+static void read_defaults(const struct cmdline_reader *cmdline, const char *path,
+			  struct grub_signs *signs)
+{
+	CLEANUP(free_pointer) char *text = root_read(cmdline->root, path);
+
+	if (text)
+		grub_parse_defaults(cmdline, path, text, signs);
+}
+
+/* Adds the modules in a directory, if it has any. Returns whether it has. */
+static bool read_platform(struct root *root, const char *directory, struct grub_build *build)
+{
+	struct line path = line_printf("%s/modinfo.sh", directory), word;
+	CLEANUP(free_pointer) char *text = root_read(root, path.text);
+	unsigned int version = 0;
+	bool first = !build->version;
+
+	for (const char *rest = text; rest && *rest;)
+		while (words_next_in_command(&rest, &word))
+			if (words_value_of(word.text, "grub_version"))
+				version = grub_parse_version(
+					words_value_of(word.text, "grub_version"));
+	if (text && !version)
+		root_record_problem(root, path.text, "it has no grub_version");
+	if (!version)
+		return text;
+	build->has_argon2 = (first || build->has_argon2) &&
+			    root_has(root, line_printf("%s/argon2.mod", directory).text);
+	build->uses_cpu_features = (first || build->uses_cpu_features) &&
+				   version >= GRUB_WITH_ARGON2 &&
+				   text_equal(strrchr(directory, '/'), "/x86_64-efi");
+	if (first || version < build->version) {
+		build->version = version;
+		build->origin = path;
+	}
+	return true;
+}
+
+static void read_installed(const struct cmdline_reader *cmdline, const char *directory,
+			   struct grub_signs *signs)
+{
+	CLEANUP(root_listing_free)
+	struct root_listing platforms = root_list(cmdline->root, directory, "*-*");
+
+	read_config(cmdline, directory, "grub.cfg", signs);
+	read_config(cmdline, directory, "custom.cfg", signs);
+	for (size_t i = 0; i < platforms.count; i++) {
+		signs->has_modules |=
+			read_platform(cmdline->root, platforms.paths[i].text, &signs->build);
+		/* grub-install leaves the script that it put into the core image here. */
+		read_config(cmdline, platforms.paths[i].text, "load.cfg", signs);
+	}
+}
+
+static void read_efi_partition(const struct cmdline_reader *cmdline, const char *directory,
+			       struct grub_signs *signs)
+{
+	CLEANUP(root_listing_free)
+	struct root_listing vendors = root_list(cmdline->root, directory, "*");
+
+	for (size_t i = 0; i < vendors.count; i++)
+		read_config(cmdline, vendors.paths[i].text, "grub.cfg", signs);
+}
+
+/* What boots may be older than the package, but not newer. So only an old package tells. */
+static void read_package(struct root *root, const char *directory, struct grub_build *build)
+{
+	CLEANUP(root_listing_free)
+	struct root_listing platforms = root_list(root, directory, "*-*");
+	struct grub_build package = { 0 };
+
+	for (size_t i = 0; i < platforms.count; i++)
+		read_platform(root, platforms.paths[i].text, &package);
+	if (package.version && !package.has_argon2)
+		*build = package;
+}
+
+void grub_read(const struct cmdline_reader *cmdline, struct grub_signs *out)
+{
+	CLEANUP(root_listing_free)
+	struct root_listing defaults = root_list(cmdline->root, "/etc/default/grub.d", "*.cfg");
+
+	read_installed(cmdline, "/boot/grub", out);
+	read_installed(cmdline, "/boot/grub2", out);
+	read_efi_partition(cmdline, "/boot/efi/EFI", out);
+	read_efi_partition(cmdline, "/boot/EFI", out);
+	read_efi_partition(cmdline, "/efi/EFI", out);
+	read_defaults(cmdline, "/etc/default/grub", out);
+	for (size_t i = 0; i < defaults.count; i++)
+		read_defaults(cmdline, defaults.paths[i].text, out);
+	if (!out->has_modules)
+		read_package(cmdline->root, "/usr/lib/grub", &out->build);
+	if (!out->has_modules && !out->build.version)
+		read_package(cmdline->root, "/usr/share/grub2", &out->build);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The signs in GRUB's scripts, and in the defaults that grub-mkconfig makes them from. */
+#include "system/grub.h"
+#include "system/words.h"
+
+struct script {
+	const struct cmdline_reader *cmdline;
+	const char *path;
+	struct grub_signs *signs;
+	bool has_kernel, is_past_limit;
+};
+
+static void note(struct line *origin, const char *path)
+{
+	if (!*origin->text)
+		*origin = line_printf("%s", path);
+}
+
+static void note_uuid(struct script *script, const char *uuid)
+{
+	struct named_volume volume = named_volume_new("", script->path);
+
+	/* A variable may stand for any volume. */
+	if (!*uuid || uuid[strspn(uuid, "0123456789abcdefABCDEF-")]) {
+		note(&script->signs->any_volume_origin, script->path);
+		return;
+	}
+	volume.device = (struct device_name){ NAME_UUID, line_printf("%s", uuid) };
+	volume.by_linux = false;
+	script->is_past_limit = named_volumes_add(&script->signs->opens, &volume) < 0;
+	if (script->is_past_limit)
+		root_record_problem(script->cmdline->root, script->path, failure_message());
+}
+
+static bool is_option(const char *word, const char *letters, const char *long_names)
+{
+	if (text_starts_with(word, "--"))
+		return strstr(long_names,
+			      line_printf(" %.*s ", (int)strcspn(word + 2, "="), word + 2).text);
+	return *word == '-' && strpbrk(word, letters);
+}
+
+static void read_cryptomount(struct script *script, const char **rest)
+{
+	struct line word, operand = { "" };
+	bool by_uuid = false, value_follows = false;
+
+	while (words_next_in_command(rest, &word)) {
+		if (value_follows || *word.text != '-') {
+			operand = value_follows ? operand : word;
+			value_follows = false;
+			continue;
+		}
+		by_uuid |= is_option(word.text, "u", " uuid ");
+		script->signs->reads_keys |= is_option(word.text, "kP", " key-file protector ");
+		value_follows = !strchr(word.text, '=') &&
+				is_option(word.text, "pkOSHP",
+					  " password key-file keyfile-offset keyfile-size header "
+					  "protector ");
+	}
+	note_uuid(script, by_uuid ? operand.text : "");
+}
+
+/* The first entry is the system's own. Later ones may start other systems. */
+static void read_kernel(struct script *script, const char **rest)
+{
+	struct line word, parameters = { "" };
+
+	while (words_next_in_command(rest, &word))
+		line_append(&parameters, " %s", word.text);
+	if (!script->has_kernel)
+		cmdline_parse(script->cmdline, script->path, parameters.text);
+	script->has_kernel = true;
+}
+
+static bool starts_command(const char *word)
+{
+	return strstr(" if elif then else while until do ! { ", line_printf(" %s ", word).text);
+}
+
+static void read_command(struct script *script, const char **rest)
+{
+	struct line command, word;
+
+	do {
+		if (!words_next_in_command(rest, &command))
+			return;
+	} while (starts_command(command.text));
+	if (strstr(" insmod search search.fs_uuid set menuentry configfile source blscfg linux ",
+		   line_printf(" %s ", command.text).text))
+		note(&script->signs->config_origin, script->path);
+	if (text_equal(command.text, "cryptomount")) {
+		read_cryptomount(script, rest);
+		return;
+	}
+	if (strstr(" linux linuxefi linux16 ", line_printf(" %s ", command.text).text)) {
+		read_kernel(script, rest);
+		return;
+	}
+	while (words_next_in_command(rest, &word)) {
+		const char *disk = strstr(word.text, "cryptouuid/");
+
+		/* A menu entry may be written on one line. */
+		if (text_equal(word.text, "{"))
+			return;
+		if (disk) {
+			disk += strlen("cryptouuid/");
+			note_uuid(script, line_printf("%.*s", (int)strcspn(disk, ",)"), disk).text);
+		}
+		if (text_equal(command.text, "insmod") &&
+		    (text_starts_with(word.text, "luks") || text_equal(word.text, "cryptodisk")))
+			note(&script->signs->cryptodisk_origin, script->path);
+	}
+}
+
+void grub_parse_config(const struct cmdline_reader *cmdline, const char *path, const char *text,
+		       struct grub_signs *signs)
+{
+	struct script script = { cmdline, path, signs, false, false };
+
+	while (*text && !script.is_past_limit)
+		read_command(&script, &text);
+}
+
+/* A later assignment replaces an earlier one, unless it names the variable again. */
+static void assign(struct line *variable, const char *name, const char *word)
+{
+	const char *value = words_value_of(word, name);
+	const char *added = words_value_of(word, label_printf("%s+", name).text);
+
+	if (value && !strstr(value, name))
+		*variable->text = '\0';
+	if (value || added)
+		line_append(variable, " %s", value ?: added);
+}
+
+void grub_parse_defaults(const struct cmdline_reader *cmdline, const char *path, const char *text,
+			 struct grub_signs *signs)
+{
+	struct line always = { "" }, usually = { "" }, word;
+	bool enabled = false;
+
+	while (*text) {
+		while (words_next_in_command(&text, &word)) {
+			const char *value = words_value_of(word.text, "GRUB_ENABLE_CRYPTODISK");
+
+			enabled = value ? words_is_yes(value) : enabled;
+			assign(&always, "GRUB_CMDLINE_LINUX", word.text);
+			assign(&usually, "GRUB_CMDLINE_LINUX_DEFAULT", word.text);
+		}
+	}
+	if (enabled)
+		note(&signs->cryptodisk_origin, path);
+	line_append(&always, "%s", usually.text);
+	cmdline_parse(cmdline, path, always.text);
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/locate.h"
+
+#include <blkid.h>
+#include <ctype.h>
+#include <sys/stat.h>
+
+#include "luks/signature.h"
+
+#define MAPPER "/dev/mapper/"
+
+static bool is_block_device(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && S_ISBLK(file.st_mode);
+}
+
+/* /dev is this machine's, and all else is under the root. Returns 0, or errno's value. */
+static int resolve_path(const struct root *root, const char *path, struct line *out)
+{
+	if (root_is_running(root) || text_starts_with(path, "/dev/")) {
+		*out = line_printf("%s", path);
+		if (access(path, F_OK) < 0)
+			return errno;
+		return root_is_running(root) || is_block_device(path) ? 0 : ENOTBLK;
+	}
+	return root_resolve(root, path, out);
+}
+
+/* libblkid compares text, and GRUB's files have their UUIDs without dashes. */
+static struct line usual_uuid(const char *text)
+{
+	bool is_bare = strlen(text) == 32 && !strchr(text, '-');
+	struct line uuid = is_bare ? line_printf("%.8s-%.4s-%.4s-%.4s-%s", text, text + 8,
+						 text + 12, text + 16, text + 20)
+				   : line_printf("%s", text);
+
+	for (char *digit = uuid.text; *digit; digit++)
+		*digit = (char)tolower((unsigned char)*digit);
+	return uuid;
+}
+
+static int resolve_tag(const struct device_name *name, struct line *out)
+{
+	bool is_uuid = name->kind == NAME_UUID || name->kind == NAME_PARTUUID;
+	CLEANUP(free_pointer) char *path = NULL;
+	blkid_cache cache;
+
+	/* With the usual cache file, a lookup would write to it. */
+	if (blkid_get_cache(&cache, "/dev/null") < 0)
+		return ENOMEM;
+	path = blkid_evaluate_tag(device_name_tag(name->kind),
+				  is_uuid ? usual_uuid(name->value.text).text : name->value.text,
+				  &cache);
+	blkid_put_cache(cache);
+	*out = line_printf("%s", path ?: "");
+	return path ? 0 : ENOENT;
+}
+
+static int resolve(const struct root *root, const struct device_name *name, struct line *out)
+{
+	return name->kind == NAME_PATH ? resolve_path(root, name->value.text, out)
+				       : resolve_tag(name, out);
+}
+
+static int refuse_missing(const struct device_name *name, int cause)
+{
+	if (name->kind != NAME_PATH && cause == ENOENT)
+		return fail(-ENODEV, "no device has %s%s", device_name_text(name).text,
+			    geteuid() ? ", among those that this user can see" : "");
+	return fail(-ENODEV, "cannot open %s: %s", device_name_text(name).text, strerror(cause));
+}
+
+static int follow_header(const struct system *system, const struct named_volume *volume,
+			 struct location *out)
+{
+	struct device_name name = device_name_parse(volume->header.text);
+	struct line origin = system_file(system, &volume->origin);
+	int cause;
+
+	out->header_path = out->path;
+	if (!*volume->header.text)
+		return 0;
+	if (volume->header_elsewhere)
+		return fail(-ENODEV,
+			    "%s puts the header of %s on another device, at %s.\n"
+			    "Mount that, and name the header file instead.",
+			    origin.text, out->path.text, volume->header.text);
+	cause = resolve(&system->root, &name, &out->header_path);
+	return cause ? fail(-ENODEV, "cannot open the header %s that %s names: %s",
+			    volume->header.text, origin.text, strerror(cause))
+		     : 0;
+}
+
+int locate_named(const struct system *system, const struct named_volume *volume,
+		 struct location *out, bool *out_absent)
+{
+	int cause = resolve(&system->root, &volume->device, &out->path);
+
+	*out_absent = cause == ENOENT;
+	if (!cause)
+		return follow_header(system, volume, out);
+	out->path = out->header_path = device_name_text(&volume->device);
+	return refuse_missing(&volume->device, cause);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat one, other;
+
+	if (stat(a, &one) < 0 || stat(b, &other) < 0)
+		return false;
+	if (S_ISBLK(one.st_mode) && S_ISBLK(other.st_mode))
+		return one.st_rdev == other.st_rdev;
+	return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+bool location_equal(const struct location *a, const struct location *b)
+{
+	return is_same_file(a->header_path.text, b->header_path.text) &&
+	       is_same_file(a->path.text, b->path.text);
+}
+
+/* A volume's identity, with what is read from its partition table once it is needed. */
+struct match {
+	const struct root *root;
+	const struct identity *identity;
+	struct partition_names partition;
+	bool has_partition;
+};
+
+static bool is_named_by(struct match *match, const struct device_name *name, const char *path)
+{
+	const char *value = name->value.text;
+	struct line resolved;
+
+	if (!*value)
+		return false;
+	if (name->kind == NAME_PATH)
+		return resolve_path(match->root, value, &resolved) == 0 &&
+		       is_same_file(resolved.text, path);
+	if (name->kind == NAME_UUID)
+		return uuid_starts_with(match->identity->uuid, value);
+	if (name->kind == NAME_LABEL)
+		return text_equal(match->identity->label, value);
+	if (!match->has_partition && is_block_device(match->identity->location->path.text))
+		match->partition = signature_partition_names(match->identity->location->path.text);
+	match->has_partition = true;
+	return name->kind == NAME_PARTUUID ? uuid_equal(match->partition.uuid.text, value)
+					   : text_equal(match->partition.label.text, value);
+}
+
+bool locate_in_system(const struct system *system, const struct identity *identity,
+		      struct named_volume *out)
+{
+	struct match match = { .root = &system->root, .identity = identity };
+	bool found = false;
+
+	*out = named_volume_new("", "");
+	for (const struct named_volume *volume = system->volumes.all;
+	     volume && volume < system->volumes.all + system->volumes.count; volume++) {
+		struct device_name header = device_name_parse(volume->header.text);
+
+		if (!is_named_by(&match, &volume->device, identity->location->path.text) &&
+		    !is_named_by(&match, &header, identity->location->header_path.text))
+			continue;
+		if (found)
+			named_volume_merge(out, volume);
+		else
+			*out = *volume;
+		found = true;
+	}
+	return found;
+}
+
+static const struct named_volume *find_by_name(const struct system *system, const char *name)
+{
+	for (size_t i = 0; *name && i < system->volumes.count; i++)
+		if (text_equal(system->volumes.all[i].name.text, name))
+			return &system->volumes.all[i];
+	return NULL;
+}
+
+static bool holds_luks(const char *path)
+{
+	CLEANUP(device_close) struct device device = DEVICE_CLOSED;
+
+	return device_open(path, DEVICE_LOOK, &device) == 0 && signature_is_luks(&device) > 0;
+}
+
+/* A file of that name wins, and so does a LUKS volume inside the mapping. */
+static int locate_device(const struct system *system, const char *operand, struct location *out)
+{
+	bool is_mapper = text_starts_with(operand, MAPPER), absent;
+	const char *name = operand + (is_mapper ? strlen(MAPPER) : 0);
+	const struct named_volume *named = find_by_name(system, name);
+	struct device_name tag = device_name_parse(operand);
+	int cause;
+
+	out->path = line_printf("%s", operand);
+	if (is_mapper ? holds_luks(operand) : access(operand, F_OK) == 0)
+		return 0;
+	if (stack_find_backing("", name, &out->path))
+		return 0;
+	if (named)
+		return locate_named(system, named, out, &absent) < 0 && absent ? -ENODEV : 0;
+	cause = tag.kind != NAME_PATH       ? resolve_tag(&tag, &out->path)
+		: access(operand, F_OK) < 0 ? errno
+					    : 0;
+	return cause ? refuse_missing(&tag, cause) : 0;
+}
+
+int locate_operand(const struct system *system, const char *operand, const char *header,
+		   struct location *out)
+{
+	const struct identity identity = { out, "", "" };
+	struct named_volume volume;
+	int r;
+
+	if (MAX(strlen(operand), strlen(header ?: "")) >= sizeof(out->path.text) - 1)
+		return fail(-ENODEV, "a device's path can have at most %zu bytes",
+			    sizeof(out->path.text) - 2);
+	r = locate_device(system, operand, out);
+	if (r < 0)
+		out->path = line_printf("%s", operand);
+	out->header_path = header ? line_printf("%s", header) : out->path;
+	if (r < 0 || header || !locate_in_system(system, &identity, &volume))
+		return r;
+	return follow_header(system, &volume, out);
+}

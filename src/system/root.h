@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/text.h"
+
+#define SYSTEM_FILE_MIB_MAX 4
+#define SYSTEM_DIRECTORY_FILES_MAX 1000
+
+/* A system's files, seen as that system sees them: no path or link leads out of its directory. */
+struct root {
+	struct line directory; /* without a final slash, and so "" for the running system */
+	/* The first file that exists and could not be used, and why; or "". */
+	struct line problem;
+	size_t problem_count;
+};
+
+/* `directory` is NULL for the running system. */
+int root_open(const char *directory, struct root *out);
+
+static inline bool root_is_running(const struct root *root)
+{
+	return !*root->directory.text;
+}
+
+/* The path that this process has for the system's `path`. Returns 0, or errno's value. */
+int root_resolve(const struct root *root, const char *path, struct line *out);
+
+bool root_has(const struct root *root, const char *path);
+
+/* The text, which the caller frees. NULL if the file is missing, or is recorded as a problem. */
+char *root_read(struct root *root, const char *path);
+
+void root_record_problem(struct root *root, const char *path, const char *cause);
+
+/* The system's own paths, sorted. */
+struct root_listing {
+	struct line *paths;
+	size_t count;
+};
+
+/* The entries of a directory whose names match a shell pattern. A missing one has none. */
+struct root_listing root_list(struct root *root, const char *directory, const char *pattern);
+void root_listing_free(struct root_listing *listing);

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/stack.h"
+
+#include <glob.h>
+
+#include "measure/sysfile.h"
+#include "system/words.h"
+
+/* Far more layers than any system has. */
+#define DEPTH_MAX 16
+#define LUKS_MAPPING "CRYPT-LUKS"
+
+struct mount {
+	struct line point, source;
+	struct label numbers, type;
+};
+
+static bool lies_in(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return text_equal(directory, "/") ||
+	       (text_starts_with(path, directory) && (!path[length] || path[length] == '/'));
+}
+
+/* A later mount hides an earlier one, so the last that covers the path is the one. */
+static bool find_mount(const char *kernel, const char *path, struct mount *out)
+{
+	CLEANUP(close_file) FILE *file = sysfile_open(kernel, "proc/self/mountinfo");
+	CLEANUP(free_pointer) char *line = NULL;
+	size_t size = 0;
+
+	*out = (struct mount){ 0 };
+	while (file && getline(&line, &size, file) > 0) {
+		const char *tail = strstr(line, " - ");
+		struct mount mount;
+
+		if (!tail ||
+		    sscanf(line, "%*s %*s %63s %*s %1023s", mount.numbers.text, mount.point.text) !=
+			    2 ||
+		    sscanf(tail, " - %63s %1023s", mount.type.text, mount.source.text) != 2)
+			continue;
+		mount.point = words_unescape(mount.point.text);
+		mount.source = words_unescape(mount.source.text);
+		if (lies_in(path, mount.point.text) &&
+		    strlen(mount.point.text) >= strlen(out->point.text))
+			*out = mount;
+	}
+	return *out->point.text;
+}
+
+/* Fills `out` even if nothing matches. */
+static void find_all(glob_t *out, struct line pattern)
+{
+	*out = (glob_t){ 0 };
+	glob(pattern.text, 0, NULL, out);
+}
+
+static const char *last_name(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* The kernel's name for /dev/mapper/NAME, such as dm-3, or "". */
+static struct label find_mapping(const char *kernel, const char *name)
+{
+	CLEANUP(globfree) glob_t devices;
+
+	find_all(&devices, line_printf("%s/sys/class/block/dm-*", kernel));
+	for (size_t i = 0; i < devices.gl_pathc; i++)
+		if (text_equal(sysfile_text(devices.gl_pathv[i], "dm/name", "").text, name))
+			return label_printf("%s", last_name(devices.gl_pathv[i]));
+	return (struct label){ "" };
+}
+
+/* Returns whether all that lies beneath the device is known. */
+static bool descend(const char *directory, int depth,
+		    struct stack *stack) // NOLINT(misc-no-recursion)
+{
+	struct line mapping = sysfile_text(directory, "dm/uuid", "");
+	CLEANUP(globfree) glob_t slaves;
+	bool complete = true;
+
+	find_all(&slaves, line_printf("%s/slaves/*", directory));
+	/* A loop device's file may lie anywhere. */
+	if (depth == DEPTH_MAX || stack->uuid_count == STACK_VOLUMES_MAX ||
+	    access(directory, F_OK) < 0 || *sysfile_text(directory, "loop/backing_file", "").text)
+		return false;
+	/* The mapping's own UUID is CRYPT-LUKS2-, the header's without dashes, and its name. */
+	if (text_starts_with(mapping.text, LUKS_MAPPING) &&
+	    strlen(mapping.text) > strlen(LUKS_MAPPING "2-"))
+		stack->uuids[stack->uuid_count++] =
+			label_printf("%.32s", mapping.text + strlen(LUKS_MAPPING "2-"));
+	if (*sysfile_text(directory, "partition", "").text)
+		return descend(line_printf("%s/..", directory).text, depth + 1, stack);
+	for (size_t i = 0; i < slaves.gl_pathc; i++)
+		complete &= descend(slaves.gl_pathv[i], depth + 1, stack);
+	return complete;
+}
+
+/* btrfs mounts one of its devices by name, and has a device number of its own. */
+static bool descend_btrfs(const char *kernel, const char *source, struct stack *stack)
+{
+	struct label device = text_starts_with(source, "/dev/mapper/")
+				      ? find_mapping(kernel, last_name(source))
+				      : label_printf("%s", last_name(source));
+	CLEANUP(globfree) glob_t named;
+	CLEANUP(globfree) glob_t members = { 0 };
+	bool complete = true;
+
+	find_all(&named, line_printf("%s/sys/fs/btrfs/*/devices/%s", kernel, device.text));
+	if (!*device.text || named.gl_pathc != 1)
+		return false;
+	*strrchr(named.gl_pathv[0], '/') = '\0';
+	find_all(&members, line_printf("%s/*", named.gl_pathv[0]));
+	for (size_t i = 0; i < members.gl_pathc; i++)
+		complete &= descend(members.gl_pathv[i], 0, stack);
+	return complete;
+}
+
+/* The line of fstab for the file system that holds `directory`. Its point is "" if none does. */
+static struct mount find_in_fstab(struct root *root, const char *directory)
+{
+	CLEANUP(free_pointer) char *text = root_read(root, "/etc/fstab");
+	struct table_reader reader = { text ?: "", 0 };
+	struct mount found = { 0 };
+	struct table_line line;
+
+	while (words_next_table_line(&reader, &line)) {
+		struct line point = words_unescape(line.fields[1].text);
+
+		for (size_t end = strlen(point.text); end > 1 && point.text[end - 1] == '/';)
+			point.text[--end] = '\0';
+		if (*point.text == '/' && lies_in(directory, point.text) &&
+		    strlen(point.text) >= strlen(found.point.text))
+			found = (struct mount){ point, words_unescape(line.fields[0].text),
+						.type = label_printf("%s", line.fields[2].text) };
+	}
+	return found;
+}
+
+static bool is_partition(const struct device_name *name)
+{
+	static const char *const disks[] = { "/dev/sd", "/dev/vd", "/dev/xvd", "/dev/nvme",
+					     "/dev/mmcblk" };
+
+	for (size_t i = 0; name->kind == NAME_PATH && i < ARRAY_SIZE(disks); i++)
+		if (text_starts_with(name->value.text, disks[i]))
+			return true;
+	return name->kind == NAME_PARTUUID || name->kind == NAME_PARTLABEL;
+}
+
+/* Without the kernel, only a crypttab's name or a plain partition says what lies beneath. */
+static void believe_fstab(const struct mount *line, const struct named_volumes *volumes,
+			  struct stack *out)
+{
+	struct device_name source = device_name_parse(line->source.text);
+	bool is_alone = !text_equal(line->type.text, "btrfs");
+
+	out->origin = line_printf("/etc/fstab");
+	out->complete = is_alone && is_partition(&source);
+	for (size_t i = 0; i < volumes->count; i++) {
+		const struct named_volume *volume = &volumes->all[i];
+
+		if (!text_equal(line_printf("/dev/mapper/%s", volume->name.text).text,
+				line->source.text))
+			continue;
+		out->name = volume->name;
+		out->complete = is_alone && is_partition(&volume->device);
+	}
+}
+
+static bool is_empty(struct root *root, const char *directory)
+{
+	CLEANUP(root_listing_free) struct root_listing entries = root_list(root, directory, "*");
+
+	return entries.count == 0;
+}
+
+void stack_read(struct root *root, const char *kernel, const struct named_volumes *volumes,
+		const char *directory, struct stack *out)
+{
+	struct mount listed = find_in_fstab(root, directory), mount;
+	bool has_own = strlen(listed.point.text) > 1;
+	struct line path, point;
+	/* A mount from outside the root only says where a copy of the system lies. */
+	bool mounted = root_resolve(root, directory, &path) == 0 &&
+		       find_mount(kernel, path.text, &mount) &&
+		       lies_in(mount.point.text, root->directory.text);
+
+	*out = (struct stack){ 0 };
+	if (has_own && (!mounted || root_resolve(root, listed.point.text, &point) != 0 ||
+			!lies_in(mount.point.text, point.text))) {
+		out->unmounted = mounted || is_empty(root, listed.point.text);
+		mounted = false;
+	}
+	if (!mounted) {
+		believe_fstab(&listed, volumes, out);
+		return;
+	}
+	out->complete =
+		text_equal(mount.type.text, "btrfs")
+			? descend_btrfs(kernel, mount.source.text, out)
+			: descend(line_printf("%s/sys/dev/block/%s", kernel, mount.numbers.text)
+					  .text,
+				  0, out);
+	out->origin = line_printf("/proc/self/mountinfo");
+	if (!out->complete && !out->uuid_count)
+		believe_fstab(&listed, volumes, out);
+}
+
+bool stack_has(const struct stack *stack, const char *uuid, const char *name)
+{
+	for (size_t i = 0; i < stack->uuid_count; i++)
+		if (uuid_equal(stack->uuids[i].text, uuid))
+			return true;
+	return *name && text_equal(stack->name.text, name);
+}
+
+bool stack_find_backing(const char *kernel, const char *name, struct line *out_path)
+{
+	struct line directory =
+		line_printf("%s/sys/class/block/%s", kernel, find_mapping(kernel, name).text);
+	CLEANUP(globfree) glob_t slaves;
+
+	find_all(&slaves, line_printf("%s/slaves/*", directory.text));
+	if (slaves.gl_pathc != 1 ||
+	    !text_starts_with(sysfile_text(directory.text, "dm/uuid", "").text, LUKS_MAPPING))
+		return false;
+	/* With authenticated encryption, a dm-integrity device lies in between. */
+	directory = line_printf("%s", slaves.gl_pathv[0]);
+	if (text_starts_with(sysfile_text(directory.text, "dm/uuid", "").text, "CRYPT-SUBDEV")) {
+		globfree(&slaves);
+		find_all(&slaves, line_printf("%s/slaves/*", directory.text));
+	}
+	if (slaves.gl_pathc == 1)
+		*out_path = line_printf("/dev/%s", last_name(slaves.gl_pathv[0]));
+	return slaves.gl_pathc == 1;
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "system/root.h"
+#include "system/volumes.h"
+
+#define STACK_VOLUMES_MAX 64
+
+/* The LUKS volumes that a directory lies on, through any LVM, RAID or btrfs in between. */
+struct stack {
+	bool complete;  /* it lies on no others */
+	bool unmounted; /* fstab has a file system for it, and that is not there now */
+	struct line origin;
+	struct label uuids[STACK_VOLUMES_MAX];
+	size_t uuid_count;
+	struct line name; /* of one more that only fstab names, or "" */
+};
+
+/* `kernel` is the directory that holds proc and sys: "" outside tests. */
+void stack_read(struct root *root, const char *kernel, const struct named_volumes *volumes,
+		const char *directory, struct stack *out);
+
+bool stack_has(const struct stack *stack, const char *uuid, const char *name);
+
+/* The block device that /dev/mapper/NAME decrypts. Returns false if that is no LUKS mapping. */
+bool stack_find_backing(const char *kernel, const char *name, struct line *out_path);

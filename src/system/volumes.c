@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/volumes.h"
+
+#include "base/array.h"
+#include "base/units.h"
+#include "luks/header.h"
+#include "system/words.h"
+
+struct named_volume named_volume_new(const char *device, const char *origin)
+{
+	return (struct named_volume){ .device = device_name_parse(device),
+				      .keyslot = -1,
+				      .origin = line_printf("%s", origin),
+				      .by_linux = true };
+}
+
+/* systemd writes PATH:DEVICE, Debian's passdev and Arch DEVICE:PATH. */
+static bool names_a_device_too(const char *text)
+{
+	const char *colon = strrchr(text, ':');
+
+	return colon && (text_starts_with(colon + 1, "/dev/") || text_starts_with(text, "/dev/") ||
+			 device_name_parse(colon + 1).kind != NAME_PATH ||
+			 device_name_parse(text).kind != NAME_PATH);
+}
+
+void named_volume_set_key(struct named_volume *volume, const char *text)
+{
+	if (!*text || text_equal(text, "none") || text_equal(text, "-"))
+		return;
+	volume->key.path = line_printf("%s", text);
+	volume->key.elsewhere |= names_a_device_too(text) || text_starts_with(text, "/dev/");
+	volume->says_other_format |=
+		text_equal(text, "/dev/urandom") || text_equal(text, "/dev/random");
+}
+
+static bool is_one_of(const char *option, const char *names)
+{
+	return strstr(names, line_printf(" %.*s ", (int)strcspn(option, "="), option).text);
+}
+
+static int set_number(const char *option, uint64_t most, uint64_t *out)
+{
+	const char *value = strchr(option, '=');
+
+	if (!value || parse_count(value + 1, out) < 0 || *out > most)
+		return fail(-EINVAL, "%s needs a number from 0 to %llu", option,
+			    (unsigned long long)most);
+	return 0;
+}
+
+static int set_option(struct named_volume *volume, const char *option)
+{
+	const char *header = words_value_of(option, "header");
+	uint64_t keyslot;
+
+	volume->says_luks |= is_one_of(option, " luks ");
+	volume->says_other_format |= is_one_of(
+		option, " plain swap tmp tcrypt veracrypt bitlk fvault2 cipher hash size ");
+	volume->in_initramfs |= is_one_of(option, " initramfs x-initrd.attach ");
+	volume->noauto |= is_one_of(option, " noauto ");
+	volume->nofail |= is_one_of(option, " nofail ");
+	volume->keeps_key |= is_one_of(option, " link-volume-key ");
+	volume->key.elsewhere |= is_one_of(option, " keyscript fido2-cid ");
+	if (header) {
+		volume->header = line_printf("%s", header);
+		volume->header_elsewhere = names_a_device_too(header);
+	}
+	if (is_one_of(option, " keyfile-offset "))
+		return set_number(option, INT64_MAX, &volume->key.offset);
+	if (is_one_of(option, " keyfile-size "))
+		return set_number(option, INT32_MAX, &volume->key.size);
+	/* To systemd, -1 is any keyslot. */
+	if (!is_one_of(option, " key-slot keyslot ") || strstr(option, "=-1"))
+		return 0;
+	if (set_number(option, KEYSLOTS_MAX - 1, &keyslot) < 0)
+		return -EINVAL;
+	volume->keyslot = (int)keyslot;
+	volume->says_luks = true;
+	return 0;
+}
+
+int named_volume_set_options(struct named_volume *volume, const char *options)
+{
+	int result = 0;
+
+	for (struct line option; words_next_option(&options, &option);)
+		if (set_option(volume, option.text) < 0)
+			result = -EINVAL;
+	return result;
+}
+
+void named_volume_merge(struct named_volume *volume, const struct named_volume *other)
+{
+	if (!*volume->name.text)
+		volume->name = other->name;
+	if (!*volume->header.text) {
+		volume->header = other->header;
+		volume->header_elsewhere = other->header_elsewhere;
+	}
+	if (!*volume->key.path.text && *other->key.path.text)
+		volume->key = other->key;
+	if (volume->keyslot < 0)
+		volume->keyslot = other->keyslot;
+	/* A crypttab often says noauto for a volume that the initramfs has opened by then. */
+	volume->noauto &= !other->in_initramfs;
+	volume->by_linux |= other->by_linux;
+	volume->in_initramfs |= other->in_initramfs;
+	volume->keeps_key |= other->keeps_key;
+	volume->says_luks |= other->says_luks;
+}
+
+static bool is_same(const struct named_volume *known, const struct named_volume *new)
+{
+	if (known->device.kind == NAME_UUID && new->device.kind == NAME_UUID)
+		return uuid_starts_with(known->device.value.text, new->device.value.text);
+	return device_name_equal(&known->device, &new->device);
+}
+
+int named_volumes_add(struct named_volumes *volumes, const struct named_volume *volume)
+{
+	for (size_t i = 0; i < volumes->count; i++) {
+		if (is_same(&volumes->all[i], volume)) {
+			named_volume_merge(&volumes->all[i], volume);
+			return 0;
+		}
+	}
+	if (volumes->count == SYSTEM_VOLUMES_MAX)
+		return fail(-EINVAL, "the system names more than %d volumes", SYSTEM_VOLUMES_MAX);
+	if (!ARRAY_APPEND(volumes->all, volumes->count))
+		return -ENOMEM;
+	volumes->all[volumes->count - 1] = *volume;
+	return 0;
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "system/device_name.h"
+
+#define SYSTEM_VOLUMES_MAX 1000
+
+struct key_file {
+	struct line path;      /* as the system has it, or "" */
+	uint64_t offset, size; /* a size of 0 is the rest of the file */
+	bool elsewhere;        /* it lies on another device, or a script makes the key from it */
+};
+
+/* An encrypted volume as one of the system's files describes it. */
+struct named_volume {
+	struct line name; /* under /dev/mapper, or "" */
+	struct device_name device;
+	struct line header;    /* a detached one, or "" */
+	bool header_elsewhere; /* that path is on a device that the boot mounts for it */
+	struct key_file key;
+	int keyslot;        /* the only one that is tried, or -1 */
+	struct line origin; /* the file */
+	bool by_linux;      /* and not by GRUB alone */
+	bool in_initramfs, noauto, nofail;
+	bool keeps_key; /* the volume key stays in a keyring, where kdump finds it */
+	bool says_luks, says_other_format;
+};
+
+struct named_volumes {
+	struct named_volume *all;
+	size_t count;
+};
+
+struct named_volume named_volume_new(const char *device, const char *origin);
+
+/* Takes the third field of a crypttab line. */
+void named_volume_set_key(struct named_volume *volume, const char *text);
+
+/* Takes a list of crypttab options in either dialect, and passes over those it does not know. */
+int named_volume_set_options(struct named_volume *volume, const char *options);
+
+static inline bool named_volume_is_luks(const struct named_volume *volume)
+{
+	return volume->says_luks || !volume->says_other_format;
+}
+
+/* Adds what `other` knows about the same volume. */
+void named_volume_merge(struct named_volume *volume, const struct named_volume *other);
+
+/* Merges it with a volume of the same device, if there is one. Fails past SYSTEM_VOLUMES_MAX. */
+int named_volumes_add(struct named_volumes *volumes, const struct named_volume *volume);

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/words.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/* The last one is the end-of-file mark of DOS editors. */
+#define BLANKS " \t\v\f\x1a"
+#define LINE_ENDS "\r\n"
+
+static bool is_in(char character, const char *set)
+{
+	return character && strchr(set, character);
+}
+
+static void put(struct line *word, size_t *length, char character)
+{
+	if (*length + 1 < sizeof(word->text))
+		word->text[(*length)++] = character;
+	word->text[*length] = '\0';
+}
+
+static const char *after_line(const char *text)
+{
+	text += strcspn(text, LINE_ENDS);
+	return text + (text_starts_with(text, "\r\n") ? 2 : *text != '\0');
+}
+
+/* Text that was pasted from a web page may have no-break spaces. */
+static size_t blank_length(const char *text)
+{
+	return text_starts_with(text, "\xc2\xa0") ? 2 : is_in(*text, BLANKS);
+}
+
+static const char *after_blanks(const char *text)
+{
+	while (blank_length(text))
+		text += blank_length(text);
+	return text;
+}
+
+static size_t field_length(const char *text)
+{
+	const char *end = text;
+
+	while (*end && !is_in(*end, LINE_ENDS) && !blank_length(end))
+		end++;
+	return (size_t)(end - text);
+}
+
+bool words_next_table_line(struct table_reader *reader, struct table_line *out)
+{
+	while (*reader->rest) {
+		const char *field = after_blanks(reader->rest);
+		size_t count = 0;
+
+		out->too_long = false;
+		for (; count < TABLE_FIELDS_MAX && *field != '#' && field_length(field); count++) {
+			size_t length = field_length(field);
+
+			out->too_long |= length >= MESSAGE_MAX;
+			out->fields[count] =
+				line_printf("%.*s", (int)MIN(length, MESSAGE_MAX), field);
+			field = after_blanks(field + length);
+		}
+		for (size_t i = count; i < TABLE_FIELDS_MAX; i++)
+			*out->fields[i].text = '\0';
+		reader->rest = after_line(field);
+		reader->line_number++;
+		if (count)
+			return true;
+	}
+	return false;
+}
+
+/* `text` follows a backslash. Returns how much of it the escape takes. */
+static size_t decode_escape(const char *text, char *out)
+{
+	size_t octal = strspn(text, "01234567");
+
+	if (octal >= 3) {
+		/* Debian reads up to three digits after a 0, and others three in all. */
+		octal = *text == '0' && octal > 3 && text[1] <= '3' ? 4 : 3;
+		*out = (char)strtol(label_printf("%.*s", (int)octal, text).text, NULL, 8);
+		return octal;
+	}
+	if (*text == 'x' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
+		*out = (char)strtol(label_printf("%.2s", text + 1).text, NULL, 16);
+		return 3;
+	}
+	*out = *text ? *text : '\\';
+	return *text != '\0';
+}
+
+static struct line unescape_until(const char **rest, char end)
+{
+	struct line word = { "" };
+	size_t length = 0;
+
+	while (**rest && **rest != end) {
+		char character = *(*rest)++;
+
+		if (character == '\\')
+			*rest += decode_escape(*rest, &character);
+		put(&word, &length, character);
+	}
+	return word;
+}
+
+struct line words_unescape(const char *text)
+{
+	return unescape_until(&text, '\0');
+}
+
+bool words_next_option(const char **rest, struct line *out)
+{
+	*rest += strspn(*rest, ",");
+	if (!**rest)
+		return false;
+	*out = unescape_until(rest, ',');
+	return true;
+}
+
+static bool is_continuation(const char *text)
+{
+	return *text == '\\' && is_in(text[1], LINE_ENDS);
+}
+
+bool words_next_in_command(const char **rest, struct line *out)
+{
+	const char *next = after_blanks(*rest);
+	size_t length = 0;
+	char quote = '\0';
+
+	while (is_continuation(next))
+		next = after_blanks(after_line(next));
+	*out->text = '\0';
+	if (!*next || is_in(*next, "#;&|" LINE_ENDS)) {
+		*rest = is_in(*next, ";&|") ? next + 1 : after_line(next);
+		return false;
+	}
+	while (*next && (quote || (!blank_length(next) && !is_in(*next, ";&|" LINE_ENDS)))) {
+		if (quote != '\'' && is_continuation(next)) {
+			next = after_line(next);
+			continue;
+		}
+		if (*next == quote)
+			quote = '\0';
+		else if (!quote && is_in(*next, "'\""))
+			quote = *next;
+		else if (*next == '\\' &&
+			 (quote ? quote == '"' && is_in(next[1], "\"\\$") : next[1]))
+			put(out, &length, *++next);
+		else
+			put(out, &length, *next);
+		next++;
+	}
+	*rest = next;
+	return true;
+}
+
+bool words_next_parameter(const char **rest, struct line *out)
+{
+	const char *next = *rest;
+	bool quoted = false;
+	size_t length = 0;
+
+	while (blank_length(next) || is_in(*next, "#" LINE_ENDS))
+		next = blank_length(next) ? after_blanks(next) : after_line(next);
+	*out->text = '\0';
+	if (!*next)
+		return false;
+	for (; *next && !is_in(*next, LINE_ENDS) && (quoted || !blank_length(next)); next++) {
+		if (*next == '"')
+			quoted = !quoted;
+		else
+			put(out, &length, *next);
+	}
+	*rest = next;
+	return true;
+}
+
+const char *words_value_of(const char *word, const char *name)
+{
+	return text_starts_with(word, name) && word[strlen(name)] == '=' ? word + strlen(name) + 1
+									 : NULL;
+}
+
+bool words_is_yes(const char *word)
+{
+	static const char *const yes[] = { "1", "y", "yes", "true", "on" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(yes); i++)
+		if (strcasecmp(word, yes[i]) == 0)
+			return true;
+	return false;
+}

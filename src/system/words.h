@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/text.h"
+
+/* Splitting the system's files into words. A word that does not fit a line is cut. */
+
+/* A table such as crypttab or fstab: fields between blanks, with escapes, and comments. */
+struct table_reader {
+	const char *rest;
+	size_t line_number;
+};
+
+#define TABLE_FIELDS_MAX 4
+
+struct table_line {
+	struct line fields[TABLE_FIELDS_MAX]; /* with their escapes; "" for one that is missing */
+	bool too_long;
+};
+
+/* Reads the next line that has a field. Returns false at the end. */
+bool words_next_table_line(struct table_reader *reader, struct table_line *out);
+
+/* Decodes \040 and \x20. Any other backslash stands for the character after it. */
+struct line words_unescape(const char *text);
+
+/* Takes the next item of a list with commas, and decodes it. Returns false at the end. */
+bool words_next_option(const char **rest, struct line *out);
+
+/*
+ * Takes the next word of a command in a shell's or GRUB's script, without its quotes. Variables
+ * stay as they are written. Returns false at the end of the command, and then moves to the next
+ * one.
+ */
+bool words_next_in_command(const char **rest, struct line *out);
+
+/* Takes the next parameter of a kernel command line. Returns false at the end. */
+bool words_next_parameter(const char **rest, struct line *out);
+
+/* The value if `word` is `name=value`, or else NULL. */
+const char *words_value_of(const char *word, const char *name);
+
+/* Whether it says yes, as in 1, y, yes, true or on. */
+bool words_is_yes(const char *word);
