@@ -4,7 +4,7 @@
 import stat
 import unittest
 
-from harness import Case, address_limit
+from harness import Case, address_limit, has_lab
 from volume import CHEAP, PBKDF2, Volume
 
 COST = "--mem 128K --t-cost 5 --threads 1 --allow-weak"
@@ -175,7 +175,8 @@ class Refusals(WriteCase):
         self.refused(6, "--allow-slower", "--mem 32M --target 1ms")
         self.refused(1, "not a list", "--mem 32M,64M")
         self.refused(1, "does not apply", "--impl libcryptsetup")
-        self.refused(1, "cannot go into a keyslot", "--kdf phs:./library.so")
+        cause = "cannot go into a keyslot" if has_lab() else "made without the lab"
+        self.refused(1, cause, "--kdf phs:./library.so")
         self.refused(1, "--new-key-slot", COST, "--key-slot 0", command="add-key")
         self.refused(3, "--unlock-mem 256M", "--mem 1G --unlock-mem 256M")
 
