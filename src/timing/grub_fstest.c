@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -24,13 +25,11 @@
 #define PBKDF2_ITERATIONS 40000
 #define ARGON2_KIB (32 * KIB_PER_MIB)
 
-static _Noreturn void execute(const char *const arguments[], int input, int output, int header)
+static _Noreturn void execute(const char *const arguments[], int input, int output)
 {
 	/* It asks the terminal for the passphrase, if it has one. */
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (header >= 0)
-		fcntl(header, F_SETFD, 0);
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
 	    dup2(output, STDERR_FILENO) >= 0)
 		execv(arguments[0], (char *const *)arguments);
@@ -42,22 +41,33 @@ static double timeval_ms(struct timeval time)
 	return (double)time.tv_sec * 1e3 + (double)time.tv_usec / 1e3;
 }
 
-/* Returns the CPU time, or NAN. The program inherits `header`, unless that is -1. */
-static double run_program(const char *const arguments[], int header, struct line *out_text)
+/*
+ * Returns the CPU time, or NAN. `scratch` is NULL, or a file that the program has opened by the
+ * time that it prints. It is removed then, so that a signal is unlikely to leave it behind.
+ */
+static double run_program(const char *const arguments[], const char *scratch, struct line *out_text)
 {
 	CLEANUP(close_fd) int input = memfd_create("input", MFD_CLOEXEC);
-	CLEANUP(close_fd) int output = memfd_create("output", MFD_CLOEXEC);
+	int output[2] = { -1, -1 };
+	pid_t pid = -1;
 	struct rusage usage;
-	pid_t pid;
+	struct line part;
 
 	*out_text = (struct line){ "" };
-	if (output < 0 || pwrite(input, PASSPHRASE "\n", strlen(PASSPHRASE) + 1, 0) < 0)
-		return NAN;
-	pid = fork();
+	if (pwrite(input, PASSPHRASE "\n", strlen(PASSPHRASE) + 1, 0) > 0 &&
+	    pipe2(output, O_CLOEXEC) == 0)
+		pid = fork();
 	if (pid == 0)
-		execute(arguments, input, output, header);
-	if (pid < 0 || wait4(pid, NULL, 0, &usage) < 0 ||
-	    pread(output, out_text->text, sizeof(out_text->text) - 1, 0) < 0)
+		execute(arguments, input, output[1]);
+	close_fd(&output[1]);
+	for (ssize_t count = 1; count > 0; scratch = NULL) {
+		count = pid < 0 ? 0 : read(output[0], part.text, sizeof(part.text));
+		line_append(out_text, "%.*s", (int)MAX(count, 0), part.text);
+		if (scratch)
+			unlink(scratch);
+	}
+	close_fd(&output[0]);
+	if (pid < 0 || wait4(pid, NULL, 0, &usage) < 0)
 		return NAN;
 	return timeval_ms(usage.ru_utime) + timeval_ms(usage.ru_stime);
 }
@@ -69,7 +79,7 @@ static int ask_version(void *data)
 	const char *version;
 	struct line text;
 
-	run_program(arguments, -1, &text);
+	run_program(arguments, NULL, &text);
 	version = strstr(text.text, ") ");
 	fstest->version = version ? grub_parse_version(version + 2) : 0;
 	return 0;
@@ -123,13 +133,32 @@ static int format(const struct kdf *kdf, struct sample_volume *volume)
 	return r;
 }
 
+/* grub-fstest takes only a file that has a name. Returns false if there is no place for one. */
+static bool copy_to_named_file(int fd, struct line *out_path)
+{
+	const char *const directories[] = { "/dev/shm", getenv("TMPDIR") ?: "/tmp", "/run" };
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		CLEANUP(close_fd) int copy = -1;
+
+		*out_path = line_printf("%s/kdfcal-XXXXXX", directories[i]);
+		copy = mkostemp(out_path->text, O_CLOEXEC);
+		if (copy >= 0 && sendfile(copy, fd, &(off_t){ 0 }, (size_t)size) == size)
+			return true;
+		if (copy >= 0)
+			unlink(out_path->text);
+	}
+	return false;
+}
+
 /* Its output says whether the keyslot opened. Its exit status does not. */
 static double fstest_ms(const struct grub_fstest *fstest, const struct sample_volume *volume)
 {
-	struct label path = label_printf("/proc/self/fd/%d", volume->fd);
+	struct line path, text = { "" };
 	const char *const arguments[] = { fstest->path.text, "-C", path.text, "ls", NULL };
-	struct line text;
-	double ms = run_program(arguments, volume->fd, &text);
+	double ms = copy_to_named_file(volume->fd, &path) ? run_program(arguments, path.text, &text)
+							  : NAN;
 
 	return strstr(text.text, "(crypto0)") ? ms : NAN;
 }

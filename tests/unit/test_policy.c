@@ -124,7 +124,7 @@ TEST(nobody_elses_key_is_shut_out)
 	paper_bind(&paper, paper_add(&paper, 1, paper_pbkdf2(1000), false), 0, "clevis");
 	paper_add(&paper, 0, paper_argon2(300, 4), true);
 	assert_int_equal(retune_to(&paper, paper_argon2(300, 4), PRIORITY_PREFER), -EINVAL);
-	assert_contains(failure_message(), "keyslot 1");
+	assert_contains(failure_message(), "Keyslot 1 is never tried");
 	paper_bind(&paper, &paper.header.keyslots[0], 0, "systemd-tpm2");
 	assert_int_equal(retune_to(&paper, paper_argon2(300, 4), PRIORITY_PREFER), 0);
 }
@@ -148,6 +148,9 @@ TEST(grub_has_a_ceiling_and_goes_on_past_it)
 	paper_add(&paper, 1, paper_argon2(1024, 4), false);
 	assert_int_equal(retune_to(&paper, paper_argon2(1024, 4), PRIORITY_NORMAL), -ENOMEM);
 	assert_int_equal(retune_to(&paper, paper_argon2(64, 4), PRIORITY_NORMAL), 0);
+	/* An allocation that fails costs GRUB no time, but a keyslot that fits does. */
+	assert_int_equal(retune(&paper, paper_argon2(64, 4), none), 0);
+	paper_add(&paper, 2, paper_argon2(512, 4), false);
 	assert_int_equal(retune(&paper, paper_argon2(64, 4), none), -EINVAL);
 	assert_null(strstr(failure_message(), "prefer"));
 	assert_int_equal(retune(&paper, paper_argon2(64, 4), attended), 0);
