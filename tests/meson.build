@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-paper_sources = files('fuzz/resume.c', 'fuzz/targets.c', 'support/paper.c')
+paper_sources = files('fuzz/resume.c', 'fuzz/system.c', 'fuzz/targets.c', 'support/paper.c')
 
 if get_option('fuzzers')
-  foreach name : ['plan', 'saved', 'values'] + (get_option('lab') ? ['vectors'] : [])
+  foreach name : ['plan', 'saved', 'system', 'values'] + (get_option('lab') ? ['vectors'] : [])
     executable(
       'fuzz_' + name,
       'fuzz/entry.c',
@@ -26,6 +26,7 @@ simulation = declare_dependency(
   link_with: static_library(
     'simulation',
     'support/simulation.c',
+    'support/tree.c',
     paper_sources,
     include_directories: 'support',
     dependencies: core,
@@ -34,7 +35,7 @@ simulation = declare_dependency(
   dependencies: core,
 )
 
-foreach name : ['child', 'machine', 'parsers', 'policy', 'resume', 'sampling', 'solve', 'text', 'units']
+foreach name : ['child', 'machine', 'parsers', 'policy', 'resume', 'sampling', 'solve', 'system', 'text', 'units']
   test(
     name,
     executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [simulation, cmocka]),
@@ -99,6 +100,9 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_second_crash',
   'cli/test_audit',
   'cli/test_calibrate',
+  'cli/test_fixes',
+  'cli/test_grub',
+  'cli/test_system',
   'cli/test_guards',
   'cli/test_foreign_images',
   'cli/test_installers',

@@ -71,7 +71,6 @@ int defaults_follow_system(struct job *job)
 	} else if (job->boot.grub == GRUB_OPENS && job->spec.timing.unlocker == UNLOCKER_HOST) {
 		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
 	}
-	return job->spec.timing.unlocker == UNLOCKER_GRUB || boot_is_fips(&job->boot)
-		       ? choose_kdf(job)
-		       : 0;
+	return job->spec.timing.unlocker == UNLOCKER_GRUB || job_kdf_is_open(job) ? choose_kdf(job)
+										  : 0;
 }

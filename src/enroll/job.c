@@ -91,7 +91,7 @@ int job_open(const struct enroll_spec *spec, const struct dialog *dialog,
 	r = job_make_request(job);
 	if (r == 0)
 		r = open_volume(job);
-	return r < 0 ? r : job_fit_memory(job);
+	return r < 0 || job_kdf_is_open(job) ? r : job_fit_memory(job);
 }
 
 void job_close(struct job *job)

@@ -41,6 +41,12 @@ static inline const struct header *job_header(const struct job *job)
 	return volume_header(&job->volume);
 }
 
+/* Whether the system's files have a say in the KDF, which is then chosen once the key is known. */
+static inline bool job_kdf_is_open(const struct job *job)
+{
+	return job->boot.grub == GRUB_OPENS || boot_is_fips(&job->boot);
+}
+
 static inline const char *job_path(const struct job *job)
 {
 	return job->boot.location.header_path.text;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/device_name.h"
 
+#include <blkid.h>
 #include <ctype.h>
-#include <strings.h>
 
 #include "system/words.h"
 
@@ -49,6 +49,14 @@ struct line device_name_text(const struct device_name *name)
 	return name->kind == NAME_PATH
 		       ? name->value
 		       : line_printf("%s=%s", kinds[name->kind].tag, name->value.text);
+}
+
+struct line device_name_link(const struct device_name *name)
+{
+	struct line encoded = { "" };
+
+	blkid_encode_string(name->value.text, encoded.text, sizeof(encoded.text));
+	return line_printf("%s%s", kinds[name->kind].directory, encoded.text);
 }
 
 bool device_name_equal(const struct device_name *a, const struct device_name *b)

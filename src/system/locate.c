@@ -144,6 +144,8 @@ static bool is_named_by(struct match *match, const struct device_name *name, con
 		return uuid_starts_with(match->identity->uuid, value);
 	if (name->kind == NAME_LABEL)
 		return text_equal(match->identity->label, value);
+	if (is_same_file(device_name_link(name).text, path))
+		return true;
 	if (!match->has_partition && is_block_device(match->identity->location->path.text))
 		match->partition = signature_partition_names(match->identity->location->path.text);
 	match->has_partition = true;

@@ -111,6 +111,14 @@ static bool has_audited(const struct auditor *auditor, const struct location *lo
 	return false;
 }
 
+static bool has_audited_uuid(const struct auditor *auditor, const struct device_name *name)
+{
+	for (size_t i = 0; name->kind == NAME_UUID && i < auditor->device_count; i++)
+		if (uuid_starts_with(auditor->devices[i].header.uuid.text, name->value.text))
+			return true;
+	return false;
+}
+
 static int add_named(struct auditor *auditor, const struct named_volume *volume)
 {
 	struct audited_device *device;
@@ -144,7 +152,8 @@ int auditor_add_system(struct auditor *auditor)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < volumes->count; i++)
-		r = add_named(auditor, &volumes->all[i]);
+		if (!has_audited_uuid(auditor, &volumes->all[i].device))
+			r = add_named(auditor, &volumes->all[i]);
 	return r;
 }
 

@@ -40,7 +40,9 @@ class Case:
 
 def output(*command: object, path: str = os.environ["PATH"]) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, env={"PATH": path}, check=True, capture_output=True).stdout.decode()
+    return subprocess.run(
+        words, env={"PATH": path}, check=True, capture_output=True
+    ).stdout.decode()
 
 
 def link(scratch: Path) -> Path:
@@ -67,7 +69,10 @@ def make_root(scratch: Path, platform: str) -> Path:
 def time_boot_code(program: Path, case: Case) -> float:
     name = case.kdf.removeprefix("pbkdf2-")
     ms, key = output(program, name, case.t_cost, case.memory_kib, int(case.cpu_features)).split()
-    if not case.memory_kib and key != hashlib.pbkdf2_hmac(name, PASSWORD, SALT, case.t_cost, 64).hex():
+    if (
+        not case.memory_kib
+        and key != hashlib.pbkdf2_hmac(name, PASSWORD, SALT, case.t_cost, 64).hex()
+    ):
         sys.exit(f"the boot code derived a wrong key for {case.kdf}")
     return float(ms)
 

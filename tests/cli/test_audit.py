@@ -127,7 +127,10 @@ class Audit(Case):
         self.volume.cryptsetup(
             "reencrypt --init-only --force-offline-reencrypt --key-file -", SOUND, stdin=b"old"
         )
-        self.run_fix(self.only_finding("reencrypting") + " --force-offline-reencrypt")
+        fix = self.only_finding("reencrypting")
+        if os.geteuid() != 0:
+            self.skipTest("the fix needs root, for the reencryption lock")
+        self.run_fix(fix + " --force-offline-reencrypt")
         self.audit("--no-measure", status=0)
 
     def test_damage_to_either_header_copy_is_a_finding(self):

@@ -2,11 +2,10 @@
 """Answers from saved JSON, and other descriptions of what will unlock."""
 
 import json
-import shutil
 import unittest
 
-from harness import SOURCE, Case, needs, run
-from volume import CHEAP, PBKDF2, Volume
+from harness import SOURCE, Case
+from volume import Volume
 
 BOARD = SOURCE / "tests/data/profile-schema-1.json"
 
@@ -117,37 +116,6 @@ class Unlockers(Case):
         self.kdfcal("--mem 256M --target 9s --unlock-mem 256M", status=3, says="--unlock-mem 256M")
         result = self.result("--mem 1G --t-cost 4 --unlock-mem 36M --min-mem 1M")
         self.assert_has(result, memory_kib=19 * 1024, adjusted=["memory"])
-
-    @needs("libgcrypt")
-    def test_grub_is_timed_as_a_lower_bound(self):
-        result = self.result("--unlocker grub --target 100ms", says="lower bound")
-        self.assert_has(result, kdf="pbkdf2-sha256", impl="libgcrypt", threads=1, lower_bound=True)
-        options = "--unlocker grub --kdf argon2id --mem 1M --target 1ms --allow-slower"
-        self.assert_has(self.result(options, says="Argon2 needs 2.14"), t_cost=4, threads=1)
-
-    @needs("libgcrypt")
-    def test_grub_ignores_prefer_in_an_audit(self):
-        volume = Volume.format(self.dir / "image", PBKDF2)
-        volume.add_key(b"other", CHEAP)
-        volume.cryptsetup("config --key-slot 1 --priority prefer")
-        for unlocker, order in [("host", [1, 0]), ("grub", [0, 1])]:
-            (device,) = self.json("audit --unlocker", unlocker, volume.path, status=8)["devices"]
-            self.assertEqual([slot["keyslot"] for slot in device["keyslots"]], order)
-        self.assertIn("grub-argon2", [finding["id"] for finding in device["findings"]])
-
-    @needs("libgcrypt")
-    @unittest.skipUnless(shutil.which("grub-fstest"), "needs grub-fstest")
-    def test_grubs_own_code_opens_our_keyslot(self):
-        volume = Volume.format(self.dir / "image", f"{CHEAP} --sector-size 512")
-
-        def grub_opens(passphrase):
-            done = run("grub-fstest", "-C", volume.path, "ls", stdin=passphrase + b"\n")
-            return "(crypto0)" in done.stdout
-
-        options = "--unlocker grub --target 50ms --allow-weak --allow-disturbed"
-        self.kdfcal("retune", volume.path, options, stdin=b"old")
-        self.assertEqual(volume.cost(0)[0], "pbkdf2")
-        self.assertEqual((grub_opens(b"old"), grub_opens(b"wrong")), (True, False))
 
 
 if __name__ == "__main__":

@@ -16,3 +16,6 @@ void fuzz_vectors(const uint8_t *bytes, size_t length);
 
 /* Resumes from the bytes as a plan token, in every state that a write passes through. */
 void fuzz_plan(const uint8_t *bytes, size_t length);
+
+/* Reads the bytes as a crypttab, a kernel command line, a grub.cfg and GRUB's defaults. */
+void fuzz_system(const uint8_t *bytes, size_t length);

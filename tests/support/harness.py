@@ -104,11 +104,11 @@ def address_limit(mib):
 class Terminal:
     """kdfcal with a real pseudo-terminal as its controlling terminal."""
 
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, program=KDFCAL):
         self.master, self.slave = os.openpty()
         self.screen = b""
         self.process = subprocess.Popen(
-            [KDFCAL, *words(arguments)],
+            [program, *words(arguments)],
             stdin=self.slave,
             stdout=self.slave,
             stderr=self.slave,

@@ -1,50 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
-#include <ftw.h>
-#include <sys/stat.h>
-
 #include "luks/discover.h"
 #include "measure/machine.h"
+#include "tree.h"
 
 #define V2_MOUNT "30 1 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
 
-/* Pairs of a path and its content, ended by NULL. */
-#define MACHINE_WITH(...) machine_with((const char *const[]){ __VA_ARGS__, NULL })
-
-static void write_file(const char *root, const char *name, const char *content)
-{
-	struct line path = line_printf("%s/%s", root, name);
-	FILE *file;
-
-	for (char *slash = path.text; (slash = strchr(slash + 1, '/'));)
-		mkdir(line_printf("%.*s", (int)(slash - path.text), path.text).text, 0700);
-	file = fopen(path.text, "w");
-	assert_non_null(file);
-	fputs(content, file);
-	fclose(file);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	(void)status, (void)type, (void)walk;
-	return remove(path);
-}
+#define MACHINE_WITH(...) machine_with(TREE_OF(__VA_ARGS__))
 
 static struct line make_tree(const char *const *files)
 {
-	struct line root = line_printf("%s/kdfcal-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	struct line root = tree_make(
+		TREE_OF("proc/meminfo", "MemTotal: 8000000 kB\nMemAvailable:  6000000 kB\n"));
 
-	assert_non_null(mkdtemp(root.text));
-	write_file(root.text, "proc/meminfo", "MemTotal: 8000000 kB\nMemAvailable:  6000000 kB\n");
-	for (; *files; files += 2)
-		write_file(root.text, files[0], files[1]);
+	tree_add(&root, files);
 	return root;
-}
-
-static void remove_tree(const struct line *root)
-{
-	assert_int_equal(nftw(root->text, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
 static struct machine machine_with(const char *const *files)
@@ -53,7 +24,7 @@ static struct machine machine_with(const char *const *files)
 	struct machine machine;
 
 	machine_read(root.text, &machine);
-	remove_tree(&root);
+	tree_remove(&root);
 	machine.online_cpus = machine.affinity_cpus = 8;
 	return machine;
 }
@@ -152,7 +123,7 @@ TEST(luks_devices_are_found_and_unreadable_ones_named)
 	pad(&root, "dev/sda");
 	pad(&root, "dev/sda1");
 	assert_int_equal(discover_luks_devices(root.text, &found), -ENODEV);
-	remove_tree(&root);
+	tree_remove(&root);
 	assert_contains(failure_message(), "/dev/gone: No such file");
 	assert_contains(failure_message(), "/dev/odd: Is a directory");
 	assert_null(strstr(failure_message(), "/dev/sda"));

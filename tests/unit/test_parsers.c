@@ -46,6 +46,11 @@ TEST(no_mutation_breaks_a_parsers_contract)
 #endif
 	mutate_file(fuzz_plan, "plan-version-1.json");
 	mutate_file(fuzz_plan, "plan-on-paper.json");
+	mutate_file(fuzz_system, "systems/fedora/etc/default/grub");
+	mutate_file(fuzz_system, "systems/fedora/boot/loader/entries/linux.conf");
+	mutate_file(fuzz_system, "systems/opensuse/etc/crypttab");
+	mutate_file(fuzz_system, "systems/opensuse/boot/efi/EFI/opensuse/grub.cfg");
+	mutate_file(fuzz_system, "systems/arch-grub/boot/grub/grub.cfg");
 }
 
 RUN_TESTS(cmocka_unit_test(no_mutation_breaks_a_parsers_contract))

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/textfile.h"
+#include "fuzz.h"
+#include "system/boot.h"
+#include "system/crypttab.h"
+
+static void check_volumes(const struct named_volumes *volumes)
+{
+	require(volumes->count <= SYSTEM_VOLUMES_MAX);
+	for (size_t i = 0; i < volumes->count; i++) {
+		const struct named_volume *volume = &volumes->all[i];
+
+		require(*volume->device.value.text && named_volume_is_luks(volume));
+		require(volume->keyslot >= -1 && volume->keyslot < KEYSLOTS_MAX);
+	}
+}
+
+void fuzz_system(const uint8_t *bytes, size_t length)
+{
+	/* No file is found under a device. */
+	CLEANUP(system_free) struct system system = { .root.directory = { "/dev/null" } };
+	const struct cmdline_reader reader = { &system.root, &system.volumes, &system.kernel,
+					       8 * KIB_PER_GIB };
+	CLEANUP(free_pointer) char *text = NULL;
+
+	if (textfile_decode((const char *)bytes, length, &text) < 0)
+		return;
+	crypttab_parse(&system.root, "/etc/crypttab", text, &system.volumes);
+	cmdline_parse(&reader, "/etc/kernel/cmdline", text);
+	grub_parse_config(&reader, "/boot/grub/grub.cfg", text, &system.grub);
+	grub_parse_defaults(&reader, "/etc/default/grub", text, &system.grub);
+	check_volumes(&system.volumes);
+	check_volumes(&system.grub.opens);
+	require(!system.root.problem_count == !*system.root.problem.text);
+}

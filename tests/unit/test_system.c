@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include <sys/stat.h>
+
+#include "system/boot.h"
+#include "tree.h"
+
+#define OURS "0b0071e5-7e57-4d15-b007-00000000cafe"
+#define OURS_BARE "0b0071e57e574d15b00700000000cafe"
+#define OTHER_BARE "11111111222233334444555555555555"
+#define CRYPTTAB "etc/crypttab", "root UUID=" OURS " none luks\n"
+#define PLAIN_CONFIG "boot/grub/grub.cfg", "insmod ext2\nlinux /vmlinuz ro\n"
+#define ENABLED "etc/default/grub", "GRUB_ENABLE_CRYPTODISK=y\n"
+
+/* A kernel's view: sda2 holds our volume as dm-0, and sda1 is plain. */
+#define DEVICES                                                                                 \
+	"sys/block/sda/sda1/partition", "1\n", "sys/block/sda/sda2/partition", "2\n",           \
+		"sys/dev/block/8:1", "-> ../../block/sda/sda1", "sys/class/block/dm-0/dm/uuid", \
+		"CRYPT-LUKS2-" OURS_BARE "-root\n", "sys/class/block/dm-0/dm/name", "root\n",   \
+		"sys/class/block/dm-0/slaves/sda2", "-> ../../../../block/sda/sda2",            \
+		"sys/dev/block/254:0", "-> ../../class/block/dm-0"
+#define ROOT_ON_OURS "20 1 254:0 / %1$s rw - ext4 /dev/mapper/root rw\n"
+#define PLAIN_BOOT ROOT_ON_OURS "21 20 8:1 / %1$s/boot rw shared:2 - ext4 /dev/sda1 rw\n"
+
+static struct system system_read_last;
+static struct volume_boot boot;
+
+/* In `mounts`, %1$s is the root. The one tree serves as the system and as its kernel. */
+static const struct system *read_tree(const char *mounts, const char *const *files)
+{
+	const struct header header = { .uuid = { OURS }, .label = { "my disk" } };
+	struct line root = tree_make(files), table = { "" };
+
+	for (const char *mark; (mark = strstr(mounts, "%1$s")); mounts = mark + strlen("%1$s"))
+		line_append(&table, "%.*s%s", (int)(mark - mounts), mounts, root.text);
+	line_append(&table, "%s", mounts);
+	tree_add(&root, TREE_OF("proc/self/mountinfo", table.text, "boot/vmlinuz", ""));
+	system_free(&system_read_last);
+	assert_int_equal(system_read(&(struct system_spec){ root.text, root.text, 8 * KIB_PER_GIB },
+				     &system_read_last),
+			 0);
+	boot_describe(&system_read_last, (struct location){ 0 }, &header, &boot);
+	tree_remove(&root);
+	return &system_read_last;
+}
+
+#define READ(...) read_tree("", TREE_OF(__VA_ARGS__))
+#define VERDICT(mounts, ...) (read_tree(mounts, TREE_OF(CRYPTTAB, DEVICES, __VA_ARGS__)), boot.grub)
+
+TEST(a_crypttab_is_read_as_people_write_it)
+{
+	const struct system *system =
+		READ("etc/crypttab", "\xef\xbb\xbf# comment\r\n\r\n"
+				     "  my\\040root\tUUID=\"" OURS
+				     "\" \t/k\\x20y  luks,,frob=1\\,2,keyslot=3 # why\r\n"
+				     "swap /dev/sdz1 /dev/urandom swap,cipher=aes-xts-plain64\n"
+				     "data /dev/disk/by-label/a\\x20b - "
+				     "noauto,header=/h,keyfile-offset=5,keyfile-size=7\r"
+				     "usb PARTLABEL=x /key:UUID=1 nofail,key-slot=-1\n"
+				     "two /image");
+	const struct named_volume *all = system->volumes.all;
+
+	assert_int_equal(system->root.problem_count, 0);
+	assert_int_equal(system->volumes.count, 4);
+	assert_string_equal(boot.volume.name.text, "my root");
+	assert_string_equal(boot.volume.key.path.text, "/k y");
+	assert_int_equal(boot.volume.keyslot, 3);
+	assert_string_equal(device_name_text(&all[1].device).text, "LABEL=a b");
+	assert_true(all[1].noauto && !*all[1].key.path.text && all[1].key.offset == 5 &&
+		    all[1].key.size == 7);
+	assert_string_equal(all[1].header.text, "/h");
+	assert_true(all[2].nofail && all[2].key.elsewhere && all[2].keyslot == -1);
+	assert_string_equal(all[3].device.value.text, "/image");
+}
+
+TEST(a_bad_line_is_named_and_the_rest_is_read)
+{
+	const struct system *system =
+		READ("etc/crypttab", "\nlonely\nroot LABEL=my\\040disk none key-slot=x\n",
+		     "etc/cryptsetup-keys.d/root.key", "", PLAIN_CONFIG);
+
+	assert_int_equal(system->root.problem_count, 2);
+	assert_contains(system->root.problem.text, "/etc/crypttab: line 2");
+	assert_string_equal(boot.volume.key.path.text, "/etc/cryptsetup-keys.d/root.key");
+	assert_int_equal(boot.grub, GRUB_UNKNOWN);
+}
+
+TEST(every_initramfs_names_its_root_on_the_command_line)
+{
+	static const char *const rows[][4] = {
+		{ "etc/kernel/cmdline", "ro rd.luks.uuid=luks-" OURS "\n", "luks-" OURS, "" },
+		{ "etc/kernel/cmdline", "rd.luks.uuid=0b0071e5", "luks-0b0071e5", "" },
+		{ "etc/cmdline.d/a.conf", "# x\nrd.luks.name=" OURS "=a\nrd.luks.key=" OURS "=/k",
+		  "a", "/k" },
+		{ "etc/dracut.conf.d/a.conf", "kernel_cmdline+=\" luks.name=" OURS "=b \"", "b",
+		  "" },
+		{ "boot/loader/entries/a.conf",
+		  "title x\noptions cryptdevice=UUID=" OURS ":c:allow-discards cryptkey=rootfs:/k",
+		  "c", "/k" },
+		{ "etc/default/grub", "GRUB_CMDLINE_LINUX='cryptdevice=\"LABEL=my disk\":d'", "d",
+		  "" },
+		{ "boot/grub2/grub.cfg",
+		  "linux /v \\\n cryptopts=target=e,source=UUID=" OURS ",key=/k", "e", "/k" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		assert_int_equal(READ(rows[i][0], rows[i][1])->volumes.count, 1);
+		assert_string_equal(boot.volume.name.text, rows[i][2]);
+		assert_string_equal(boot.volume.key.path.text, rows[i][3]);
+		assert_true(boot.named && boot.volume.in_initramfs);
+	}
+}
+
+TEST(kdump_and_fips_come_from_the_command_line)
+{
+	static const struct {
+		const char *parameters;
+		uint64_t mib;
+	} rows[] = {
+		{ "crashkernel=256M@16M", 256 },
+		{ "crashkernel=1G-4G:192M,4G-64G:256M,64G-:512M", 256 },
+		{ "crashkernel=384M-:128M", 128 },
+		{ "crashkernel=1G,high crashkernel=72M,low", 1024 },
+		{ "crashkernel=16G-:1G", 0 },
+		{ "crashkernel=0", 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		READ("etc/kernel/cmdline",
+		     line_printf("rd.luks.uuid=" OURS " %s", rows[i].parameters).text);
+		assert_int_equal(boot.kernel.crashkernel_kib, rows[i].mib * KIB_PER_MIB);
+		assert_int_equal(boot.by_kdump, rows[i].mib > 0);
+	}
+	READ(CRYPTTAB, "etc/kernel/cmdline", "fips=0 fips=1");
+	assert_true(boot_is_fips(&boot));
+	READ(CRYPTTAB, "etc/default/grub", "GRUB_CMDLINE_LINUX=fips=1\nGRUB_CMDLINE_LINUX=quiet\n");
+	assert_false(boot_is_fips(&boot));
+}
+
+TEST(each_sign_of_grub_is_seen)
+{
+	static const char *const rows[][2] = {
+		{ "boot/grub/grub.cfg", "cryptomount -u " OURS_BARE },
+		{ "boot/grub2/grub.cfg", "if x; then\tcryptomount -u '" OURS "'; fi\r\n" },
+		{ "boot/efi/EFI/any/grub.cfg",
+		  "cryptomount -P tpm2 -u 0B0071E57E574D15B00700000000CAFE" },
+		{ "efi/EFI/any/grub.cfg", "menuentry x { cryptomount -a }" },
+		{ "boot/grub/custom.cfg", "cryptomount -u $uuid" },
+		{ "boot/grub/i386-pc/load.cfg", "cryptomount (hd0,gpt2)" },
+		{ "boot/grub/grub.cfg", "set root='cryptouuid/" OURS_BARE "'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		assert_int_equal(VERDICT("", rows[i][0], rows[i][1]), GRUB_OPENS);
+	assert_int_equal(VERDICT(ROOT_ON_OURS, ENABLED), GRUB_OPENS);
+}
+
+TEST(only_plain_signs_say_no)
+{
+	assert_int_equal(VERDICT(PLAIN_BOOT, PLAIN_CONFIG), GRUB_DOES_NOT_OPEN);
+	assert_int_equal(VERDICT(PLAIN_BOOT, "etc/fstab", ""), GRUB_DOES_NOT_OPEN);
+	assert_int_equal(VERDICT("", "boot/grub/grub.cfg",
+				 "set a=1\n# cryptomount -a\necho 'cryptomount -a'"),
+			 GRUB_DOES_NOT_OPEN);
+	assert_int_equal(VERDICT("", "boot/grub/grub.cfg", "cryptomount -u " OTHER_BARE, ENABLED),
+			 GRUB_DOES_NOT_OPEN);
+	assert_int_equal(VERDICT(ROOT_ON_OURS, "efi/EFI/Linux/linux.efi", ""), GRUB_DOES_NOT_OPEN);
+
+	assert_int_equal(VERDICT("", "etc/fstab", ""), GRUB_UNKNOWN);
+	assert_int_equal(VERDICT("", "boot/grub/grub.cfg", ""), GRUB_UNKNOWN);
+	assert_int_equal(VERDICT(ROOT_ON_OURS, "etc/fstab", ""), GRUB_UNKNOWN);
+	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg/x", ""), GRUB_UNKNOWN);
+	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg", "-> /efi/grub.cfg"),
+			 GRUB_UNKNOWN);
+	assert_int_equal(
+		VERDICT(ROOT_ON_OURS, PLAIN_CONFIG, "etc/fstab", "UUID=1 /boot/ ext4 noauto\n"),
+		GRUB_UNKNOWN);
+}
+
+TEST(signs_that_disagree_say_unknown)
+{
+	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg", "cryptomount -u " OURS),
+			 GRUB_SUSPECTED);
+	assert_int_equal(VERDICT(ROOT_ON_OURS, PLAIN_CONFIG), GRUB_SUSPECTED);
+	assert_int_equal(VERDICT("", PLAIN_CONFIG, ENABLED), GRUB_SUSPECTED);
+	assert_int_equal(VERDICT("", PLAIN_CONFIG, "etc/fstab", "/dev/mapper/root / ext4"),
+			 GRUB_SUSPECTED);
+	assert_int_equal(VERDICT(PLAIN_BOOT, PLAIN_CONFIG, ENABLED), GRUB_UNKNOWN);
+}
+
+TEST(boot_is_followed_through_lvm_raid_and_btrfs)
+{
+#define LVM_ON_RAID                                                                                \
+	"sys/class/block/md0/slaves/dm-0", "-> ../../dm-0", "sys/class/block/md0/md0p1/partition", \
+		"1\n", "sys/class/block/dm-1/dm/uuid", "LVM-x\n",                                  \
+		"sys/class/block/dm-1/slaves/md0p1", "-> ../../md0/md0p1", "sys/dev/block/254:1",  \
+		"-> ../../class/block/dm-1"
+	assert_int_equal(
+		VERDICT("20 1 254:1 / %1$s rw - xfs /dev/mapper/vg-lv rw\n", LVM_ON_RAID, ENABLED),
+		GRUB_OPENS);
+	assert_true(boot.volume.in_initramfs);
+	assert_int_equal(VERDICT("20 1 0:40 /@ %1$s rw - btrfs /dev/sda1 rw\n", LVM_ON_RAID,
+				 ENABLED, "sys/fs/btrfs/f/devices/sda1",
+				 "-> ../../../../block/sda/sda1", "sys/fs/btrfs/f/devices/dm-1",
+				 "-> ../../../../class/block/dm-1"),
+			 GRUB_OPENS);
+	assert_int_equal(VERDICT("20 1 0:41 / %1$s rw - zfs pool/root rw\n", "etc/fstab", ""),
+			 GRUB_UNKNOWN);
+	/* The disk that holds a copy of a system is no part of that system. */
+	assert_int_equal(VERDICT("20 1 254:0 / / rw - ext4 /dev/mapper/root rw\n", PLAIN_CONFIG),
+			 GRUB_DOES_NOT_OPEN);
+}
+
+TEST(a_mapping_leads_to_its_device)
+{
+	struct line root = tree_make(TREE_OF(DEVICES)), path;
+
+	assert_true(stack_find_backing(root.text, "root", &path));
+	assert_string_equal(path.text, "/dev/sda2");
+	assert_false(stack_find_backing(root.text, "other", &path));
+	tree_remove(&root);
+}
+
+TEST(the_oldest_installed_grub_counts)
+{
+#define NEW_EFI                                                         \
+	"boot/grub/x86_64-efi/modinfo.sh", "grub_version=\"2.14-4\"\n", \
+		"boot/grub/x86_64-efi/argon2.mod", ""
+#define OLD "grub_version=\"2.06\"\n"
+	READ(CRYPTTAB, NEW_EFI);
+	assert_true(boot.grub_build.version == 214 && boot.grub_build.has_argon2 &&
+		    boot.grub_build.uses_cpu_features);
+	READ(CRYPTTAB, NEW_EFI, "boot/grub/i386-pc/modinfo.sh", OLD);
+	assert_true(boot.grub_build.version == 206 && !boot.grub_build.has_argon2);
+	READ(CRYPTTAB, "usr/lib/grub/i386-pc/modinfo.sh", OLD);
+	assert_int_equal(boot.grub_build.version, 206);
+	READ(CRYPTTAB, "usr/lib/grub/i386-pc/modinfo.sh", "grub_version=2.14",
+	     "usr/lib/grub/i386-pc/argon2.mod", "");
+	assert_true(!boot.grub_build.version && !boot.grub_build.has_argon2);
+}
+
+TEST(no_path_leads_out_of_the_root)
+{
+	static const char *const paths[] = { "/../../inside", "absolute", "/a/up/inside",
+					     "/a/up/../../a/./../inside", "/a/chain" };
+	struct line directory = tree_make(TREE_OF("inside", "", "absolute", "-> /inside", "a/up",
+						  "-> ../../..", "a/chain", "-> up/absolute",
+						  "loop", "-> loop", "out", "-> /etc"));
+	struct root root;
+	struct line path;
+
+	assert_int_equal(root_open(directory.text, &root), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		assert_int_equal(root_resolve(&root, paths[i], &path), 0);
+		assert_string_equal(path.text, line_printf("%s/inside", directory.text).text);
+	}
+	assert_int_equal(root_resolve(&root, "/loop", &path), ELOOP);
+	assert_int_equal(root_resolve(&root, "/out/passwd", &path), ENOENT);
+	assert_int_equal(mkfifo(line_printf("%s/pipe", directory.text).text, 0600), 0);
+	assert_null(root_read(&root, "/pipe"));
+	assert_contains(root.problem.text, "not a regular file");
+	tree_remove(&directory);
+}
+
+RUN_TESTS(cmocka_unit_test(a_crypttab_is_read_as_people_write_it),
+	  cmocka_unit_test(a_bad_line_is_named_and_the_rest_is_read),
+	  cmocka_unit_test(every_initramfs_names_its_root_on_the_command_line),
+	  cmocka_unit_test(kdump_and_fips_come_from_the_command_line),
+	  cmocka_unit_test(each_sign_of_grub_is_seen), cmocka_unit_test(only_plain_signs_say_no),
+	  cmocka_unit_test(signs_that_disagree_say_unknown),
+	  cmocka_unit_test(boot_is_followed_through_lvm_raid_and_btrfs),
+	  cmocka_unit_test(a_mapping_leads_to_its_device),
+	  cmocka_unit_test(the_oldest_installed_grub_counts),
+	  cmocka_unit_test(no_path_leads_out_of_the_root))
