@@ -176,6 +176,10 @@ static void merge_retunes(struct judge *judge)
 
 		if (!is_possible(judge, *remedy))
 			*remedy = NO_REMEDY;
+		/* GRUB needs no new key if one that exists is about to open. */
+		for (const struct finding *other = findings; other < finding; other++)
+			if (remedy->kind == REMEDY_ADD_KEY && other->remedy.kind == REMEDY_REHASH)
+				*remedy = other->remedy;
 		for (const struct finding *other = findings; is_retune(remedy->kind) && other < end;
 		     other++) {
 			if (other->remedy.kind == REMEDY_FINISH &&
