@@ -14,7 +14,8 @@
 #     - command: sh /usr/share/doc/kdfcal/examples/retune-after-install.sh /run/key --target 5s
 #       timeout: 600
 #
-# Add --unlocker grub if GRUB unlocks the volume, as it does when /boot is encrypted.
+# Run it after GRUB is installed, so that kdfcal sees whether GRUB opens a volume. Before that, add
+# --unlocker grub if /boot is encrypted.
 set -eu
 key_file=$1
 shift
