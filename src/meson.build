@@ -47,6 +47,7 @@ sources = files(
   'enroll/defaults.c',
   'enroll/job.c',
   'enroll/policy.c',
+  'enroll/policy_grub.c',
   'enroll/proposal.c',
   'enroll/questions.c',
   'enroll/rehearsal.c',

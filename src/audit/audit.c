@@ -31,8 +31,7 @@ static struct audited_keyslot survey_keyslot(const struct header *header,
 			  keyslot->priority != PRIORITY_IGNORE,
 		.unattended = unlocker->rules->uses_tokens && token_opens_at_boot(header, keyslot),
 		.fits = !keyslot->bound || keyslot->kdf.cost.memory_kib <= unlocker->room.kib,
-		.supported = (keyslot->kdf.family == KDF_PBKDF2 || unlocker->has_argon2) &&
-			     !unlocker_missing_hash(unlocker, keyslot),
+		.supported = unlocker_supports(unlocker, keyslot),
 		.blocker = -1,
 		.own.ms = NAN,
 	};

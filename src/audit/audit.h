@@ -33,9 +33,10 @@ struct audited_keyslot {
 
 /* What trying the crypttab's key file has shown. */
 struct key_file_trial {
-	uint32_t keyslots;  /* a bit for the one that it opens */
-	bool opens_nothing; /* of those that the boot tries */
-	bool is_past_grub;  /* GRUB cannot be given such a key */
+	uint32_t keyslots;    /* a bit for the one that it opens */
+	bool opens_nothing;   /* of those that the boot tries */
+	bool is_past_grub;    /* GRUB cannot be given such a key */
+	bool is_hardly_typed; /* it could, but nobody would */
 };
 
 struct audited_device {
@@ -89,4 +90,12 @@ static inline bool audit_is_past_grub(const struct audited_device *device,
 				      const struct audited_keyslot *audited)
 {
 	return audited->key_file && device->key_file.is_past_grub;
+}
+
+/* Whether its key is one that somebody types at boot. */
+static inline bool audit_is_typed(const struct audited_device *device,
+				  const struct audited_keyslot *audited)
+{
+	return !audit_is_past_grub(device, audited) &&
+	       !(audited->key_file && device->key_file.is_hardly_typed);
 }

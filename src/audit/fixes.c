@@ -198,9 +198,9 @@ static const char *conversion_obstacle(const struct judge *judge)
 	const struct unlocker *unlocker = &judge->policy->unlocker;
 
 	if (unlocker->kind == UNLOCKER_GRUB || unlocker->boot->grub == GRUB_SUSPECTED)
-		return "Do not convert it without running grub-install afterwards: a core image "
-		       "that "
-		       "was made for LUKS1 cannot open LUKS2.";
+		return "A core image of GRUB that was made for LUKS1 cannot open LUKS2. So convert "
+		       "it only from rescue media, after a header backup, and run grub-install "
+		       "before the next boot.";
 	return judge->device->in_use
 		       ? "It can be converted only while it is closed, as from rescue "
 			 "media."
@@ -225,9 +225,11 @@ static void convert_first(struct judge *judge)
 				"kdfcal writes only the keyslots of LUKS2, and this is LUKS1. %s",
 				obstacle
 					?: boot_knows_grub(judge->policy->unlocker.boot)
-					   ? "Destroy the backup after a good boot."
-					   : "Convert it only if GRUB does not open it, "
-					     "and destroy the backup after a good boot."),
+					   ? "The fix saves the header first. Destroy that file "
+					     "after a good boot."
+					   : "Convert it only if GRUB does not open it. The fix "
+					     "saves the header first. Destroy that file after a "
+					     "good boot."),
 			obstacle ? NO_REMEDY : (struct remedy){ REMEDY_CONVERT, -1 });
 }
 

@@ -87,9 +87,10 @@ static void judge_for_grub(struct judge *judge, const struct keyslot *keyslot)
 	if (keyslot->kdf.family != KDF_PBKDF2 && !grub->boot->grub_build.has_argon2)
 		judge_report(
 			judge, FINDING_GRUB_ARGON2, keyslot->number,
-			line_printf("Keyslot %d uses Argon2, which GRUB cannot open before version "
-				    "2.14.",
-				    keyslot->number),
+			line_printf(
+				"Keyslot %d uses Argon2, which GRUB cannot open before version "
+				"2.14. If its key is not for GRUB, add --ignore grub-argon2:%d.",
+				keyslot->number, keyslot->number),
 			NO_REMEDY);
 	if (missing)
 		judge_report(judge, FINDING_GRUB_HASH, keyslot->number,
@@ -117,34 +118,37 @@ static void judge_for_linux(struct judge *judge, const struct audited_keyslot *a
 	/* A crash dump is no reason to weaken a key, so this has no fix. */
 	if (boot->by_kdump && reserved_kib && audited == waits_usual_keyslot(judge->stage) &&
 	    memory_kib > kdf_room_within(reserved_kib))
-		judge_report(
-			judge, FINDING_KDUMP_MEMORY, keyslot->number,
-			line_printf("Keyslot %d needs %s, and kdump has %s in all, so it cannot "
-				    "save a crash dump on this volume. Raise crashkernel=, or dump "
-				    "elsewhere.",
-				    keyslot->number, format_size(memory_kib).text,
-				    format_size(reserved_kib).text),
-			NO_REMEDY);
+		judge_report(judge, FINDING_KDUMP_MEMORY, keyslot->number,
+			     line_printf("Opening keyslot %d takes %s, and kdump has %s in all, so "
+					 "it cannot save a crash dump on this volume. Raise "
+					 "crashkernel=, or dump elsewhere.",
+					 keyslot->number,
+					 format_size(memory_kib + UNLOCK_OVERHEAD_KIB).text,
+					 format_size(reserved_kib).text),
+			     NO_REMEDY);
 }
 
 static void judge_crypttab(struct judge *judge)
 {
 	const struct volume_boot *boot = judge->unlocker->boot;
-	const struct key_file *key = &boot->volume.key;
 	const struct audited_device *stage = judge->stage;
 	int only = judge->unlocker->only_keyslot;
 
 	if (only >= 0 && !(stage->keyslot_count && stage->keyslots[0].tried))
 		judge_report(
 			judge, FINDING_CRYPTTAB_KEYSLOT, -1,
-			line_printf("%s has only keyslot %d tried, and that holds no key of this "
-				    "volume.",
+			line_printf("%s says key-slot=%d, and that keyslot holds no key of this "
+				    "volume. Correct the number, and rebuild the initramfs.",
 				    boot->volume.origin.text, only),
 			NO_REMEDY);
-	else if (stage->key_file.opens_nothing)
+	else if (stage->key_file.opens_nothing || boot->key_is_missing)
 		judge_report(judge, FINDING_KEY_FILE, -1,
-			     line_printf("The key file %s opens no keyslot that the boot tries.",
-					 key->path.text),
+			     line_printf("The key file %s %s. Restore it, or correct %s.",
+					 boot->volume.key.path.text,
+					 boot->key_is_missing
+						 ? "is not there"
+						 : "opens no keyslot that the boot tries",
+					 boot->volume.origin.text),
 			     NO_REMEDY);
 }
 
@@ -156,14 +160,14 @@ static void judge_grub_opens(struct judge *judge)
 
 	for (const struct audited_keyslot *audited = stage->keyslots;
 	     audited < stage->keyslots + stage->keyslot_count; audited++) {
-		if (audit_opens(audited) && !audit_is_past_grub(stage, audited))
+		if (audit_opens(audited) && audit_is_typed(stage, audited))
 			return;
 		bound = audited->keyslot.bound ? &audited->keyslot : bound;
 		can_add &= audited->keyslot.bound || !judge->unlocker->rules->stops_at_unbound;
 	}
 	if (bound)
 		judge_report(judge, FINDING_GRUB_CANNOT_OPEN, -1,
-			     line_printf("%s can open none of the keyslots.",
+			     line_printf("%s can open no keyslot whose passphrase is typed.",
 					 judge->unlocker->name.text),
 			     can_add && unlocker_has_hash(judge->unlocker, bound->digest_hash.text)
 				     ? (struct remedy){ REMEDY_ADD_KEY, -1 }

@@ -10,6 +10,8 @@
 /* A header can ask for years of work. This is some minutes of either KDF. */
 #define TRIAL_KIB_PASSES_MAX (200.0 * KIB_PER_GIB)
 #define TRIAL_ITERATIONS_MAX 200000000
+/* A word this long is hex or base64. */
+#define GENERATED_KEY_BYTES_MIN 40
 
 static bool can_try(const struct keyslot *keyslot, uint64_t room_kib)
 {
@@ -44,24 +46,33 @@ static void try_key(const struct snapshot *snapshot, const struct secret *key, u
 			device->key_file.keyslots = 1U << order[i]->number;
 	}
 	device->key_file.opens_nothing = tried_all && !device->key_file.keyslots;
-	device->key_file.is_past_grub =
-		!unlocker_grub_takes_key(device->boot, key->data, key->length);
 }
 
-static void try_key_file(const struct snapshot *snapshot, uint64_t room_kib,
-			 struct audited_device *device)
+/* Without a trial, only key-slot= tells which keyslot the file is for. */
+static void read_key_file(const struct snapshot *snapshot, bool tries, uint64_t room_kib,
+			  struct audited_device *device)
 {
 	const struct volume_boot *boot = device->boot;
+	const struct key_file *file = &boot->volume.key;
 	CLEANUP(secret_free) struct secret key = { 0 };
-	struct stat file;
+	int pinned = boot_pinned_keyslot(boot);
+	struct stat status;
 
 	/* systemd also takes a key from a socket, which is not ours to ask. */
-	if (stat(boot->key_path.text, &file) < 0 || !S_ISREG(file.st_mode))
+	if ((!tries && pinned < 0) || stat(boot->key_path.text, &status) < 0 ||
+	    !S_ISREG(status.st_mode))
 		return;
 	secret_protect_process();
-	if (key_file_read(boot->key_path.text, boot->volume.key.offset, boot->volume.key.size,
-			  false, &key) == 0)
+	if (key_file_read(boot->key_path.text, file->offset, file->size, false, &key) < 0)
+		return;
+	device->key_file.is_past_grub = !unlocker_grub_takes_key(boot, key.data, key.length);
+	device->key_file.is_hardly_typed = key.length >= GENERATED_KEY_BYTES_MIN &&
+					   !memchr(key.data, ' ', key.length) &&
+					   !boot->grub_reads_keys;
+	if (tries)
 		try_key(snapshot, &key, room_kib, device);
+	else
+		device->key_file.keyslots = 1U << pinned;
 }
 
 int reading_take(const struct system *system, bool tries_key_file, uint64_t room_kib,
@@ -79,7 +90,6 @@ int reading_take(const struct system *system, bool tries_key_file, uint64_t room
 	device->being_written = device_is_being_written(&file);
 	device->in_use = out->version == 1 && device_is_in_use(device->boot->location.path.text);
 	boot_describe(system, device->boot->location, out, device->boot);
-	if (tries_key_file)
-		try_key_file(&snapshot, room_kib, device);
+	read_key_file(&snapshot, tries_key_file, room_kib, device);
 	return 0;
 }

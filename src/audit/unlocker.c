@@ -41,7 +41,7 @@ static struct unlocker grub_new(const struct volume_boot *boot)
 	grub.rules = &grub_rules[0].rules;
 	for (size_t i = 1; i < ARRAY_SIZE(grub_rules) && grub_rules[i].since <= build->version; i++)
 		grub.rules = &grub_rules[i].rules;
-	memory_room_lower(&grub.room, grub.rules->memory_kib_max, "the ceiling seen with GRUB");
+	memory_room_lower(&grub.room, grub.rules->memory_kib_max, "GRUB, with some firmware,");
 	return grub;
 }
 
@@ -56,7 +56,7 @@ struct unlocker unlocker_new(enum unlocker_kind kind, const struct volume_boot *
 		.kind = kind,
 		.name = label_printf("%s", !boot->volume.by_linux      ? "cryptsetup"
 					   : boot->volume.in_initramfs ? "the initramfs"
-								       : "the system"),
+								       : "Linux"),
 		.rules = &libcryptsetup_rules,
 		.boot = boot,
 		.has_argon2 = true,
@@ -113,6 +113,12 @@ const char *unlocker_missing_hash(const struct unlocker *unlocker, const struct 
 	if (*keyslot->digest_hash.text && !unlocker_has_hash(unlocker, keyslot->digest_hash.text))
 		return keyslot->digest_hash.text;
 	return unlocker_has_hash(unlocker, keyslot->kdf.hash.text) ? NULL : keyslot->kdf.hash.text;
+}
+
+bool unlocker_supports(const struct unlocker *unlocker, const struct keyslot *keyslot)
+{
+	return (keyslot->kdf.family == KDF_PBKDF2 || unlocker->has_argon2) &&
+	       !unlocker_missing_hash(unlocker, keyslot);
 }
 
 bool unlocker_needs_pbkdf2(const struct unlocker *unlocker)

@@ -58,6 +58,9 @@ bool unlocker_has_hash(const struct unlocker *unlocker, const char *hash);
 /* The keyslot's or its digest's hash that the unlocker lacks, or NULL. */
 const char *unlocker_missing_hash(const struct unlocker *unlocker, const struct keyslot *keyslot);
 
+/* Whether it has the KDF and the hashes. */
+bool unlocker_supports(const struct unlocker *unlocker, const struct keyslot *keyslot);
+
 /* Whether PBKDF2 is all that this unlocker can be relied on for. */
 bool unlocker_needs_pbkdf2(const struct unlocker *unlocker);
 

@@ -24,7 +24,7 @@ const struct audited_keyslot *waits_usual_keyslot(const struct audited_device *s
 			return audited;
 		if (audited->unattended)
 			by_token = by_token ?: audited;
-		else if (audited->passphrase && !audit_is_past_grub(stage, audited))
+		else if (audited->passphrase && audit_is_typed(stage, audited))
 			typed = typed ?: audited;
 	}
 	return by_token ?: typed;

@@ -23,7 +23,8 @@ static int check_options(const struct options *options)
 	return 0;
 }
 
-static int make_policy(const struct options *options, struct audit_policy *out)
+static int make_policy(const struct options *options, const struct root *root,
+		       struct audit_policy *out)
 {
 	struct line *words = &out->unlocker_options;
 
@@ -33,7 +34,9 @@ static int make_policy(const struct options *options, struct audit_policy *out)
 		.tolerance = specs_cost(options).tolerance,
 	};
 	if (options->root)
-		line_append(words, " --root=%s", text_shell_word(options->root).text);
+		line_append(
+			words, " --root=%s",
+			text_shell_word(root_is_running(root) ? "/" : root->directory.text).text);
 	if (options->unlocker != UNSET)
 		line_append(words, " --unlocker %s",
 			    options->unlocker == UNLOCKER_GRUB ? "grub" : "host");
@@ -73,6 +76,11 @@ static int add_system(struct auditor *auditor)
 	if (root->problem_count)
 		auditor_count_failure(auditor,
 				      fail(-ENODEV, "%s", system_problem(auditor->system).text));
+	else if (!auditor->system->volumes.count && !root_has(root, "/etc"))
+		auditor_count_failure(auditor,
+				      fail(-ENODEV,
+					   "%s/ has no etc directory; is the system mounted there?",
+					   root->directory.text));
 	else if (!auditor->system->volumes.count)
 		notice("the configuration in %s/ names no LUKS volume.", root->directory.text);
 	return auditor_add_system(auditor);
@@ -142,7 +150,7 @@ int command_audit(const struct options *options)
 	if (r == 0)
 		r = timings_open(&timing, &auditor.timings);
 	if (r == 0)
-		r = make_policy(options, &auditor.policy);
+		r = make_policy(options, &system.root, &auditor.policy);
 	if (r == 0)
 		r = add_volumes(options, &auditor);
 	if (r < 0)

@@ -165,6 +165,7 @@ static int attempt(struct job *job, proposer *propose)
 		return r;
 	proposal.plan.request =
 		line_printf("%s%s", job->result.cell.kdf->name, job->spec.request.text);
+	proposal.is_past_grub = job->is_past_grub;
 	plan = proposal.plan;
 	r = rehearse(&proposal, job_header(job), &policy, &rehearsal);
 	if (r == 0)

@@ -44,7 +44,7 @@ struct wanted cost_wanted(struct job *job)
 	const struct cell *cell = &result->cell;
 	struct line limit;
 	struct wanted wanted = {
-		.kdf = { cell->kdf->family, label_printf("%s", cell->kdf->hash ?: ""),
+		.kdf = { cell->kdf->family, label_printf("%s", cell->kdf->hash ?: job->default_hash ?: ""),
 			 result->cost },
 		.calibrated = job->calibrated,
 		.exact = isnan(cell->target_ms),

@@ -2,7 +2,6 @@
 #include "enroll/policy.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "base/units.h"
 
@@ -72,64 +71,14 @@ int policy_check_owner(const struct header *header, const struct keyslot *keyslo
 		    keyslot->number, type);
 }
 
-/* Other PBKDF2 keyslots hold other keys, so they are no help to whoever types this one. */
-static int check_boot_loader(const struct rehearsal *rehearsal, const struct consent *consent,
-			     enum question *out_question)
+static int check_fips(const struct rehearsal *rehearsal)
 {
-	const struct volume_boot *boot = rehearsal->policy->unlocker.boot;
-
-	if (consent->unlocker || boot_knows_grub(boot) ||
-	    (consent->kdf && boot->grub != GRUB_SUSPECTED) || !rehearsal_leaves_pbkdf2(rehearsal))
+	if (!boot_is_fips(rehearsal->policy->unlocker.boot) || !rehearsal->derives ||
+	    rehearsal->own_after->keyslot.kdf.family == KDF_PBKDF2)
 		return 0;
-	*out_question = QUESTION_GRUB;
-	return fail(
-		-EINVAL,
-		"keyslot %d would go from PBKDF2 to Argon2, which GRUB before 2.14 cannot open.\n"
-		"If GRUB opens this volume, add --unlocker grub. If not, add --unlocker host.",
-		rehearsal->own_after->keyslot.number);
-}
-
-/* Only a hash that opens the volume now, or the one that it always gets, is surely in there. */
-static bool core_image_has_hash(const struct rehearsal *rehearsal)
-{
-	const struct keyslot *own = &rehearsal->own_after->keyslot,
-			     *old = rehearsal->proposal->replaced;
-	const char *hash = own->kdf.hash.text;
-
-	return strcasecmp(hash, GRUB_CORE_HASH) == 0 ||
-	       strcasecmp(hash, own->digest_hash.text) == 0 ||
-	       (old && strcasecmp(hash, old->kdf.hash.text) == 0);
-}
-
-static int check_grub_opens(const struct rehearsal *rehearsal)
-{
-	static const char override[] = "If GRUB is not to open this keyslot, add --unlocker host.";
-	const struct unlocker *grub = &rehearsal->policy->unlocker;
-	const struct keyslot *own = &rehearsal->own_after->keyslot;
-	const char *missing = unlocker_missing_hash(grub, own);
-
-	if (grub->kind != UNLOCKER_GRUB || !rehearsal->changes ||
-	    (grub->boot->grub != GRUB_OPENS && !grub->boot->grub_build.version))
-		return 0;
-	if (own->kdf.family != KDF_PBKDF2 && !grub->has_argon2)
-		return fail(
-			-EINVAL,
-			"%s %s open Argon2, so keyslot %d would not open at boot.\n"
-			"Give --target as the only cost and no --kdf, and it becomes PBKDF2.\n%s",
-			grub->name.text,
-			grub->boot->grub_build.version ? "cannot" : "is not known to", own->number,
-			override);
-	if (missing)
-		return fail(-EINVAL,
-			    "%s lacks the hash %s, so keyslot %d would not open at boot.\n%s",
-			    grub->name.text, missing, own->number, override);
-	if (!core_image_has_hash(rehearsal))
-		return fail(-EINVAL,
-			    "GRUB's core image may lack %s, and then keyslot %d would not open at "
-			    "boot.\n"
-			    "Use --kdf pbkdf2-" GRUB_CORE_HASH ".\n%s",
-			    own->kdf.hash.text, own->number, override);
-	return 0;
+	return fail(-EINVAL,
+		    "FIPS mode does not allow Argon2. Leave out --kdf, --mem, --threads and\n"
+		    "--t-cost, and the keyslot gets PBKDF2.");
 }
 
 static struct line describe_cost(const struct rehearsal *rehearsal)
@@ -272,7 +221,7 @@ static int check_still_opens(const struct rehearsal *rehearsal, const struct aud
 int policy_check(const struct rehearsal *rehearsal, const struct consent *consent,
 		 enum question *out_question)
 {
-	int r = check_boot_loader(rehearsal, consent, out_question) ?: check_grub_opens(rehearsal);
+	int r = policy_check_grub(rehearsal, consent, out_question) ?: check_fips(rehearsal);
 
 	for (size_t i = 0; r == 0 && i < rehearsal->after.finding_count; i++)
 		r = check_finding(rehearsal, &rehearsal->after.findings[i], consent, out_question);

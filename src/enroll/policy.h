@@ -36,6 +36,10 @@ int policy_check_owner(const struct header *header, const struct keyslot *keyslo
 int policy_check(const struct rehearsal *rehearsal, const struct consent *consent,
 		 enum question *out_question);
 
+/* The part of that which concerns GRUB. */
+int policy_check_grub(const struct rehearsal *rehearsal, const struct consent *consent,
+		      enum question *out_question);
+
 /* Judges the wait, once the keyslots that are tried first have been timed. */
 int policy_check_wait(const struct rehearsal *rehearsal, const struct consent *consent,
 		      enum question *out_question);

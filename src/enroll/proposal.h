@@ -12,6 +12,7 @@ struct proposal {
 	bool calibrated; /* until then, the plan has the best cost that could come out */
 	bool resumed;
 	bool empty_passphrase;
+	bool is_past_grub; /* GRUB cannot be given this key */
 	int authorising; /* the keyslot that the existing passphrase of an add-key opened, or -1 */
 	int leftover;    /* a keyslot that an interrupted add-key wrote and that stays, or -1 */
 	bool leftover_opens;

@@ -3,18 +3,27 @@
 
 #include "enroll/defaults.h"
 
-static int ask_about_grub(struct job *job, int number)
+static int ask_about_grub(struct job *job, const struct rehearsal *rehearsal)
 {
+	int number = rehearsal->own_after->keyslot.number;
+	bool leaves_pbkdf2 = rehearsal_leaves_pbkdf2(rehearsal);
+	struct line harm = line_printf(
+		leaves_pbkdf2 ? "Keyslot %d uses PBKDF2, and GRUB before 2.14 opens no other kind."
+			      : "GRUB may fail to open keyslot %d after this write.",
+		number);
 	const struct cost_spec *cost = &job->spec.cost;
 	int r = job->dialog->ask(
-		line_printf("Keyslot %d uses PBKDF2, and GRUB before 2.14 opens no other kind.\n"
+		line_printf("%s\n"
 			    "GRUB opens a volume if /boot is on it. Does GRUB open this one?",
-			    number)
+			    harm.text)
 			.text);
 
 	job->spec.consent.unlocker = true;
 	if (r <= 0)
 		return r;
+	/* GRUB opens it as Argon2 already. */
+	if (!leaves_pbkdf2 && holding_reference(&job->holding)->kdf.family != KDF_PBKDF2)
+		job->named_kdfs = job->named_kdfs ?: "argon2id";
 	if (!job->named_kdfs && defaults_cost_is_argon2s(cost))
 		return fail(
 			-EINVAL,
@@ -45,6 +54,6 @@ static int ask_about_order(struct job *job, const struct audited_keyslot *own)
 int question_ask(struct job *job, const struct rehearsal *rehearsal, enum question question)
 {
 	if (question == QUESTION_GRUB)
-		return ask_about_grub(job, rehearsal->own_after->keyslot.number);
+		return ask_about_grub(job, rehearsal);
 	return ask_about_order(job, rehearsal->own_after);
 }

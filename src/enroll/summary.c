@@ -157,16 +157,16 @@ static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 		any_opens |= audit_opens(&rehearsal->after.keyslots[i]);
 	if (!any_opens)
 		note(out, line_printf("No keyslot will open the volume at boot."));
-	if (pinned >= 0 && pinned != own->keyslot.number)
+	if (pinned >= 0 && pinned != own->keyslot.number &&
+	    rehearsal->policy->unlocker.kind != UNLOCKER_GRUB)
 		note(out,
 		     line_printf("Linux tries only keyslot %d at boot, and so not this one (%s).",
 				 pinned, boot->volume.origin.text));
-	else if (pinned >= 0 && rehearsal->spare >= 0)
+	else if (pinned == own->keyslot.number && rehearsal->spare >= 0)
 		note(out,
-		     line_printf(
-			     "Linux tries only keyslot %d at boot (%s), and that is empty for a "
-			     "moment. After a crash in that moment, finish from rescue media.",
-			     pinned, boot->volume.origin.text));
+		     line_printf("%s has Linux try only keyslot %d. If the machine crashes while "
+				 "that is being rewritten, finish the retune from rescue media.",
+				 boot->volume.origin.text, pinned));
 	if (!own->tried && own->keyslot.priority == PRIORITY_IGNORE)
 		note(out, line_printf("With the priority 'ignore', the keyslot opens only with "
 				      "--key-slot %d. A usual unlock, such as the one at boot, "
@@ -185,7 +185,7 @@ static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 			     "kdump has %s in all, and so cannot open this keyslot after a crash.",
 			     format_size(kdump_kib).text));
 	if (rehearsal_leaves_pbkdf2(rehearsal) && boot->grub != GRUB_DOES_NOT_OPEN &&
-	    !boot->grub_build.has_argon2)
+	    !rehearsal->proposal->is_past_grub && !boot->grub_build.has_argon2)
 		note(out, line_printf("GRUB before 2.14 can no longer open the volume with this "
 				      "passphrase."));
 }

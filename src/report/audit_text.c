@@ -9,9 +9,10 @@
 
 #define COLUMNS 80
 
-static void add_keyslot_row(struct table *table, const struct header *header,
+static void add_keyslot_row(struct table *table, const struct audited_device *device,
 			    const struct audited_keyslot *audited)
 {
+	const struct header *header = &device->header;
 	const struct keyslot *keyslot = &audited->keyslot;
 	const struct kdf_cost *cost = &keyslot->kdf.cost;
 	struct line tokens = { "" };
@@ -21,7 +22,8 @@ static void add_keyslot_row(struct table *table, const struct header *header,
 			line_append(&tokens, "%s%s", *tokens.text ? " " : "",
 				    header->tokens[i].type.text);
 	if (audited->key_file)
-		line_append(&tokens, "%s(key file)", *tokens.text ? " " : "");
+		line_append(&tokens, "%s%s", *tokens.text ? " " : "",
+			    device->boot->volume.key.path.text);
 	table_add_row(table);
 	table_add(table, "%d", keyslot->number);
 	table_add(table, "%s", keyslot_kdf_name(&keyslot->kdf).text);
@@ -66,7 +68,9 @@ static void write_title(FILE *out, const struct audited_device *device)
 	if (*volume->name.text)
 		fprintf(out, " (%s)", text_printable(volume->name.text).text);
 	if (device->absent) {
-		fprintf(out, ": absent, and the boot can do without it (%s)\n",
+		fprintf(out, ": absent; %s (%s)\n",
+			volume->by_linux ? "the boot can do without it"
+					 : "only GRUB's files name it",
 			text_printable(volume->origin.text).text);
 		return;
 	}
@@ -75,7 +79,12 @@ static void write_title(FILE *out, const struct audited_device *device)
 	count = boot_facts(device->boot, facts);
 	for (size_t i = 0; i < count; i++)
 		text_print_wrapped(out, facts[i].text, "  - ", COLUMNS);
-	fputs(count ? "\n" : "", out);
+	if (device->by_grub)
+		text_print_wrapped(out,
+				   "The table has GRUB's order and times, and none for a keyslot "
+				   "that GRUB passes over.",
+				   "  - ", COLUMNS);
+	fputs(count || device->by_grub ? "\n" : "", out);
 }
 
 static void append_stage(struct line *text, const struct audited_device *stage, const char *where)
@@ -108,12 +117,13 @@ static void write_device(FILE *out, const struct audited_device *device)
 	double wrong_ms = waits_wrong_passphrase_ms(device);
 	double rate = attack_weakest_guesses_per_s(header);
 
-	table_add_headings(&table,
-			   device->keyslot_count
-				   ? "keyslot|kdf|memory|t_cost|threads|priority|unlock|wait|tokens"
-				   : "no keyslots");
+	table_add_headings(
+		&table,
+		device->keyslot_count
+			? "keyslot|kdf|memory|t_cost|threads|priority|unlock|wait|tokens, key file"
+			: "no keyslots");
 	for (size_t i = 0; i < device->keyslot_count; i++)
-		add_keyslot_row(&table, header, &device->keyslots[i]);
+		add_keyslot_row(&table, device, &device->keyslots[i]);
 	table_print(out, &table);
 	fputs(isnan(wrong_ms) && isnan(rate) ? "" : "\n", out);
 	write_boot_wait(out, device);
@@ -142,11 +152,11 @@ void audit_write_text(FILE *out, const struct audited_device *devices, size_t co
 			write_device(out, &devices[i]);
 		present += !devices[i].absent;
 	}
-	if (present < 2 || isnan(totals.least_ms))
-		return;
-	if (!isnan(totals.boot_ms))
-		fprintf(out, "\nAn ordinary boot waits %s in all.",
+	if (present > 1 && !isnan(totals.boot_ms))
+		fprintf(out, "\nAn ordinary boot waits %s in all.\n",
 			format_time(totals.boot_ms).text);
+	if (present < 2 || !isnan(totals.boot_ms) || isnan(totals.least_ms))
+		return;
 	fprintf(out, "\nAll %zu devices in turn take %s", present, least.text);
 	if (!text_equal(least.text, most.text))
 		fprintf(out, " to %s, depending on the passphrase", most.text);

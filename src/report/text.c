@@ -66,8 +66,9 @@ static void write_one(FILE *out, const struct result *result)
 			  format_time(result->predicted_ms).text, format_time(result->low_ms).text,
 			  format_time(result->high_ms).text);
 	if (!isnan(result->measured_ms))
-		table_add(table_add_headings(&table, "measured"), "%s",
-			  format_time(result->measured_ms).text);
+		table_add(table_add_headings(&table, "measured"), "%s%s",
+			  format_time(result->measured_ms).text,
+			  result->action && result->slowdown.source ? " here, in Linux" : "");
 	if (result->cumulative_ms > 1.01 * result->predicted_ms)
 		table_add(table_add_headings(&table, "wait"),
 			  "%s with the keyslots that are tried first",
@@ -76,9 +77,10 @@ static void write_one(FILE *out, const struct result *result)
 		table_add(table_add_headings(&table, "steps"), "%s", neighbours_text(result).text);
 	if (result->cell.asked_memory_kib &&
 	    result->cost.memory_kib != result->cell.asked_memory_kib)
-		table_add(table_add_headings(&table, "memory"), "%s, where %s was asked",
+		table_add(table_add_headings(&table, "memory"), "%s, where %s %s",
 			  format_size(result->cost.memory_kib).text,
-			  format_size(result->cell.asked_memory_kib).text);
+			  format_size(result->cell.asked_memory_kib).text,
+			  result->cell.default_memory ? "is the default" : "was asked");
 	if (kdf->memory == MEMORY_OPAQUE)
 		table_add(table_add_headings(&table, "m_cost"), "%u", result->cost.m_cost);
 	if (kdf->library->setting)

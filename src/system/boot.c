@@ -36,7 +36,7 @@ static struct verdict judge_holder_of_boot(const struct system *system)
 	if (system->has_other_loader)
 		return VERDICT(GRUB_DOES_NOT_OPEN,
 			       "the system has another boot loader, and no GRUB");
-	return VERDICT(GRUB_UNKNOWN, "/boot lies on it by %s, and no boot loader was found",
+	return VERDICT(GRUB_SUSPECTED, "/boot lies on it by %s, and no boot loader was found",
 		       FILE_OF(system->boot.origin));
 }
 
@@ -44,26 +44,28 @@ static struct verdict judge_holder_of_boot(const struct system *system)
 static struct verdict judge_by_absence(const struct system *system)
 {
 	const struct grub_signs *grub = &system->grub;
+	bool is_prepared = *grub->cryptodisk_origin.text;
 
-	if (grub->opens.count)
+	if (system->boot.unmounted)
+		return VERDICT(is_prepared ? GRUB_SUSPECTED : GRUB_UNKNOWN, "/boot is not mounted");
+	/* A script that only passes on to another may be that of a second system. */
+	if (grub->opens.count && (*grub->menu_origin.text || system->boot.complete))
 		return VERDICT(GRUB_DOES_NOT_OPEN, "%s opens only other volumes",
 			       FILE_OF(grub->opens.all[0].origin));
-	if (*grub->cryptodisk_origin.text)
+	if (is_prepared)
 		return VERDICT(system->boot.complete ? GRUB_UNKNOWN : GRUB_SUSPECTED,
 			       "%s prepares GRUB to open a volume, but no cryptomount says which",
 			       FILE_OF(grub->cryptodisk_origin));
-	if (system->boot.unmounted)
-		return VERDICT(GRUB_UNKNOWN, "/boot is not mounted");
-	if (*grub->config_origin.text)
+	if (*grub->menu_origin.text)
 		return VERDICT(GRUB_DOES_NOT_OPEN, "%s opens no volume",
-			       FILE_OF(grub->config_origin));
-	if (!grub->has_modules && system->has_other_loader)
+			       FILE_OF(grub->menu_origin));
+	if (!grub->has_modules && !*grub->config_origin.text && system->has_other_loader)
 		return VERDICT(GRUB_DOES_NOT_OPEN,
 			       "the system has another boot loader, and no GRUB");
 	if (system->has_kernel && system->boot.complete)
 		return VERDICT(GRUB_DOES_NOT_OPEN, "/boot lies elsewhere by %s",
 			       FILE_OF(system->boot.origin));
-	return VERDICT(GRUB_UNKNOWN, "no boot loader's configuration was found");
+	return VERDICT(GRUB_UNKNOWN, "no boot loader's menu was found");
 }
 
 static struct verdict judge_grub(const struct system *system, const char *uuid, const char *name)
@@ -90,6 +92,21 @@ static struct verdict judge_grub(const struct system *system, const char *uuid, 
 static struct line file_or_none(const struct system *system, const struct line *origin)
 {
 	return *origin->text ? system_file(system, origin) : *origin;
+}
+
+/* One that the kernel command line names, or that lies in /run, may exist only during the boot. */
+static void find_key_file(const struct system *system, struct volume_boot *boot)
+{
+	const struct key_file *key = &boot->volume.key;
+	int cause;
+
+	if (key->elsewhere || !*key->path.text)
+		return;
+	cause = root_resolve(&system->root, key->path.text, &boot->key_path);
+	if (cause)
+		*boot->key_path.text = '\0';
+	boot->key_is_missing = cause == ENOENT && !text_starts_with(key->path.text, "/run/") &&
+			       strstr(boot->volume.origin.text, "/etc/crypttab");
 }
 
 void boot_describe(const struct system *system, struct location location,
@@ -121,7 +138,7 @@ void boot_describe(const struct system *system, struct location location,
 	verdict = judge_grub(system, uuid, volume->name.text);
 	if (system->root.problem_count &&
 	    (verdict.grub == GRUB_DOES_NOT_OPEN || verdict.grub == GRUB_UNKNOWN))
-		verdict = VERDICT(GRUB_UNKNOWN, "not every file could be read");
+		verdict = VERDICT(GRUB_UNKNOWN, "some of the configuration cannot be used");
 	out->grub = verdict.grub;
 	out->grub_reason = verdict.reason;
 	out->grub_reads_keys = system->grub.reads_keys;
@@ -129,9 +146,7 @@ void boot_describe(const struct system *system, struct location location,
 				stack_has(&system->usr, uuid, volume->name.text);
 	volume->by_linux |= volume->in_initramfs;
 	volume->origin = system_file(system, &volume->origin);
-	if (volume->key.elsewhere || !*volume->key.path.text ||
-	    root_resolve(&system->root, volume->key.path.text, &out->key_path) != 0)
-		*out->key_path.text = '\0';
+	find_key_file(system, out);
 	out->by_kdump =
 		*out->kernel.crashkernel_origin.text && volume->in_initramfs && !volume->keeps_key;
 }
@@ -140,15 +155,14 @@ static struct line linux_fact(const struct volume_boot *boot)
 {
 	const struct named_volume *volume = &boot->volume;
 	struct line fact = line_printf("%s opens it", volume->in_initramfs ? "The initramfs"
-						      : volume->noauto ? "On request, the system"
-								       : "The system");
+						      : volume->noauto     ? "On request, Linux"
+									   : "Linux");
 
 	if (*volume->name.text)
 		line_append(&fact, " as %s", volume->name.text);
 	if (*volume->key.path.text)
 		line_append(&fact, ", with the key file %s", volume->key.path.text);
-	if (*volume->key.path.text && !volume->key.elsewhere && !*boot->key_path.text)
-		line_append(&fact, ", which is not there");
+
 	if (*volume->header.text)
 		line_append(&fact, ", with the header %s", volume->header.text);
 	if (volume->keyslot >= 0)

@@ -17,6 +17,7 @@ struct volume_boot {
 	bool named;
 	struct named_volume volume; /* its origin is a path that the user can find */
 	struct line key_path;       /* for this process, or "" if the key file cannot be read */
+	bool key_is_missing;
 	enum grub_verdict grub;
 	struct line grub_reason; /* a clause that names the files */
 	struct grub_build grub_build;

@@ -3,9 +3,6 @@
 
 #include "system/words.h"
 
-/* No kernel takes a longer one. The limit also bounds the search for each volume's parameters. */
-#define CMDLINE_BYTES_MAX 8192
-
 /* The value of a parameter that systemd takes with and without "rd.". */
 static const char *luks_value(const char *word, const char *name)
 {

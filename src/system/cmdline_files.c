@@ -16,7 +16,7 @@ static void read_whole(const struct cmdline_reader *reader, const char *path)
 static void read_script(const struct cmdline_reader *reader, const char *path, const char *command)
 {
 	CLEANUP(free_pointer) char *text = root_read(reader->root, path);
-	struct line parameters = { "" }, word;
+	struct long_word parameters = { "" }, word;
 
 	for (const char *rest = text; rest && *rest;) {
 		bool follows = false;
@@ -29,7 +29,7 @@ static void read_script(const struct cmdline_reader *reader, const char *path, c
 								    label_printf("%s+", command).text);
 
 			if (value)
-				line_append(&parameters, " %s", value);
+				words_append(&parameters, value);
 			follows |= text_equal(word.text, command);
 		}
 	}

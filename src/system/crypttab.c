@@ -27,6 +27,8 @@ static int parse_line(const struct table_line *line, const char *path, struct na
 		*out->device.value.text = '\0';
 	if (line->too_long)
 		return fail(-EINVAL, "a field is longer than %d bytes", MESSAGE_MAX - 1);
+	if (!*device)
+		return fail(-EINVAL, "it has a name and no device");
 	if (!*out->device.value.text)
 		return fail(-EINVAL, "the second field is not a path, UUID=, LABEL=, PARTUUID= or "
 				     "PARTLABEL=");

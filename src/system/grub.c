@@ -26,14 +26,19 @@ unsigned int grub_parse_version(const char *text)
 	       (unsigned int)(text[3] - '0');
 }
 
-static void read_config(const struct cmdline_reader *cmdline, const char *directory,
-			const char *name, struct grub_signs *signs)
+/* One script may include another beside it, so all are read. */
+static void read_scripts(const struct cmdline_reader *cmdline, const char *directory,
+			 struct grub_signs *signs)
 {
-	struct line path = line_printf("%s/%s", directory, name);
-	CLEANUP(free_pointer) char *text = root_read(cmdline->root, path.text);
+	CLEANUP(root_listing_free)
+	struct root_listing scripts = root_list(cmdline->root, directory, "*.cfg");
 
-	if (text)
-		grub_parse_config(cmdline, path.text, text, signs);
+	for (size_t i = 0; i < scripts.count; i++) {
+		CLEANUP(free_pointer) char *text = root_read(cmdline->root, scripts.paths[i].text);
+
+		if (text)
+			grub_parse_config(cmdline, scripts.paths[i].text, text, signs);
+	}
 }
 
 static void read_defaults(const struct cmdline_reader *cmdline, const char *path,
@@ -48,7 +53,8 @@ static void read_defaults(const struct cmdline_reader *cmdline, const char *path
 /* Adds the modules in a directory, if it has any. Returns whether it has. */
 static bool read_platform(struct root *root, const char *directory, struct grub_build *build)
 {
-	struct line path = line_printf("%s/modinfo.sh", directory), word;
+	struct line path = line_printf("%s/modinfo.sh", directory);
+	struct long_word word;
 	CLEANUP(free_pointer) char *text = root_read(root, path.text);
 	unsigned int version = 0;
 	bool first = !build->version;
@@ -80,13 +86,12 @@ static void read_installed(const struct cmdline_reader *cmdline, const char *dir
 	CLEANUP(root_listing_free)
 	struct root_listing platforms = root_list(cmdline->root, directory, "*-*");
 
-	read_config(cmdline, directory, "grub.cfg", signs);
-	read_config(cmdline, directory, "custom.cfg", signs);
+	read_scripts(cmdline, directory, signs);
 	for (size_t i = 0; i < platforms.count; i++) {
 		signs->has_modules |=
 			read_platform(cmdline->root, platforms.paths[i].text, &signs->build);
 		/* grub-install leaves the script that it put into the core image here. */
-		read_config(cmdline, platforms.paths[i].text, "load.cfg", signs);
+		read_scripts(cmdline, platforms.paths[i].text, signs);
 	}
 }
 
@@ -97,7 +102,7 @@ static void read_efi_partition(const struct cmdline_reader *cmdline, const char 
 	struct root_listing vendors = root_list(cmdline->root, directory, "*");
 
 	for (size_t i = 0; i < vendors.count; i++)
-		read_config(cmdline, vendors.paths[i].text, "grub.cfg", signs);
+		read_scripts(cmdline, vendors.paths[i].text, signs);
 }
 
 /* What boots may be older than the package, but not newer. So only an old package tells. */
@@ -115,14 +120,15 @@ static void read_package(struct root *root, const char *directory, struct grub_b
 
 void grub_read(const struct cmdline_reader *cmdline, struct grub_signs *out)
 {
+	static const char *const places[] = { "/boot", "/boot/efi", "/efi" };
 	CLEANUP(root_listing_free)
 	struct root_listing defaults = root_list(cmdline->root, "/etc/default/grub.d", "*.cfg");
 
-	read_installed(cmdline, "/boot/grub", out);
-	read_installed(cmdline, "/boot/grub2", out);
-	read_efi_partition(cmdline, "/boot/efi/EFI", out);
-	read_efi_partition(cmdline, "/boot/EFI", out);
-	read_efi_partition(cmdline, "/efi/EFI", out);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		read_installed(cmdline, label_printf("%s/grub", places[i]).text, out);
+		read_installed(cmdline, label_printf("%s/grub2", places[i]).text, out);
+		read_efi_partition(cmdline, label_printf("%s/EFI", places[i]).text, out);
+	}
 	read_defaults(cmdline, "/etc/default/grub", out);
 	for (size_t i = 0; i < defaults.count; i++)
 		read_defaults(cmdline, defaults.paths[i].text, out);

@@ -26,6 +26,7 @@ unsigned int grub_parse_version(const char *text);
 struct grub_signs {
 	struct grub_build build;
 	struct line config_origin;     /* any script that it runs at boot */
+	struct line menu_origin;       /* a grub.cfg that does more than pass on to another */
 	struct line cryptodisk_origin; /* it is prepared to open volumes */
 	struct line any_volume_origin; /* it opens volumes that it does not name by UUID */
 	bool has_modules;

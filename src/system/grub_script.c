@@ -3,11 +3,16 @@
 #include "system/grub.h"
 #include "system/words.h"
 
+/* Each is compared with every volume. A menu of snapshots repeats one, and that counts once. */
+#define UUID_MENTIONS_MAX 10000
+
 struct script {
 	const struct cmdline_reader *cmdline;
 	const char *path;
 	struct grub_signs *signs;
-	bool has_kernel, is_past_limit;
+	bool has_commands, has_menu, has_kernel, includes, is_past_limit;
+	struct line last_uuid;
+	size_t uuid_count;
 };
 
 static void note(struct line *origin, const char *path)
@@ -19,16 +24,23 @@ static void note(struct line *origin, const char *path)
 static void note_uuid(struct script *script, const char *uuid)
 {
 	struct named_volume volume = named_volume_new("", script->path);
+	int r;
 
 	/* A variable may stand for any volume. */
-	if (!*uuid || uuid[strspn(uuid, "0123456789abcdefABCDEF-")]) {
+	if (!uuid[strspn(uuid, "-")] || uuid[strspn(uuid, "0123456789abcdefABCDEF-")]) {
 		note(&script->signs->any_volume_origin, script->path);
 		return;
 	}
-	volume.device = (struct device_name){ NAME_UUID, line_printf("%s", uuid) };
+	if (script->is_past_limit || uuid_equal(uuid, script->last_uuid.text))
+		return;
+	script->last_uuid = line_printf("%s", uuid);
+	volume.device = (struct device_name){ NAME_UUID, script->last_uuid };
 	volume.by_linux = false;
-	script->is_past_limit = named_volumes_add(&script->signs->opens, &volume) < 0;
-	if (script->is_past_limit)
+	r = ++script->uuid_count > UUID_MENTIONS_MAX
+		    ? fail(-EINVAL, "it names volumes more than %d times", UUID_MENTIONS_MAX)
+		    : named_volumes_add(&script->signs->opens, &volume);
+	script->is_past_limit = r < 0;
+	if (r < 0)
 		root_record_problem(script->cmdline->root, script->path, failure_message());
 }
 
@@ -42,12 +54,13 @@ static bool is_option(const char *word, const char *letters, const char *long_na
 
 static void read_cryptomount(struct script *script, const char **rest)
 {
-	struct line word, operand = { "" };
+	struct long_word word;
+	struct line operand = { "" };
 	bool by_uuid = false, value_follows = false;
 
 	while (words_next_in_command(rest, &word)) {
 		if (value_follows || *word.text != '-') {
-			operand = value_follows ? operand : word;
+			operand = value_follows ? operand : line_printf("%s", word.text);
 			value_follows = false;
 			continue;
 		}
@@ -64,36 +77,40 @@ static void read_cryptomount(struct script *script, const char **rest)
 /* The first entry is the system's own. Later ones may start other systems. */
 static void read_kernel(struct script *script, const char **rest)
 {
-	struct line word, parameters = { "" };
+	struct long_word word, parameters;
 
+	*parameters.text = '\0';
 	while (words_next_in_command(rest, &word))
-		line_append(&parameters, " %s", word.text);
+		if (!script->has_kernel)
+			words_append(&parameters, word.text);
 	if (!script->has_kernel)
 		cmdline_parse(script->cmdline, script->path, parameters.text);
 	script->has_kernel = true;
 }
 
-static bool starts_command(const char *word)
+/* `names` has a space on both sides of each. */
+static bool is_among(const char *word, const char *names)
 {
-	return strstr(" if elif then else while until do ! { ", line_printf(" %s ", word).text);
+	return strstr(names, label_printf(" %s ", word).text) && !strchr(word, ' ');
 }
 
 static void read_command(struct script *script, const char **rest)
 {
-	struct line command, word;
+	struct long_word command, word;
 
 	do {
 		if (!words_next_in_command(rest, &command))
 			return;
-	} while (starts_command(command.text));
-	if (strstr(" insmod search search.fs_uuid set menuentry configfile source blscfg linux ",
-		   line_printf(" %s ", command.text).text))
-		note(&script->signs->config_origin, script->path);
+	} while (is_among(command.text, " if elif then else while until do ! { "));
+	script->has_commands |=
+		is_among(command.text, " cryptomount insmod search search.fs_uuid set ");
+	script->has_menu |= is_among(command.text, " menuentry blscfg linux ");
+	script->includes |= is_among(command.text, " configfile normal source . ");
 	if (text_equal(command.text, "cryptomount")) {
 		read_cryptomount(script, rest);
 		return;
 	}
-	if (strstr(" linux linuxefi linux16 ", line_printf(" %s ", command.text).text)) {
+	if (is_among(command.text, " linux linuxefi linux16 ")) {
 		read_kernel(script, rest);
 		return;
 	}
@@ -116,14 +133,19 @@ static void read_command(struct script *script, const char **rest)
 void grub_parse_config(const struct cmdline_reader *cmdline, const char *path, const char *text,
 		       struct grub_signs *signs)
 {
-	struct script script = { cmdline, path, signs, false, false };
+	struct script script = { .cmdline = cmdline, .path = path, .signs = signs };
 
 	while (*text && !script.is_past_limit)
 		read_command(&script, &text);
+	if (script.has_commands || script.has_menu || script.includes)
+		note(&signs->config_origin, path);
+	if (text_equal(strrchr(path, '/'), "/grub.cfg") &&
+	    (script.has_menu || (script.has_commands && !script.includes)))
+		note(&signs->menu_origin, path);
 }
 
 /* A later assignment replaces an earlier one, unless it names the variable again. */
-static void assign(struct line *variable, const char *name, const char *word)
+static void assign(struct long_word *variable, const char *name, const char *word)
 {
 	const char *value = words_value_of(word, name);
 	const char *added = words_value_of(word, label_printf("%s+", name).text);
@@ -131,13 +153,13 @@ static void assign(struct line *variable, const char *name, const char *word)
 	if (value && !strstr(value, name))
 		*variable->text = '\0';
 	if (value || added)
-		line_append(variable, " %s", value ?: added);
+		words_append(variable, value ?: added);
 }
 
 void grub_parse_defaults(const struct cmdline_reader *cmdline, const char *path, const char *text,
 			 struct grub_signs *signs)
 {
-	struct line always = { "" }, usually = { "" }, word;
+	struct long_word always = { "" }, usually = { "" }, word;
 	bool enabled = false;
 
 	while (*text) {
@@ -151,6 +173,6 @@ void grub_parse_defaults(const struct cmdline_reader *cmdline, const char *path,
 	}
 	if (enabled)
 		note(&signs->cryptodisk_origin, path);
-	line_append(&always, "%s", usually.text);
+	words_append(&always, usually.text);
 	cmdline_parse(cmdline, path, always.text);
 }

@@ -184,7 +184,7 @@ static const struct named_volume *find_by_name(const struct system *system, cons
 	return NULL;
 }
 
-static bool holds_luks(const char *path)
+bool locate_holds_luks(const char *path)
 {
 	CLEANUP(device_close) struct device device = DEVICE_CLOSED;
 
@@ -194,23 +194,26 @@ static bool holds_luks(const char *path)
 /* A file of that name wins, and so does a LUKS volume inside the mapping. */
 static int locate_device(const struct system *system, const char *operand, struct location *out)
 {
-	bool is_mapper = text_starts_with(operand, MAPPER), absent;
+	bool is_mapper = text_starts_with(operand, MAPPER);
 	const char *name = operand + (is_mapper ? strlen(MAPPER) : 0);
 	const struct named_volume *named = find_by_name(system, name);
-	struct device_name tag = device_name_parse(operand);
+	/* A rescue system may have a mapping of its own by the same name. */
+	bool is_foreign = named && !is_mapper && !root_is_running(&system->root);
+	struct device_name device = named ? named->device : device_name_parse(operand);
+	struct stat file;
 	int cause;
 
 	out->path = line_printf("%s", operand);
-	if (is_mapper ? holds_luks(operand) : access(operand, F_OK) == 0)
+	if (is_mapper ? locate_holds_luks(operand)
+		      : stat(operand, &file) == 0 && !S_ISDIR(file.st_mode))
 		return 0;
-	if (stack_find_backing("", name, &out->path))
+	if (!is_foreign && stack_find_backing("", name, &out->path))
 		return 0;
-	if (named)
-		return locate_named(system, named, out, &absent) < 0 && absent ? -ENODEV : 0;
-	cause = tag.kind != NAME_PATH       ? resolve_tag(&tag, &out->path)
-		: access(operand, F_OK) < 0 ? errno
-					    : 0;
-	return cause ? refuse_missing(&tag, cause) : 0;
+	if (named || device.kind != NAME_PATH)
+		cause = resolve(&system->root, &device, &out->path);
+	else
+		cause = access(operand, F_OK) < 0 ? errno : 0;
+	return cause ? refuse_missing(&device, cause) : 0;
 }
 
 int locate_operand(const struct system *system, const char *operand, const char *header,

@@ -10,6 +10,8 @@ struct location {
 	struct line header_path; /* the same, unless the header is detached */
 };
 
+bool locate_holds_luks(const char *path);
+
 bool location_equal(const struct location *a, const struct location *b);
 
 /* Fails with -ENODEV. `out_absent` tells a device that is not there from other causes. */

@@ -55,8 +55,8 @@ static int set_option(struct named_volume *volume, const char *option)
 	uint64_t keyslot;
 
 	volume->says_luks |= is_one_of(option, " luks ");
-	volume->says_other_format |= is_one_of(
-		option, " plain swap tmp tcrypt veracrypt bitlk fvault2 cipher hash size ");
+	volume->says_other_format |= is_one_of(option, " plain tcrypt veracrypt bitlk fvault2 ");
+	volume->hints_at_plain |= is_one_of(option, " swap tmp cipher hash size ");
 	volume->in_initramfs |= is_one_of(option, " initramfs x-initrd.attach ");
 	volume->noauto |= is_one_of(option, " noauto ");
 	volume->nofail |= is_one_of(option, " nofail ");

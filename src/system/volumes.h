@@ -24,6 +24,7 @@ struct named_volume {
 	bool in_initramfs, noauto, nofail;
 	bool keeps_key; /* the volume key stays in a keyring, where kdump finds it */
 	bool says_luks, says_other_format;
+	bool hints_at_plain; /* a LUKS header on the device would still decide */
 };
 
 struct named_volumes {

@@ -13,11 +13,20 @@ static bool is_in(char character, const char *set)
 	return character && strchr(set, character);
 }
 
-static void put(struct line *word, size_t *length, char character)
+#define PUT(word, length, character) put((word)->text, sizeof((word)->text), length, character)
+
+static void put(char *text, size_t size, size_t *length, char character)
 {
-	if (*length + 1 < sizeof(word->text))
-		word->text[(*length)++] = character;
-	word->text[*length] = '\0';
+	if (*length + 1 < size)
+		text[(*length)++] = character;
+	text[*length] = '\0';
+}
+
+void words_append(struct long_word *word, const char *text)
+{
+	size_t length = strlen(word->text);
+
+	snprintf(word->text + length, sizeof(word->text) - length, " %s", text);
 }
 
 static const char *after_line(const char *text)
@@ -102,7 +111,7 @@ static struct line unescape_until(const char **rest, char end)
 
 		if (character == '\\')
 			*rest += decode_escape(*rest, &character);
-		put(&word, &length, character);
+		PUT(&word, &length, character);
 	}
 	return word;
 }
@@ -126,7 +135,7 @@ static bool is_continuation(const char *text)
 	return *text == '\\' && is_in(text[1], LINE_ENDS);
 }
 
-bool words_next_in_command(const char **rest, struct line *out)
+bool words_next_in_command(const char **rest, struct long_word *out)
 {
 	const char *next = after_blanks(*rest);
 	size_t length = 0;
@@ -150,9 +159,9 @@ bool words_next_in_command(const char **rest, struct line *out)
 			quote = *next;
 		else if (*next == '\\' &&
 			 (quote ? quote == '"' && is_in(next[1], "\"\\$") : next[1]))
-			put(out, &length, *++next);
+			PUT(out, &length, *++next);
 		else
-			put(out, &length, *next);
+			PUT(out, &length, *next);
 		next++;
 	}
 	*rest = next;
@@ -174,7 +183,7 @@ bool words_next_parameter(const char **rest, struct line *out)
 		if (*next == '"')
 			quoted = !quoted;
 		else
-			put(out, &length, *next);
+			PUT(out, &length, *next);
 	}
 	*rest = next;
 	return true;

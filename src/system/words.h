@@ -3,7 +3,18 @@
 
 #include "base/text.h"
 
-/* Splitting the system's files into words. A word that does not fit a line is cut. */
+/* Splitting the system's files into words. A word that does not fit its buffer is cut. */
+
+/* No kernel takes a longer command line. */
+#define CMDLINE_BYTES_MAX 8192
+
+/* A word of a script, which may hold a whole kernel command line. Cut, it is past that limit. */
+struct long_word {
+	char text[2 * CMDLINE_BYTES_MAX];
+};
+
+/* Appends a space and the text. */
+void words_append(struct long_word *word, const char *text);
 
 /* A table such as crypttab or fstab: fields between blanks, with escapes, and comments. */
 struct table_reader {
@@ -32,7 +43,7 @@ bool words_next_option(const char **rest, struct line *out);
  * stay as they are written. Returns false at the end of the command, and then moves to the next
  * one.
  */
-bool words_next_in_command(const char **rest, struct line *out);
+bool words_next_in_command(const char **rest, struct long_word *out);
 
 /* Takes the next parameter of a kernel command line. Returns false at the end. */
 bool words_next_parameter(const char **rest, struct line *out);

@@ -128,6 +128,10 @@ static int add_named(struct auditor *auditor, const struct named_volume *volume)
 
 	if (r == 0 && has_audited(auditor, &location))
 		return 0;
+	if (r == 0 && volume->hints_at_plain && !volume->says_luks &&
+	    access(location.header_path.text, R_OK) == 0 &&
+	    !locate_holds_luks(location.header_path.text))
+		return 0;
 	device = add_device(auditor);
 	if (!device)
 		return fail_no_memory();

@@ -45,7 +45,7 @@ class Writes(GrubCase):
         self.assertEqual(self.write("--t-cost 2000 --allow-weak")["kdf"], "pbkdf2-sha256")
         self.assertTrue(not FSTEST or (self.grub_opens(b"old") and not self.grub_opens(b"wrong")))
         self.install_grub("2.14")
-        self.refused(3, "ceiling seen with GRUB", "--mem 1G --t-cost 4")
+        self.refused(3, "with some firmware, leaves 900 MiB", "--mem 1G --t-cost 4")
         self.assert_has(self.write("--t-cost 4 --dry-run"), kdf="argon2id", threads=1)
 
     def test_a_retune_keeps_a_hash_of_the_core_image(self):
@@ -53,6 +53,18 @@ class Writes(GrubCase):
         self.format(f"{PBKDF2} --hash sha512")
         self.write("--t-cost 2000 --allow-weak")
         self.assertEqual(self.volume.cost(0), ("pbkdf2", "sha512", 2000))
+        self.format(PBKDF2)
+        self.volume.cryptsetup("luksConvertKey -q --hash sha512", CHEAP, stdin=b"old\n")
+        self.assertEqual(self.write("--t-cost 2000 --allow-weak")["kdf"], "pbkdf2-sha256")
+
+    def test_argon2_does_not_keep_a_hash_that_grub_lacks(self):
+        self.install_grub("2.14")
+        self.volume.cryptsetup("luksConvertKey -q --hash blake2b-512", PBKDF2, stdin=b"old\n")
+        self.write(ARGON2, says="so the keyslot gets another")
+        self.assertEqual(self.volume.slots()[0]["af"]["hash"], "sha256")
+
+    def test_the_priority_ignore_is_refused(self):
+        self.refused(1, "GRUB skips the priority", "--t-cost 600000 --priority ignore")
 
     def test_a_key_that_cannot_be_typed_is_not_for_grub(self):
         options = ARGON2, "--priority prefer --key-file"
@@ -99,6 +111,15 @@ class Audits(GrubCase):
             self.assertEqual(typed["cumulative_ms"], typed["predicted_ms"])
             found = [(f["id"], f["keyslot"], f["fix"]) for f in device["findings"]]
             self.assertEqual(found, [("grub-argon2", 0, None), ("too-large", 0, None)])
+
+    def test_a_key_files_keyslot_does_not_stand_in_for_the_passphrases(self):
+        for key, crypttab, options in [
+            (b"ab" * 32, "luks", ""),
+            (b"\0", "key-slot=1", "--no-measure"),
+        ]:
+            self.format(SOUND)
+            self.add_key_file(key=key, crypttab=crypttab)
+            self.assertIn(("grub-cannot-open", None), self.findings(options))
 
     def test_sha3_needs_2_14(self):
         self.format(f"{PBKDF2} --hash sha3-512")

@@ -76,6 +76,18 @@ class Audits(SystemCase):
         self.put("etc/keys/root.key", "other")
         self.assertIn(("key-file", None), self.findings())
         self.assertNotIn(("key-file", None), self.findings("--no-measure"))
+        (self.root / "etc/keys/root.key").unlink()
+        self.assertIn(("key-file", None), self.findings("--no-measure"))
+
+    def test_a_header_decides_where_options_only_hint_at_plain_mode(self):
+        self.put("plain", bytes(1 << 20))
+        self.put("etc/crypttab", "a /plain - cipher=aes,size=256\nroot /disk - cipher=aes\n")
+        self.assertEqual(self.audit("--no-measure")["name"], "root")
+
+    def test_a_directory_named_like_a_volume_is_not_the_volume(self):
+        (self.dir / "root").mkdir()
+        self.kdfcal("audit --no-measure root", self.in_root, cwd=self.dir, status=8)
+        self.kdfcal("audit --system --root", self.dir / "root", status=4, says="no etc directory")
 
     def test_kdump_and_fips_have_their_findings(self):
         self.format(SOUND)
@@ -120,7 +132,10 @@ class Writes(SystemCase):
         self.install_grub("2.06", opens=False)
         self.put("etc/default/grub", "GRUB_ENABLE_CRYPTODISK=y")
         self.refused(1, "add --unlocker host", ARGON2, "--kdf argon2id")
+        self.refused(1, "GRUB may fail at", "--kdf pbkdf2-sha512 --t-cost 300000")
         self.write(ARGON2, "--unlocker host")
+        self.install_grub("2.14", opens=False)
+        self.refused(1, "GRUB may fail at", "--mem 1G --t-cost 4")
 
     def test_a_pinned_keyslot_is_the_one_that_is_tried(self):
         self.format(SOUND)
@@ -168,9 +183,12 @@ class Limits(SystemCase):
     def test_no_path_leads_out_of_the_root(self):
         outside = Volume.format(self.dir / "outside", PBKDF2)
         (self.root / "link").symlink_to(outside.path)
+        # Inside the root, this link leads to itself.
+        (self.root / outside.path.parts[1]).symlink_to(f"/{outside.path.parts[1]}")
         for path in [outside.path, "/../outside", "/link", f"/dev/..{outside.path}"]:
             self.put("etc/crypttab", f"root {path}\n")
             self.assertIsNone(self.audit("--no-measure", status=4)["uuid"])
+            self.kdfcal("retune root", self.in_root, stdin=b"old", status=4, says="cannot open")
         key = self.add_key_file()
         key.unlink()
         key.symlink_to(self.file("key", BINARY_KEY))

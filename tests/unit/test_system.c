@@ -125,6 +125,7 @@ TEST(kdump_and_fips_come_from_the_command_line)
 		{ "crashkernel=16G-:1G", 0 },
 		{ "crashkernel=0", 0 },
 	};
+	char long_line[3000];
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		READ("etc/kernel/cmdline",
@@ -132,7 +133,8 @@ TEST(kdump_and_fips_come_from_the_command_line)
 		assert_int_equal(boot.kernel.crashkernel_kib, rows[i].mib * KIB_PER_MIB);
 		assert_int_equal(boot.by_kdump, rows[i].mib > 0);
 	}
-	READ(CRYPTTAB, "etc/kernel/cmdline", "fips=0 fips=1");
+	snprintf(long_line, sizeof(long_line), "GRUB_CMDLINE_LINUX='fips=0 %2000s fips=1'", "x");
+	READ(CRYPTTAB, "etc/default/grub", long_line);
 	assert_true(boot_is_fips(&boot));
 	READ(CRYPTTAB, "etc/default/grub", "GRUB_CMDLINE_LINUX=fips=1\nGRUB_CMDLINE_LINUX=quiet\n");
 	assert_false(boot_is_fips(&boot));
@@ -146,7 +148,8 @@ TEST(each_sign_of_grub_is_seen)
 		{ "boot/efi/EFI/any/grub.cfg",
 		  "cryptomount -P tpm2 -u 0B0071E57E574D15B00700000000CAFE" },
 		{ "efi/EFI/any/grub.cfg", "menuentry x { cryptomount -a }" },
-		{ "boot/grub/custom.cfg", "cryptomount -u $uuid" },
+		{ "boot/grub/included.cfg", "cryptomount -u $uuid" },
+		{ "efi/grub/grub.cfg", "cryptomount --uuid " OURS },
 		{ "boot/grub/i386-pc/load.cfg", "cryptomount (hd0,gpt2)" },
 		{ "boot/grub/grub.cfg", "set root='cryptouuid/" OURS_BARE "'" },
 	};
@@ -169,7 +172,11 @@ TEST(only_plain_signs_say_no)
 
 	assert_int_equal(VERDICT("", "etc/fstab", ""), GRUB_UNKNOWN);
 	assert_int_equal(VERDICT("", "boot/grub/grub.cfg", ""), GRUB_UNKNOWN);
-	assert_int_equal(VERDICT(ROOT_ON_OURS, "etc/fstab", ""), GRUB_UNKNOWN);
+	assert_int_equal(VERDICT("", "boot/grub/grub.cfg", "set a=1\nsource (hd1)/other.cfg"),
+			 GRUB_UNKNOWN);
+	assert_int_equal(VERDICT("", "efi/EFI/other/grub.cfg",
+				 "cryptomount -u " OTHER_BARE "\nconfigfile /grub.cfg"),
+			 GRUB_UNKNOWN);
 	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg/x", ""), GRUB_UNKNOWN);
 	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg", "-> /efi/grub.cfg"),
 			 GRUB_UNKNOWN);
@@ -183,6 +190,7 @@ TEST(signs_that_disagree_say_unknown)
 	assert_int_equal(VERDICT(PLAIN_BOOT, "boot/grub/grub.cfg", "cryptomount -u " OURS),
 			 GRUB_SUSPECTED);
 	assert_int_equal(VERDICT(ROOT_ON_OURS, PLAIN_CONFIG), GRUB_SUSPECTED);
+	assert_int_equal(VERDICT(ROOT_ON_OURS, "etc/fstab", ""), GRUB_SUSPECTED);
 	assert_int_equal(VERDICT("", PLAIN_CONFIG, ENABLED), GRUB_SUSPECTED);
 	assert_int_equal(VERDICT("", PLAIN_CONFIG, "etc/fstab", "/dev/mapper/root / ext4"),
 			 GRUB_SUSPECTED);
