@@ -270,6 +270,8 @@ void judge_write_fixes(struct judge *judge)
 {
 	struct audited_device *device = judge->device;
 
+	if (!device->finding_count)
+		return;
 	merge_retunes(judge);
 	convert_first(judge);
 	sort_by_remedy(device);
