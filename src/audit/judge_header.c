@@ -29,11 +29,14 @@ static void judge_plan(struct judge *judge)
 			line_append(&message, " and the spare keyslot %d",
 				    found[ROLE_SPARE]->number);
 		line_append(&message, ". Run the same command again, or this one");
-		remedy = (struct remedy){
-			REMEDY_FINISH, (found[ROLE_OLD] ?: found[ROLE_NEW] ?: found[ROLE_SPARE])->number
-		};
-		for (enum role role = 0; role < ROLES; role++)
-			judge->unfinished |= found[role] ? 1U << found[role]->number : 0;
+		for (enum role role = 0; role < ROLES; role++) {
+			if (!found[role])
+				continue;
+			/* The fix goes by the spare only if that is all that is left. */
+			if (role != ROLE_SPARE || !judge->unfinished)
+				remedy = (struct remedy){ REMEDY_FINISH, found[role]->number };
+			judge->unfinished |= 1U << found[role]->number;
+		}
 	}
 	line_append(&message, ".");
 	judge_report(judge, FINDING_INTERRUPTED, plan.new.number, message, remedy);

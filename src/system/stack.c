@@ -74,8 +74,8 @@ static struct label find_mapping(const char *kernel, const char *name)
 }
 
 /* Returns whether all that lies beneath the device is known. */
-static bool descend(const char *directory, int depth,
-		    struct stack *stack) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it
+static bool descend(const char *directory, int depth, struct stack *stack)
 {
 	struct line mapping = sysfile_text(directory, "dm/uuid", "");
 	CLEANUP(globfree) glob_t slaves;

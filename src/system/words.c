@@ -97,7 +97,7 @@ static size_t decode_escape(const char *text, char *out)
 		*out = (char)strtol(label_printf("%.2s", text + 1).text, NULL, 16);
 		return 3;
 	}
-	*out = *text ? *text : '\\';
+	*out = (char)(*text ?: '\\');
 	return *text != '\0';
 }
 

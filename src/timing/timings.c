@@ -17,7 +17,7 @@ int timings_open(const struct timing_spec *spec, struct timings *out)
 					   .max_time_ms = spec->max_time_ms };
 	out->grub = (struct grub_speed){ .foreign_root = spec->system->root.directory.text,
 					 .is_this_machine = !spec->profiles.count };
-	out->profiles.ignores_slowdowns = spec->slowdown;
+	out->profiles.ignores_slowdowns = spec->slowdown > 0;
 	out->source = spec->profiles.count ? profiles_source(&out->profiles)
 					   : this_machine_source(&out->here);
 	return profiles_load(&spec->profiles, &out->profiles);

@@ -6,6 +6,9 @@
 #include "system/boot.h"
 #include "tree.h"
 
+/* The files here are joined from literals on purpose. */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
+
 #define OURS "0b0071e5-7e57-4d15-b007-00000000cafe"
 #define OURS_BARE "0b0071e57e574d15b00700000000cafe"
 #define OTHER_BARE "11111111222233334444555555555555"
@@ -270,6 +273,8 @@ TEST(no_path_leads_out_of_the_root)
 	assert_contains(root.problem.text, "not a regular file");
 	tree_remove(&directory);
 }
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 RUN_TESTS(cmocka_unit_test(a_crypttab_is_read_as_people_write_it),
 	  cmocka_unit_test(a_bad_line_is_named_and_the_rest_is_read),
