@@ -3,8 +3,7 @@
 
 #include "audit/findings.h"
 
-/* Adds the findings to a surveyed device, in the order of their fixes. It fails only without
- * memory. */
+/* Adds the findings to a surveyed device, in the order of their fixes. */
 int judge_device(const struct audit_policy *policy, struct audited_device *device);
 
 /* The rest is shared by the files that make findings. */

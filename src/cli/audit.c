@@ -88,15 +88,17 @@ static int add_system(struct auditor *auditor)
 
 static int add_volumes(const struct options *options, struct auditor *auditor)
 {
-	int r = 0;
+	bool any_named = false;
+	int r;
 
 	if (options->system)
 		return add_system(auditor);
-	notice_system(auditor->system);
-	if (options->all)
-		return add_all(auditor);
+	r = options->all ? add_all(auditor) : 0;
 	for (size_t i = 0; r == 0 && i < options->operand_count; i++)
 		r = auditor_add(auditor, options->operands[i]);
+	for (size_t i = 0; r == 0 && i < auditor->device_count; i++)
+		any_named |= auditor->devices[i].boot->named;
+	notice_system(auditor->system, any_named);
 	return r;
 }
 

@@ -4,8 +4,7 @@
 
 #include "enroll/policy.h"
 
-/* Only a hash that GRUB computes at boot now, or the one that it always gets, is surely in there.
- */
+/* It surely has a hash that GRUB computes at boot now, and the one that it always gets. */
 static bool core_image_has_hash(const struct unlocker *grub, const struct rehearsal *rehearsal)
 {
 	const struct keyslot *own = &rehearsal->own_after->keyslot,

@@ -158,7 +158,7 @@ static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 	if (!any_opens)
 		note(out, line_printf("No keyslot will open the volume at boot."));
 	if (pinned >= 0 && pinned != own->keyslot.number &&
-	    rehearsal->policy->unlocker.kind != UNLOCKER_GRUB)
+	    (rehearsal->policy->unlocker.kind != UNLOCKER_GRUB || !*boot->volume.key.path.text))
 		note(out,
 		     line_printf("Linux tries only keyslot %d at boot, and so not this one (%s).",
 				 pinned, boot->volume.origin.text));

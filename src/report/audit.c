@@ -57,8 +57,7 @@ static void add_finding(json_object *findings, const struct finding *finding)
 	json_set_text(object, "fix", *finding->fix.text ? finding->fix.text : NULL);
 }
 
-/* A list without GRUB would say that GRUB does not open it, so there is none while that is unknown.
- */
+/* A list without GRUB would mean "not GRUB", so it stays empty while that is unknown. */
 static void add_unlockers(json_object *names, const struct audited_device *device)
 {
 	const struct volume_boot *boot = device->boot;

@@ -131,9 +131,11 @@ static void notice_slowdowns(const struct report *report)
 		notice("times are multiplied by --slowdown %g.", report->slowdown);
 }
 
-void notice_system(const struct system *system)
+void notice_system(const struct system *system, bool names_volume)
 {
-	if (system->root.problem_count)
+	/* Most users cannot read all of /boot, and that is nothing to an image file. */
+	if (system->root.problem_count &&
+	    (names_volume || system->root_was_named || geteuid() == 0))
 		notice("%s.", system_problem(system).text);
 }
 
@@ -142,7 +144,7 @@ void notice_boot(const struct system *system, const struct volume_boot *boot)
 	struct line facts[BOOT_FACTS_MAX];
 	size_t count = boot_facts(boot, facts);
 
-	notice_system(system);
+	notice_system(system, boot->named);
 	if (!boot->named && system->root_was_named)
 		notice("the configuration in %s/ does not name this volume.",
 		       system->root.directory.text);

@@ -15,7 +15,7 @@ void notice_disturbance(unsigned int disturbance);
 void notice_unlocker(const struct report *report, bool uses_argon2);
 
 /* Says what could not be read of a system. The second also says how that opens a volume. */
-void notice_system(const struct system *system);
+void notice_system(const struct system *system, bool names_volume);
 void notice_boot(const struct system *system, const struct volume_boot *boot);
 
 /* Says what gave way, what is weak and, in a grid, why a cell has no cost. Then the two above. */

@@ -48,8 +48,7 @@ static const struct speed *find_speed(enum generation generation, const char *kd
 	return NULL;
 }
 
-/* The row for a KDF. A hash that was not timed gets SHA-512's, which needs no special instructions.
- */
+/* A hash that was not timed gets the row of SHA-512, which needs no special instructions. */
 static const struct speed *speed_of(unsigned int version, bool uses_cpu_features,
 				    const struct kdf *kdf)
 {
