@@ -1,0 +1,1 @@
+grub_version="2.06"
