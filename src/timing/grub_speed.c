@@ -29,15 +29,15 @@ static const struct speed {
 	double over_libgcrypt;
 	double without_sha; /* the same, if the CPU has no SHA instructions for libgcrypt to use */
 } speeds[] = {
-	{ BEFORE_2_14, "pbkdf2-sha256", 1.4, 12, 5 },
-	{ BEFORE_2_14, "pbkdf2-sha512", 1.4, 4, 4 },
-	{ BEFORE_2_14, "pbkdf2-sha1", 1.4, 8, 5 },
-	{ PLAIN_2_14, "pbkdf2-sha256", 1.4, 3.6, 2 },
+	{ BEFORE_2_14, "pbkdf2-sha256", 1.45, 12.5, 4.8 },
+	{ BEFORE_2_14, "pbkdf2-sha512", 1.4, 6.5, 6.5 },
+	{ BEFORE_2_14, "pbkdf2-sha1", 1.3, 7.2, 4.6 },
+	{ PLAIN_2_14, "pbkdf2-sha256", 1.3, 4.3, 1.7 },
 	{ PLAIN_2_14, "pbkdf2-sha512", 1.4, 2, 2 },
-	{ PLAIN_2_14, "pbkdf2-sha1", 1.4, 3, 2 },
-	{ PLAIN_2_14, "argon2id", 1.5, 1.9, 1.9 },
-	{ WITH_CPU_FEATURES, "pbkdf2-sha256", 0, 1.3, 1.3 },
-	{ WITH_CPU_FEATURES, "pbkdf2-sha512", 0, 1.3, 1.3 },
+	{ PLAIN_2_14, "pbkdf2-sha1", 1.3, 2.9, 1.9 },
+	{ PLAIN_2_14, "argon2id", 1.25, 1.55, 1.55 },
+	{ WITH_CPU_FEATURES, "pbkdf2-sha256", 0, 1.4, 1.4 },
+	{ WITH_CPU_FEATURES, "pbkdf2-sha512", 0, 1.5, 1.5 },
 };
 
 static const struct speed *find_speed(enum generation generation, const char *kdf)
