@@ -189,9 +189,8 @@ class Times(GrubCase):
         options = "--unlocker grub --slowdown 1000 --dry-run", UNDISTURBED
         result = self.write(*options, says="at the published minimum")
         self.assert_has(result, t_cost=600000, adjusted=["time"], status="ok")
-        # A slow machine answers with the least cost, and that has to be a change too.
-        self.format(CHEAP)
-        self.refused(1, "below the published minimum", *options, "--target 2s")
+        # On a slow machine a retune would find the least cost there already, and change nothing.
+        self.refused(1, "below the published minimum", *options, "--target 2s", command="add-key")
 
 
 if __name__ == "__main__":
