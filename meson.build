@@ -43,6 +43,7 @@ libraries = [
 config = configuration_data()
 config.set_quoted('KDFCAL_VERSION', meson.project_version())
 config.set_quoted('LIBCRYPTSETUP_BUILD_VERSION', libcryptsetup.version())
+config.set10('HAVE_KEYSLOT_CONTEXTS', libcryptsetup.version().version_compare('>= 2.6'))
 config.set10('HAVE_LAB', get_option('lab'))
 summary('lab', get_option('lab'), bool_yn: true)
 optional_sources = []

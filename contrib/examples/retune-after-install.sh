@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Retunes the keyslot that KEY_FILE opens, on each volume in the new system's crypttab.
+# Upgrades the keyslots that KEY_FILE opens, on each volume of the new system.
 # It is for installers that cannot be given costs, and can safely be run again.
+# $CRYPTTAB may name another list of volumes than the system's.
 # Usage: retune-after-install.sh KEY_FILE [KDFCAL OPTIONS]
 #
 # debian-installer, with the passphrase in /tmp/key (no final newline):
@@ -20,18 +21,18 @@ set -eu
 key_file=$1
 shift
 
-while read -r name device _ || [ -n "$name" ]; do
-	case $name in '' | '#'*) continue ;; esac
-	case $device in *=*) device=$(findfs "$device") ;; esac
-	cryptsetup isLuks --type luks2 "$device" || continue
+if [ "${CRYPTTAB:-}" ]; then
+	given=$#
+	while read -r name device _ || [ -n "$name" ]; do
+		case $name in '' | '#'*) continue ;; esac
+		case $device in *=*) device=$(findfs "$device") || continue ;; esac
+		if cryptsetup isLuks "$device"; then set -- "$@" "$device"; fi
+	done <"$CRYPTTAB"
+	[ $# -gt "$given" ] || { echo "$CRYPTTAB has no LUKS volume" >&2 && exit 2; }
+fi
 
-	status=0
-	kdfcal retune "$device" --key-file "$key_file" --priority prefer "$@" </dev/null || status=$?
-	case $status in
-	0) retuned=yes ;;
-	2) echo "$name has another passphrase, and was left alone" >&2 ;;
-	*) exit "$status" ;;
-	esac
-done <"${CRYPTTAB:-/etc/crypttab}"
-
-[ "${retuned:-}" ] || { echo "the key opens no volume in the crypttab" >&2 && exit 2; }
+# Status 8 says that a weak keyslot remains, such as one with another key. kdfcal has named it.
+kdfcal upgrade --key-file "$key_file" "$@" </dev/null || {
+	status=$?
+	[ $status -eq 8 ] || exit $status
+}

@@ -34,6 +34,34 @@ double attack_guesses_per_s(const struct keyslot_cost *cost)
 	return NAN;
 }
 
+double attack_rounded_guesses_per_s(const struct keyslot_cost *cost)
+{
+	double rate = attack_guesses_per_s(cost);
+
+	return isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL);
+}
+
+struct label attack_format_rate(double guesses_per_s)
+{
+	if (isnan(guesses_per_s))
+		return label_printf("unknown");
+	if (guesses_per_s >= 1e6)
+		return label_printf("%g million", guesses_per_s / 1e6);
+	if (guesses_per_s >= 1e3)
+		return label_printf("%.0f,%03.0f", floor(guesses_per_s / 1e3),
+				    fmod(guesses_per_s, 1e3));
+	return label_printf("%g", guesses_per_s);
+}
+
+const char *attack_why_unknown(const struct keyslot_cost *cost)
+{
+	if (!isnan(attack_guesses_per_s(cost)))
+		return NULL;
+	return cost->family == KDF_ARGON2ID
+		       ? "the published rate does not scale below 64 MiB"
+		       : "kdfcal has rates only for argon2id and pbkdf2-sha256";
+}
+
 static bool is_cheaper_to_attack(const struct keyslot_cost *a, const struct keyslot_cost *b)
 {
 	double rate_a = attack_guesses_per_s(a), rate_b = attack_guesses_per_s(b);
@@ -61,7 +89,5 @@ const struct keyslot *attack_weakest(const struct header *header)
 double attack_weakest_guesses_per_s(const struct header *header)
 {
 	const struct keyslot *weakest = attack_weakest(header);
-	double rate = weakest ? attack_guesses_per_s(&weakest->kdf) : NAN;
-
-	return isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL);
+	return weakest ? attack_rounded_guesses_per_s(&weakest->kdf) : NAN;
 }

@@ -8,8 +8,17 @@
 /* A rough rate on that GPU, or NAN where the published figures cannot be scaled. */
 double attack_guesses_per_s(const struct keyslot_cost *cost);
 
+/* The same to the two digits that the method can give. */
+double attack_rounded_guesses_per_s(const struct keyslot_cost *cost);
+
+/* "1,700" or "8.9 million", or "unknown" for NAN. */
+struct label attack_format_rate(double guesses_per_s);
+
+/* Why there is no rate for the cost, as a clause; or NULL if there is one. */
+const char *attack_why_unknown(const struct keyslot_cost *cost);
+
 /* The passphrase keyslot that is cheapest to attack, or NULL. */
 const struct keyslot *attack_weakest(const struct header *header);
 
-/* The rate for that keyslot, to the two digits that the method can give; or NAN. */
+/* The rate for that keyslot, rounded; or NAN. */
 double attack_weakest_guesses_per_s(const struct header *header);

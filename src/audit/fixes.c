@@ -41,7 +41,9 @@ static struct line cost_options(const struct judge *judge, const struct audited_
 {
 	const struct unlocker *unlocker = unlocker_of(judge, audited);
 	const struct kdf_cost *cost = &audited->keyslot.kdf.cost;
-	bool argon2 = stays_argon2(unlocker, &audited->keyslot);
+	bool argon2 =
+		stays_argon2(unlocker, &audited->keyslot) &&
+		!(kind == REMEDY_FINISH ? judge->device->header.version == 1 : judge->stays_luks1);
 	uint64_t memory_kib = argon2 ? memory_to_name(judge, unlocker, &audited->keyslot) : 0;
 	double passes = ceil((double)cost->memory_kib * cost->t_cost /
 			     (double)(memory_kib ?: DEFAULT_MEMORY_KIB));
@@ -84,6 +86,9 @@ static struct line retune_command(const struct judge *judge, struct remedy remed
 {
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
 
+	if (remedy.kind == REMEDY_FINISH && judge->changes_key)
+		return line_printf("kdfcal change-key %s%s", judge->path.text,
+				   judge->policy->unlocker_options.text);
 	return line_printf("kdfcal retune %s%s%s%s%s%s", judge->path.text,
 			   remedy.kind == REMEDY_FINISH
 				   ? ""
@@ -155,6 +160,9 @@ static bool is_possible(const struct judge *judge, struct remedy remedy)
 	if (remedy.kind >= REMEDY_LOWER &&
 	    (*header->requirement.text || header_token_type(header, UINT32_MAX, "systemd-homed")))
 		return false;
+	/* All keyslots of LUKS1 have the header's hash. */
+	if (remedy.kind == REMEDY_REHASH && header->version == 1)
+		return false;
 	if (remedy.kind == REMEDY_PREFER)
 		return !(judge->unfinished & 1U << remedy.subject);
 	return !is_retune(remedy.kind) ||
@@ -182,7 +190,7 @@ static void merge_retunes(struct judge *judge)
 				*remedy = other->remedy;
 		for (const struct finding *other = findings; is_retune(remedy->kind) && other < end;
 		     other++) {
-			if (other->remedy.kind == REMEDY_FINISH &&
+			if (other->remedy.kind == REMEDY_FINISH && !judge->changes_key &&
 			    judge->unfinished & 1U << remedy->subject)
 				*remedy = other->remedy;
 			else if (is_retune(other->remedy.kind) &&
@@ -192,21 +200,25 @@ static void merge_retunes(struct judge *judge)
 	}
 }
 
+static bool needs_luks2(const struct finding *finding)
+{
+	return finding->kind == FINDING_WEAK_KDF || finding->kind == FINDING_POLICY_MEMORY;
+}
+
 /* Why a conversion to LUKS2 cannot be advised, or NULL. */
 static const char *conversion_obstacle(const struct judge *judge)
 {
 	const struct unlocker *unlocker = &judge->policy->unlocker;
 
 	if (unlocker->kind == UNLOCKER_GRUB || unlocker->boot->grub == GRUB_SUSPECTED)
-		return "A core image of GRUB that was made for LUKS1 cannot open LUKS2. So convert "
-		       "it only from rescue media, after a header backup, and run grub-install "
-		       "before the next boot.";
+		return "A core image of GRUB that was made for LUKS1 cannot open LUKS2. 'kdfcal "
+		       "upgrade --dry-run' prints the steps of a conversion.";
 	return judge->device->in_use
-		       ? "It can be converted only while it is closed, as from rescue "
-			 "media."
+		       ? "'kdfcal upgrade' converts it while it is closed, as from rescue media."
 		       : NULL;
 }
 
+/* Where it cannot be converted, a retune still sets the iterations. */
 static void convert_first(struct judge *judge)
 {
 	const char *obstacle = conversion_obstacle(judge);
@@ -214,23 +226,25 @@ static void convert_first(struct judge *judge)
 	bool is_needed = false;
 
 	for (size_t i = 0; device->header.version == 1 && i < device->finding_count; i++) {
-		is_needed |= device->findings[i].remedy.kind != REMEDY_NONE;
-		if (obstacle)
-			device->findings[i].remedy = NO_REMEDY;
+		struct finding *finding = &device->findings[i];
+
+		is_needed |= needs_luks2(finding);
+		if (obstacle && needs_luks2(finding))
+			finding->remedy = NO_REMEDY;
 	}
-	if (is_needed)
-		judge_report(
-			judge, FINDING_LUKS1, -1,
-			line_printf(
-				"kdfcal writes only the keyslots of LUKS2, and this is LUKS1. %s",
-				obstacle
-					?: boot_knows_grub(judge->policy->unlocker.boot)
-					   ? "The fix saves the header first. Destroy that file "
-					     "after a good boot."
-					   : "Convert it only if GRUB does not open it. The fix "
-					     "saves the header first. Destroy that file after a "
-					     "good boot."),
-			obstacle ? NO_REMEDY : (struct remedy){ REMEDY_CONVERT, -1 });
+	judge->stays_luks1 = device->header.version == 1 && (obstacle || !is_needed);
+	if (!is_needed)
+		return;
+	judge_report(
+		judge, FINDING_LUKS1, -1,
+		line_printf("Argon2 needs LUKS2, and this is LUKS1. %s%s",
+			    obstacle || boot_knows_grub(judge->policy->unlocker.boot)
+				    ? ""
+				    : "Convert it only if GRUB does not open it. ",
+			    obstacle
+				    ?: "The fix saves the header first. Destroy that file after a "
+				       "good boot. 'kdfcal upgrade' does all of these steps."),
+		obstacle ? NO_REMEDY : (struct remedy){ REMEDY_CONVERT, -1 });
 }
 
 static void say_what_else_changes(const struct judge *judge, struct finding *finding)

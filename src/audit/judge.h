@@ -16,6 +16,8 @@ struct judge {
 	const struct unlocker *unlocker;
 	struct line path;    /* as a shell word */
 	uint32_t unfinished; /* a bit for each keyslot of an interrupted retune */
+	bool changes_key;    /* that is a change-key */
+	bool stays_luks1;    /* the fixes do not convert it */
 	int error;
 };
 

@@ -9,21 +9,22 @@ static void judge_plan(struct judge *judge)
 	struct line message;
 	struct plan plan;
 	int r = plan_read(header, &plan);
-	struct remedy remedy = { REMEDY_REMOVE_TOKEN, plan.token };
+	struct remedy remedy = header->version == 1
+				       ? NO_REMEDY
+				       : (struct remedy){ REMEDY_REMOVE_TOKEN, plan.token };
 
 	if (plan.token < 0)
 		return;
 	if (r < 0) {
-		judge_report(
-			judge, FINDING_INTERRUPTED, -1,
-			line_printf("Token %d holds an unfinished write that this kdfcal cannot "
-				    "read.",
-				    plan.token),
-			remedy);
+		judge_report(judge, FINDING_INTERRUPTED, -1,
+			     line_printf("This kdfcal cannot read the unfinished write in %s.",
+					 plan_place(header, plan.token).text),
+			     remedy);
 		return;
 	}
-	message = line_printf("An interrupted %s of keyslot %d left token %d",
-			      plan.is_retune ? "retune" : "add-key", plan.new.number, plan.token);
+	message = line_printf("An interrupted %s of keyslot %d left %s", plan_operation(&plan),
+			      plan.new.number, plan_place(header, plan.token).text);
+	judge->changes_key = plan.changes_key;
 	if (plan.is_retune && steps_locate(&plan, header, found)) {
 		if (found[ROLE_SPARE])
 			line_append(&message, " and the spare keyslot %d",
@@ -42,14 +43,6 @@ static void judge_plan(struct judge *judge)
 	judge_report(judge, FINDING_INTERRUPTED, plan.new.number, message, remedy);
 }
 
-static bool has_bound_keyslot(const struct header *header)
-{
-	for (size_t i = 0; i < header->keyslot_count; i++)
-		if (header->keyslots[i].bound)
-			return true;
-	return false;
-}
-
 void judge_header(struct judge *judge)
 {
 	const struct header *header = &judge->device->header;
@@ -64,7 +57,7 @@ void judge_header(struct judge *judge)
 			NO_REMEDY);
 		return;
 	}
-	if (!has_bound_keyslot(header))
+	if (!header_first_bound(header))
 		judge_report(
 			judge, FINDING_NO_KEYSLOT, -1,
 			line_printf("No keyslot holds the volume's key, so no passphrase opens "

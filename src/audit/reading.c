@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "audit/reading.h"
 
-#include <sys/stat.h>
-
 #include "base/activity.h"
 #include "luks/key_file.h"
 #include "luks/snapshot.h"
@@ -13,7 +11,7 @@
 /* A word this long is hex or base64. */
 #define GENERATED_KEY_BYTES_MIN 40
 
-static bool can_try(const struct keyslot *keyslot, uint64_t room_kib)
+bool reading_can_try(const struct keyslot *keyslot, uint64_t room_kib)
 {
 	const struct kdf_cost *cost = &keyslot->kdf.cost;
 
@@ -38,7 +36,7 @@ static void try_key(const struct snapshot *snapshot, const struct secret *key, u
 		activity_begin(
 			label_printf("trying the key file on keyslot %d", order[i]->number).text,
 			0);
-		r = can_try(order[i], room_kib)
+		r = reading_can_try(order[i], room_kib)
 			    ? snapshot_unlock(snapshot, order[i], key, &volume_key, &ms)
 			    : -ENOMEM;
 		tried_all &= r == 0 || r == -EPERM;
@@ -46,6 +44,15 @@ static void try_key(const struct snapshot *snapshot, const struct secret *key, u
 			device->key_file.keyslots = 1U << order[i]->number;
 	}
 	device->key_file.opens_nothing = tried_all && !device->key_file.keyslots;
+}
+
+struct key_file_trial reading_describe_key(const struct volume_boot *boot, const struct secret *key)
+{
+	return (struct key_file_trial){
+		.is_past_grub = !unlocker_grub_takes_key(boot, key->data, key->length),
+		.is_hardly_typed = key->length >= GENERATED_KEY_BYTES_MIN &&
+				   !memchr(key->data, ' ', key->length) && !boot->grub_reads_keys,
+	};
 }
 
 /* Without a trial, only key-slot= tells which keyslot the file is for. */
@@ -56,19 +63,13 @@ static void read_key_file(const struct snapshot *snapshot, bool tries, uint64_t 
 	const struct key_file *file = &boot->volume.key;
 	CLEANUP(secret_free) struct secret key = { 0 };
 	int pinned = boot_pinned_keyslot(boot);
-	struct stat status;
 
-	/* systemd also takes a key from a socket, which is not ours to ask. */
-	if ((!tries && pinned < 0) || stat(boot->key_path.text, &status) < 0 ||
-	    !S_ISREG(status.st_mode))
+	if ((!tries && pinned < 0) || !boot_has_key_file(boot))
 		return;
 	secret_protect_process();
 	if (key_file_read(boot->key_path.text, file->offset, file->size, false, &key) < 0)
 		return;
-	device->key_file.is_past_grub = !unlocker_grub_takes_key(boot, key.data, key.length);
-	device->key_file.is_hardly_typed = key.length >= GENERATED_KEY_BYTES_MIN &&
-					   !memchr(key.data, ' ', key.length) &&
-					   !boot->grub_reads_keys;
+	device->key_file = reading_describe_key(boot, &key);
 	if (tries)
 		try_key(snapshot, &key, room_kib, device);
 	else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/audit.h"
+#include "base/secret.h"
 
 /* What an audit reads from the device itself. */
 
@@ -12,3 +13,10 @@
  */
 int reading_take(const struct system *system, bool tries_key_file, uint64_t room_kib,
 		 struct audited_device *device, struct header *out);
+
+/* Whether a key can be tried on the keyslot unasked: it fits, and takes no more than minutes. */
+bool reading_can_try(const struct keyslot *keyslot, uint64_t room_kib);
+
+/* What the crypttab's key tells before it is tried. */
+struct key_file_trial reading_describe_key(const struct volume_boot *boot,
+					   const struct secret *key);

@@ -54,9 +54,9 @@ struct unlocker unlocker_new(enum unlocker_kind kind, const struct volume_boot *
 		return grub_new(boot);
 	return (struct unlocker){
 		.kind = kind,
-		.name = label_printf("%s", !boot->volume.by_linux      ? "cryptsetup"
-					   : boot->volume.in_initramfs ? "the initramfs"
-								       : "Linux"),
+		.name = label_printf("%s", !boot->named || !boot->volume.by_linux ? "cryptsetup"
+					   : boot->volume.in_initramfs            ? "the initramfs"
+										  : "Linux"),
 		.rules = &libcryptsetup_rules,
 		.boot = boot,
 		.has_argon2 = true,

@@ -53,6 +53,20 @@ int secret_allocate(struct secret *secret, size_t length)
 	return 0;
 }
 
+int secret_copy(struct secret *secret, const char *data, size_t length)
+{
+	int r = secret_allocate(secret, length);
+
+	if (r == 0)
+		memcpy(secret->data, data, length);
+	return r;
+}
+
+bool secret_equal(const struct secret *a, const struct secret *b)
+{
+	return a->length == b->length && memcmp(a->data, b->data, a->length) == 0;
+}
+
 void secret_free(struct secret *secret)
 {
 	struct mapping *volatile *link = &mappings;

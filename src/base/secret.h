@@ -15,7 +15,10 @@ struct secret {
 
 /* `length` zero bytes; `data` is set even for a length of 0. */
 int secret_allocate(struct secret *secret, size_t length);
+int secret_copy(struct secret *secret, const char *data, size_t length);
 void secret_free(struct secret *secret);
+
+bool secret_equal(const struct secret *a, const struct secret *b);
 
 /* Stops core dumps and debuggers for the rest of the process's life. */
 void secret_protect_process(void);

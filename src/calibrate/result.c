@@ -23,7 +23,18 @@ struct result result_for_cell(const struct cell *cell)
 		.above = none,
 		.keyslot = -1,
 		.cumulative_ms = NAN,
+		.previous_guesses_per_s = NAN,
 	};
+}
+
+void result_give_up(struct result *result, int error)
+{
+	struct result failed = result_for_cell(&result->cell);
+
+	failed.cost = result->cost;
+	failed.status = error == -ENOMEM ? STATUS_NO_MEMORY : STATUS_FAILED;
+	failed.reason = line_printf("%s", failure_message());
+	*result = failed;
 }
 
 static struct step step_at(const struct result *result, const struct model *model, uint32_t t_cost)
@@ -78,6 +89,7 @@ void result_choose(struct result *result, const struct model *model)
 	struct step chosen;
 
 	result->cost = model->shape;
+	result->modelled_kib = model->shape.memory_kib;
 	result->least = step_at(result, model, model->scale.min_t_cost);
 	result->disturbance = model->disturbance;
 	result->profile = model->profile;
@@ -103,7 +115,7 @@ void result_choose(struct result *result, const struct model *model)
 struct line result_why_no_cost(const struct result *result)
 {
 	struct line text = line_printf("%s.", result->reason.text);
-	bool too_slow = result->status == STATUS_UNREACHABLE && isnan(result->below.ms);
+	bool too_slow = result_is_too_slow(result);
 
 	if (result->status == STATUS_NO_MEMORY)
 		line_append(&text, "\nAsk for less with --mem, or let --min-mem lower it.");

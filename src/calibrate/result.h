@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <math.h>
+
 #include "calibrate/model.h"
 
 enum rounding {
@@ -28,12 +30,15 @@ struct cell {
 	double tolerance; /* a fraction of the target */
 	/* How far memory may give way to fit, and to meet the target; 0 if it may not. */
 	uint64_t floor_to_fit_kib, floor_for_time_kib;
+	bool auto_memory;       /* its size is only a ceiling */
+	const char *auto_limit; /* which this sets */
 	bool allow_slower, verify;
 	bool default_memory, default_target; /* nobody asked for this very value */
 	bool relied_on;                      /* a program or a write acts on the answer */
 	bool allow_disturbed;
 	enum latitude latitude;
-	double longest_ms; /* the longest time that its model has to predict */
+	double longest_ms;  /* the longest time that its model has to predict */
+	double patience_ms; /* no further run is begun that would end after this; 0 for no limit */
 };
 
 enum status {
@@ -64,11 +69,13 @@ struct result {
 	struct line reason;            /* why there is no t_cost, or why memory gave way */
 	const char *profile;
 	bool interpolated;
+	uint64_t modelled_kib; /* the size of the model that the times are scaled from */
 
 	/* Writes only. */
-	const char *action;
+	const char *action, *path;
 	int keyslot;
-	double cumulative_ms;
+	double cumulative_ms, previous_guesses_per_s;
+	bool random_key;
 };
 
 /* A result with the cell's own cost and no times. */
@@ -78,6 +85,14 @@ static inline bool result_has_cost(const struct result *result)
 {
 	return result->status == STATUS_OK || result->status == STATUS_COARSE;
 }
+
+static inline bool result_is_too_slow(const struct result *result)
+{
+	return result->status == STATUS_UNREACHABLE && isnan(result->below.ms);
+}
+
+/* Makes it the result of the latest failure. */
+void result_give_up(struct result *result, int error);
 
 /* Sets the status, the t_cost and the times from a model of the result's shape. */
 void result_choose(struct result *result, const struct model *model);

@@ -109,7 +109,9 @@ static bool is_out_of_time(const struct sampling *sampling, const struct model *
 			   const struct effort *spent, double next_ms)
 {
 	double slowness = spent->idle_ms > 0 ? spent->wall_ms / spent->idle_ms : 1;
-	double bound_ms = fmin(sampling->budget_ms ?: INFINITY, sampling->limit_ms);
+	double bound_ms =
+		fmin(fmin(sampling->budget_ms ?: INFINITY, sampling->patience_ms ?: INFINITY),
+		     sampling->limit_ms);
 
 	return model->slope_count > 0 && spent->wall_ms + next_ms * slowness > bound_ms;
 }

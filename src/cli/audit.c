@@ -68,21 +68,10 @@ static int add_all(struct auditor *auditor)
 	return r;
 }
 
-/* A file that cannot be read may name a volume, so the answer would not be whole. */
 static int add_system(struct auditor *auditor)
 {
-	const struct root *root = &auditor->system->root;
-
-	if (root->problem_count)
-		auditor_count_failure(auditor,
-				      fail(-ENODEV, "%s", system_problem(auditor->system).text));
-	else if (!auditor->system->volumes.count && !root_has(root, "/etc"))
-		auditor_count_failure(auditor,
-				      fail(-ENODEV,
-					   "%s/ has no etc directory; is the system mounted there?",
-					   root->directory.text));
-	else if (!auditor->system->volumes.count)
-		notice("the configuration in %s/ names no LUKS volume.", root->directory.text);
+	if (auditor_check_system(auditor->system) < 0)
+		auditor_count_failure(auditor, -ENODEV);
 	return auditor_add_system(auditor);
 }
 

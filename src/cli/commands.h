@@ -16,8 +16,10 @@ struct command {
 const struct command *command_at(size_t index);
 
 int command_calibrate(const struct options *options);
+int command_upgrade(const struct options *options);
 int command_add_key(const struct options *options);
 int command_retune(const struct options *options);
+int command_change_key(const struct options *options);
 int command_audit(const struct options *options);
 int command_sweep(const struct options *options);
 int command_compare(const struct options *options);

@@ -12,7 +12,7 @@ static void print_commands(void)
 	puts("\nCommands, each with its own --help:");
 	for (size_t i = 1; (command = command_at(i)); i++)
 		if (command->run)
-			printf("  %-19s%s\n",
+			printf("  %-21s%s\n",
 			       label_printf("%s %s", command->name, command->operands).text,
 			       command->summary);
 }
@@ -56,7 +56,7 @@ void help_print(const struct command *command)
 		if (row->commands & command->bit)
 			print_option(row);
 	puts("");
-	if (command->bit & CHOOSING)
+	if (command->bit & ONE_ANSWER)
 		print_formats();
 	if (command->bit & (CALIBRATE | SWEEP))
 		puts("Lists are written 1M,1G and ranges 4..31, 10M..50M+10M or 128K..2Gx2.");

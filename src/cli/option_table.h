@@ -26,7 +26,7 @@ struct option_row {
 	char letter;
 };
 
-#define OPTIONS_MAX 64
+#define OPTIONS_MAX 96
 
 /* NULL past the last. */
 const struct option_row *option_row_at(size_t index);

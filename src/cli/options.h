@@ -14,9 +14,14 @@ enum command_set {
 	LIST = 1 << 6,
 	SELFTEST = 1 << 7,
 	STREAM = 1 << 8,
-	WRITES = ADD_KEY | RETUNE,
+	CHANGE_KEY = 1 << 9,
+	UPGRADE = 1 << 10,
+	NEW_KEYS = ADD_KEY | CHANGE_KEY,
+	ONE_KEYSLOT = NEW_KEYS | RETUNE,
+	WRITES = ONE_KEYSLOT | UPGRADE,
+	ONE_ANSWER = CALIBRATE | ONE_KEYSLOT, /* these take the formats for programs */
 	CHOOSING = CALIBRATE | WRITES,
-	EVERY_COMMAND = (STREAM << 1) - 1,
+	EVERY_COMMAND = (UPGRADE << 1) - 1,
 };
 
 struct key_source {
@@ -36,17 +41,18 @@ struct options {
 	struct list memory_kib, target_ms, threads, t_cost, m_cost;
 	uint64_t key_bits, max_time_ms, min_memory_kib, rounding;
 	double tolerance_percent;
-	bool allow_slower, allow_disturbed, verify;
+	bool auto_memory, allow_slower, allow_disturbed, verify;
 
 	const char *root;
 	struct texts profiles;
 	uint64_t unlock_memory_kib, unlocker;
 	double slowdown;
 
+	struct texts key_files; /* only an upgrade takes more than one, and key.path is the first */
 	struct key_source key, new_key;
-	const char *header, *backup_file;
-	uint64_t key_slot, new_key_slot, priority;
-	bool batch_mode, dry_run, allow_weak;
+	const char *header, *backup_file, *backup_directory, *volume_key_file;
+	uint64_t key_slot, new_key_slot, priority, token_id, total_target_ms;
+	bool batch_mode, dry_run, allow_weak, random_key;
 
 	struct texts ignored;
 	bool all, system, no_measure;

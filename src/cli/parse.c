@@ -78,7 +78,7 @@ static int store(const struct option_row *row, const char *text, void *field)
 		if (texts->count == TEXTS_MAX)
 			return fail(-EINVAL, "it can be given at most %d times", TEXTS_MAX);
 		texts->items[texts->count++] = text;
-		return 0;
+		return *text ? 0 : fail(-EINVAL, "the value is empty");
 	case OPTION_VALUE:
 		r = row->parse(text, field);
 		return r < 0 ? r : check_range(row, field, 1);
@@ -125,6 +125,15 @@ static size_t row_index(int code)
 	return index;
 }
 
+static bool is_auto(const struct option_row *row, const char *text)
+{
+	struct label word = { "" };
+	char more;
+
+	return row->offset == offsetof(struct options, memory_kib) &&
+	       sscanf(text, " %5s %c", word.text, &more) == 1 && strcasecmp(word.text, "auto") == 0;
+}
+
 static int take_option(struct parser *parser, int code, char **argv)
 {
 	const char *last = argv[optind - 1];
@@ -143,7 +152,8 @@ static int take_option(struct parser *parser, int code, char **argv)
 		return fail(-EINVAL, "--%s is given twice%s", row->name,
 			    row->kind == OPTION_LIST ? "; a list is written with commas" : "");
 	parser->given[index] = true;
-	r = store(row, optarg, field_of(parser->options, row));
+	parser->options->auto_memory |= is_auto(row, optarg);
+	r = is_auto(row, optarg) ? 0 : store(row, optarg, field_of(parser->options, row));
 
 	/* A later option could make an abbreviation ambiguous, and so break a script. */
 	typed = name_in(optarg == last ? argv[optind - 2] : last);
@@ -200,7 +210,11 @@ static int check_command(const struct parser *parser)
 	for (size_t i = 0; (row = option_row_at(i)); i++)
 		if (parser->given[i] && !(row->commands & command->bit))
 			return fail(-EINVAL, "--%s does not apply to %s", row->name, name);
-	if (options->format->for_programs && !(command->bit & CHOOSING))
+	if (options->auto_memory && !(command->bit & CHOOSING))
+		return fail(-EINVAL, "--mem auto does not apply to %s; give a size", name);
+	if (options->key_files.count > 1 && command->bit != UPGRADE)
+		return fail(-EINVAL, "--key-file is given twice");
+	if (options->format->for_programs && !(command->bit & ONE_ANSWER))
 		return fail(-EINVAL, "--format %s does not apply to %s", options->format->name,
 			    name);
 	if (options->operand_count < (size_t)command->min_operands && !options->help &&
@@ -219,6 +233,7 @@ int options_parse(int argc, char **argv, struct options *out)
 	parser_init(&parser);
 	r = take_all_options(&parser, argc, argv);
 	take_command(out, argc, argv);
+	out->key.path = out->key_files.items[0];
 	topic = out->command->run ? out->command->name : "";
 	format = format_find(out->format_name ?: "text");
 	out->format = format ?: format_find("text");

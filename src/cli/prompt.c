@@ -99,8 +99,7 @@ static int ask_passphrase(const char *prompt, bool new, struct secret *out)
 	if (r < 0 || !new)
 		return r;
 	r = ask_hidden("Verify passphrase: ", &again);
-	if (r == 0 &&
-	    (again.length != out->length || memcmp(again.data, out->data, out->length) != 0))
+	if (r == 0 && !secret_equal(&again, out))
 		return fail(-EPERM, "the passphrases do not match");
 	return r;
 }
@@ -111,13 +110,21 @@ static int read_key(const struct key_source *source, const char *path, struct se
 			     !source->path, out);
 }
 
+static bool is_stdin(const struct key_source *source)
+{
+	return !source->path || text_equal(source->path, "-");
+}
+
+bool prompt_is_typed(const struct key_source *source)
+{
+	return is_stdin(source) && isatty(STDIN_FILENO);
+}
+
 int prompt_passphrase(const struct key_source *source, const char *prompt, bool new,
 		      struct secret *out)
 {
-	bool from_stdin = !source->path || text_equal(source->path, "-");
-
-	if (!from_stdin || !isatty(STDIN_FILENO))
-		return read_key(source, from_stdin ? NULL : source->path, out);
+	if (!prompt_is_typed(source))
+		return read_key(source, is_stdin(source) ? NULL : source->path, out);
 	if (value_or(source->offset, 0))
 		return fail(-EINVAL, "a key file offset cannot apply to a terminal");
 	return ask_passphrase(prompt, new, out);

@@ -13,6 +13,9 @@ int prompt_passphrase(const struct key_source *source, const char *prompt, bool 
 		      struct secret *out);
 void prompt_restore_echo(void);
 
+/* Whether such a passphrase would come from a terminal. */
+bool prompt_is_typed(const struct key_source *source);
+
 /* Returns 1 for yes and 0 for no, and fails for neither. The question is shown as it is. */
 int prompt_ask(const char *question);
 

@@ -35,6 +35,7 @@ struct cost_spec specs_cost(const struct options *options)
 		.min_memory_kib = value_or(options->min_memory_kib, 0),
 		.rounding = (enum rounding)value_or(options->rounding, ROUND_NEAREST),
 		.tolerance = (options->tolerance_percent ?: 10) / 100,
+		.auto_memory = options->auto_memory,
 		.allow_slower = options->allow_slower,
 		.allow_disturbed = options->allow_disturbed,
 		.verify = options->verify,
@@ -63,7 +64,8 @@ struct timing_spec specs_timing(const struct options *options, const struct syst
 		.slowdown = options->slowdown,
 		.max_time_ms = (double)value_or(options->max_time_ms, 0),
 		.derived_here = use.in_volume,
-		.must_boot = use.in_volume || (use.relied_on && default_memory),
+		.must_boot =
+			use.in_volume || options->auto_memory || (use.relied_on && default_memory),
 		.verbose = options->verbose,
 	};
 }

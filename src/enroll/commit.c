@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "audit/attack.h"
 #include "base/activity.h"
 #include "base/interrupt.h"
 #include "base/message.h"
@@ -35,34 +36,22 @@ static int check_possible(const struct job *job, const struct rehearsal *rehears
 	return r;
 }
 
-/* After GRUB, Linux opens the volume again, by its own rules and perhaps with another key. */
-static int check_after_grub(struct job *job, const struct rehearsal *for_grub)
-{
-	struct audit_policy policy = *for_grub->policy;
-	CLEANUP(rehearsal_free) struct rehearsal rehearsal = { 0 };
-	enum question unasked;
-
-	if (policy.unlocker.kind != UNLOCKER_GRUB || !job->boot.volume.by_linux)
-		return 0;
-	policy.unlocker = timings_unlocker_of_kind(&job->timings, UNLOCKER_HOST);
-	return rehearse(for_grub->proposal, job_header(job), &policy, &rehearsal)
-		       ?: policy_check(&rehearsal, &job->spec.consent, &unasked);
-}
-
 /* Returns 0 if the rehearsed write may go ahead, AGAIN, or the refusal. */
 static int judge(struct job *job, struct rehearsal *rehearsal)
 {
 	const struct consent *consent = &job->spec.consent;
+	const struct unlocker host = timings_unlocker_of_kind(&job->timings, UNLOCKER_HOST);
 	enum question question = QUESTION_NONE;
 	int r = policy_check(rehearsal, consent, &question);
 
 	if (r == 0)
-		r = check_after_grub(job, rehearsal);
+		r = policy_check_after_grub(rehearsal, &host, consent);
 	if (r == 0)
 		r = check_possible(job, rehearsal);
 	if (r == 0 && !job->calibrated)
 		return cost_calibrate(job) ?: AGAIN;
-	if (r == 0) {
+	/* An upgrade has weighed the waits that all of its steps leave together. */
+	if (r == 0 && !job->spec.settled) {
 		cost_restate(job, &rehearsal->own_after->keyslot);
 		waits_estimate(job, rehearsal);
 		r = policy_check_wait(rehearsal, consent, &question);
@@ -79,6 +68,8 @@ static int show(const struct job *job, const struct rehearsal *rehearsal)
 	size_t length = 0;
 	FILE *out;
 
+	if (job->spec.settled)
+		return 0;
 	notice_results(&report);
 	if (!rehearsal->changes)
 		return 0;
@@ -100,18 +91,19 @@ static int write_plan(struct job *job, struct plan *plan)
 		notice("%s exists and is kept as it is; no new backup is made. It opens with the "
 		       "keys that the volume had when it was made.",
 		       backup);
-	interrupt_defer("stopping as soon as it is safe.");
+	interrupt_defer(COMMIT_SIGNAL_NOTICE);
 	r = backup ? backup_write(&job->volume.snapshot, backup) : 0;
 	if (r < 0)
 		return r;
-	activity_expect(2 * fmax(job->result.predicted_ms, 0));
+	if (!job->spec.settled)
+		activity_expect(2 * fmax(job->result.predicted_ms, 0));
 	r = writer_finish(&job->volume, plan);
 	activity_end();
 	if (r < 0)
 		return fail(r,
 			    "%s.\nkdfcal has lost no key. Run the same command again to finish%s.",
 			    failure_message(), r == -EINTR ? "" : ", once the cause is gone");
-	if (interrupt_is_pending())
+	if (interrupt_is_pending() && !job->spec.settled)
 		notice("it was not safe to stop earlier, so the write is complete.");
 	return 0;
 }
@@ -138,6 +130,7 @@ static void report(struct job *job, const struct rehearsal *rehearsal, const str
 	if (isnan(own_ms))
 		result->cost.output_length = job->key_length;
 	result->action = action_name(job, rehearsal);
+	result->path = job->boot.location.path.text;
 	result->keyslot = rehearsal->own_after->keyslot.number;
 	result->measured_ms = keyslot ? volume_unlock_ms(&job->volume, keyslot) : NAN;
 	if (isnan(own_ms) && unlocks_here)
@@ -166,6 +159,12 @@ static int attempt(struct job *job, proposer *propose)
 	proposal.plan.request =
 		line_printf("%s%s", job->result.cell.kdf->name, job->spec.request.text);
 	proposal.is_past_grub = job->is_past_grub;
+	job->result.random_key = job->spec.random_key;
+	if (job->spec.random_key)
+		proposal_take_as_random(&proposal, job_header(job));
+	else if (proposal.replaced)
+		job->result.previous_guesses_per_s =
+			attack_rounded_guesses_per_s(&proposal.replaced->kdf);
 	plan = proposal.plan;
 	r = rehearse(&proposal, job_header(job), &policy, &rehearsal);
 	if (r == 0)

@@ -3,6 +3,8 @@
 
 #include "enroll/job.h"
 
+#define COMMIT_SIGNAL_NOTICE "stopping as soon as it is safe."
+
 /* Makes a proposal from the job as it is now. */
 typedef int proposer(struct job *job, struct proposal *out);
 

@@ -12,12 +12,13 @@
 int cost_calibrate(struct job *job)
 {
 	struct timing_source source = timings_source(&job->timings);
+	const struct keyslot *any = header_first_bound(job_header(job));
 	struct cell cell = job->request.cells[0];
 	int r;
 
 	if (job->timings.source.is_this_one)
 		notice_machine(&job->timings.machine);
-	r = estimate_digest_ms(&job->timings, holding_reference(&job->holding), &cell.extra_ms);
+	r = any ? estimate_digest_ms(&job->timings, any, &cell.extra_ms) : 0;
 	if (r < 0)
 		return r;
 	cell.cost.output_length = libcryptsetup_timeable_length(job->key_length);
@@ -32,7 +33,7 @@ static bool memory_is_free(const struct job *job)
 {
 	const struct result *result = &job->result;
 
-	return result->adjusted_memory ||
+	return result->adjusted_memory || result->cell.auto_memory ||
 	       (result->cell.floor_for_time_kib && !isnan(result->cell.target_ms) &&
 		(!job->calibrated || result->cost.t_cost == result->least.t_cost));
 }
@@ -50,6 +51,7 @@ struct wanted cost_wanted(struct job *job)
 		.exact = isnan(cell->target_ms),
 		.tolerance = cell->tolerance,
 		.predicted_ms = result->predicted_ms,
+		.is_rough = job->spec.cost.auto_memory,
 		.may_lower = job->spec.consent.weak,
 		.has_priority = job->spec.consent.priority,
 		.priority = job->spec.priority,
@@ -60,8 +62,10 @@ struct wanted cost_wanted(struct job *job)
 		wanted.kdf.cost.t_cost = cell->kdf->scale.max_t_cost;
 	if (memory_is_free(job)) {
 		wanted.least_kib = cell->floor_to_fit_kib;
-		wanted.most_kib = MIN(cell->asked_memory_kib,
-				      source.room_kib(source.context, cell->kdf, &limit));
+		wanted.most_kib = cell->auto_memory
+					  ? cell->cost.memory_kib
+					  : MIN(cell->asked_memory_kib,
+						source.room_kib(source.context, cell->kdf, &limit));
 	}
 	return wanted;
 }
@@ -80,9 +84,11 @@ void cost_restate(struct job *job, const struct keyslot *keyslot)
 		notice("keyslot %d keeps t=%u, where t=%u would do; --allow-weak lowers it.",
 		       keyslot->number, kept->t_cost, result->cost.t_cost);
 	cell.cost = result->cost;
+	if (result->modelled_kib)
+		kdf_set_memory(cell.kdf, result->modelled_kib, &cell.cost);
 	if (!isnan(result->predicted_ms) && timings_model(&job->timings, &cell, &model) == 0) {
 		model_stretch(&model, (double)MAX(kept->memory_kib, 1) /
-					      (double)MAX(result->cost.memory_kib, 1));
+					      (double)MAX(cell.cost.memory_kib, 1));
 		result_predict(result, &model, kept->t_cost);
 	}
 	result->cost.t_cost = kept->t_cost;
@@ -90,5 +96,5 @@ void cost_restate(struct job *job, const struct keyslot *keyslot)
 	if (!result->adjusted_memory && kept->memory_kib != cell.asked_memory_kib)
 		result->reason =
 			line_printf("keyslot %d has that, and meets the target", keyslot->number);
-	result->adjusted_memory = kept->memory_kib != cell.asked_memory_kib;
+	result->adjusted_memory = !cell.auto_memory && kept->memory_kib != cell.asked_memory_kib;
 }

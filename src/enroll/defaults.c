@@ -6,54 +6,86 @@
 #include "base/message.h"
 #include "report/notices.h"
 
-/* LUKS2 takes no fewer iterations, and nobody waits for as many passes. */
-#define PBKDF2_ITERATIONS_MIN 1000
-
-bool defaults_cost_is_argon2s(const struct cost_spec *cost)
+const char *defaults_pbkdf2_hash(const struct unlocker *unlocker, const struct header *header,
+				 const struct keyslot *old)
 {
-	return cost->memory_kib.count || cost->m_cost.count || cost->min_memory_kib ||
-	       list_first(&cost->t_cost, UINT64_MAX) < PBKDF2_ITERATIONS_MIN ||
-	       list_first(&cost->threads, 1) > 1;
+	static const char *const hashes[] = { "sha1", "sha512" };
+	/* A hash that GRUB computes at boot now is one that its core image holds. */
+	bool keeps = old && (unlocker_supports(unlocker, old) ||
+			     text_equal(old->kdf.hash.text, old->digest_hash.text));
+
+	if (header->version == 1)
+		return header->luks1_hash.text;
+	/* FIPS mode takes no SHA-1 for a new keyslot. */
+	for (size_t i = boot_is_fips(unlocker->boot); keeps && i < ARRAY_SIZE(hashes); i++)
+		if (strcasecmp(hashes[i], old->kdf.hash.text) == 0)
+			return hashes[i];
+	return GRUB_CORE_HASH;
 }
 
-/* A hash that GRUB computes at boot now is one that its core image holds. */
-static const char *pbkdf2_keeping_hash(const struct job *job, const struct unlocker *unlocker)
+struct keyslot_cost defaults_for_random_key(const struct header *header)
 {
-	static const char *const kdfs[] = { "pbkdf2-sha1", "pbkdf2-sha512" };
-	const struct keyslot *old = holding_reference(&job->holding);
-	bool keeps = job->retunes && (unlocker_supports(unlocker, old) ||
-				      text_equal(old->kdf.hash.text, old->digest_hash.text));
-
-	/* FIPS mode takes no SHA-1 for a new keyslot. */
-	for (size_t i = boot_is_fips(&job->boot); keeps && i < ARRAY_SIZE(kdfs); i++)
-		if (strcasecmp(kdfs[i] + strlen("pbkdf2-"), old->kdf.hash.text) == 0)
-			return kdfs[i];
-	return "pbkdf2-" GRUB_CORE_HASH;
+	return (struct keyslot_cost){
+		KDF_PBKDF2,
+		label_printf("%s", header->version == 1 ? header->luks1_hash.text : GRUB_CORE_HASH),
+		{ .t_cost = PBKDF2_ITERATIONS_MIN, .threads = 1 },
+	};
 }
 
 /* A cost that is Argon2's stays so. The policy then says why that cannot be written. */
 static int choose_kdf(struct job *job)
 {
 	struct unlocker unlocker = unlocker_new(job->spec.timing.unlocker, &job->boot);
+	const struct keyslot *old = job->retunes ? holding_reference(&job->holding) : NULL;
+	const struct header *header = job_header(job);
 	struct cost_spec *cost = &job->spec.cost;
-	const char *hash = holding_reference(&job->holding)->kdf.hash.text;
 	bool is_for_grub = unlocker.kind == UNLOCKER_GRUB;
 	bool grub_was_named = is_for_grub && job->spec.consent.unlocker;
+	bool is_pbkdf2 = (grub_was_named && !cost->auto_memory) ||
+			 (unlocker_needs_pbkdf2(&unlocker) && !request_is_for_argon2(cost));
 	int r;
 
-	if (!cost->kdfs && (grub_was_named ||
-			    (unlocker_needs_pbkdf2(&unlocker) && !defaults_cost_is_argon2s(cost))))
-		cost->kdfs = pbkdf2_keeping_hash(job, &unlocker);
-	else if (!cost->kdfs)
-		cost->kdfs = "argon2id";
-	if (job->retunes && !unlocker_has_hash(&unlocker, hash)) {
+	if (header->version == 1 || (!cost->kdfs && is_pbkdf2)) {
+		job->adopted.hash =
+			label_printf("%s", defaults_pbkdf2_hash(&unlocker, header, old));
+		cost->pbkdf2_hash = job->adopted.hash.text;
+	}
+	cost->kdfs = cost->kdfs ?: "argon2id";
+	if (old && header->version == 2 && !unlocker_has_hash(&unlocker, old->kdf.hash.text)) {
 		notice("%s lacks the hash %s, so the keyslot gets another.", unlocker.name.text,
-		       hash);
+		       old->kdf.hash.text);
 		job->default_hash = GRUB_CORE_HASH;
 	}
 	cost->memory_follows_time = is_for_grub && !grub_was_named;
 	r = job_make_request(job);
 	return r < 0 ? r : job_fit_memory(job);
+}
+
+static int choose_for_random_key(struct job *job)
+{
+	const struct keyslot_cost least = defaults_for_random_key(job_header(job));
+	int r = policy_check_random_key(&job->volume.passphrase);
+
+	job_adopt_cost(job, &least);
+	return r;
+}
+
+static void say_what_opens(const struct job *job, bool by_grub)
+{
+	notice_boot(job->spec.system, &job->boot);
+	if (job->is_past_grub)
+		notice("this key is binary, too long or has a line break, so it cannot be typed "
+		       "at\nGRUB's prompt. Its keyslot is for Linux alone.%s",
+		       job->boot.grub_build.has_argon2
+			       ? " GRUB still spends time on it when\na passphrase is mistyped."
+			       : "");
+	else if (!by_grub && job->boot.grub == GRUB_OPENS &&
+		 job->spec.timing.unlocker == UNLOCKER_HOST)
+		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
+	else if (job_header(job)->version == 1 && !job->spec.consent.unlocker &&
+		 !boot_knows_grub(&job->boot) && !job->spec.cost.t_cost.count)
+		notice("the times are Linux's. If GRUB opens this volume, add --unlocker grub:\n"
+		       "it takes up to twelve times as long.");
 }
 
 int defaults_turn_to_grub(struct job *job)
@@ -67,21 +99,16 @@ int defaults_follow_system(struct job *job)
 {
 	const struct secret *key = &job->volume.passphrase;
 	bool by_grub = job->boot.grub == GRUB_OPENS && !job->spec.consent.unlocker;
+	int r = job->spec.random_key ? choose_for_random_key(job) : 0;
 
+	if (r < 0)
+		return r;
 	job->is_past_grub = by_grub && !unlocker_grub_takes_key(&job->boot, key->data, key->length);
-	notice_boot(job->spec.system, &job->boot);
+	if (!job->spec.settled)
+		say_what_opens(job, by_grub);
 	if (by_grub && !job->is_past_grub)
 		return defaults_turn_to_grub(job);
-	if (by_grub) {
-		notice("this key is binary, too long or has a line break, so it cannot be typed "
-		       "at\nGRUB's prompt. Its keyslot is for Linux alone.%s",
-		       job->boot.grub_build.has_argon2
-			       ? " GRUB still spends time on it when\na passphrase is mistyped."
-			       : "");
-		job->spec.consent.unlocker = true;
-	} else if (job->boot.grub == GRUB_OPENS && job->spec.timing.unlocker == UNLOCKER_HOST) {
-		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
-	}
+	job->spec.consent.unlocker |= by_grub;
 	return job->spec.timing.unlocker == UNLOCKER_GRUB || job_kdf_is_open(job) ? choose_kdf(job)
 										  : 0;
 }

@@ -12,5 +12,9 @@ int defaults_follow_system(struct job *job);
 /* Makes the request for GRUB, with the KDF that it can open unless the user has named one. */
 int defaults_turn_to_grub(struct job *job);
 
-/* Whether the cost that was given makes sense only for Argon2. */
-bool defaults_cost_is_argon2s(const struct cost_spec *cost);
+/* The hash for a PBKDF2 keyslot that nobody named one for. `old` is NULL for an added key. */
+const char *defaults_pbkdf2_hash(const struct unlocker *unlocker, const struct header *header,
+				 const struct keyslot *old);
+
+/* The least that a keyslot can cost. */
+struct keyslot_cost defaults_for_random_key(const struct header *header);

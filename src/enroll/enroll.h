@@ -10,9 +10,15 @@ struct enroll_spec {
 	const char *path;   /* as the user knows the volume */
 	const char *header; /* a detached one that the user names, or NULL */
 	const struct system *system;
-	const char *backup_path;  /* or NULL */
-	int keyslot, new_keyslot; /* or -1 */
-	enum priority priority;   /* if consent.priority is set */
+	const char *backup_path;     /* or NULL */
+	int keyslot, new_keyslot;    /* or -1 */
+	const char *volume_key_path; /* these two authorise an add-key instead of a passphrase */
+	int token;                   /* or -1 */
+	bool random_key; /* the keyslot's key is random, so it gets the least cost and a mark */
+	bool new_key_is_typed;
+	/* A step of an upgrade has this cost, and was shown and confirmed as a part of that. */
+	const struct keyslot_cost *settled;
+	enum priority priority; /* if consent.priority is set */
 	struct cost_spec cost;
 	struct timing_spec timing;
 	struct consent consent;
@@ -24,6 +30,7 @@ enum passphrase_kind {
 	PASSPHRASE_ONLY,
 	PASSPHRASE_EXISTING, /* a new one follows */
 	PASSPHRASE_NEW,
+	PASSPHRASE_PIN, /* of a token */
 };
 
 /* How to reach the user. The last two are used only with consent.attended. */
@@ -46,3 +53,5 @@ int enroll_retune(const struct enroll_spec *spec, const struct dialog *dialog,
 		  const struct enroll_reporter *reporter);
 int enroll_add_key(const struct enroll_spec *spec, const struct dialog *dialog,
 		   const struct enroll_reporter *reporter);
+int enroll_change_key(const struct enroll_spec *spec, const struct dialog *dialog,
+		      const struct enroll_reporter *reporter);

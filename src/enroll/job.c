@@ -38,6 +38,28 @@ static int open_volume(struct job *job)
 	return r < 0 ? r : plan_read(job_header(job), &job->stored);
 }
 
+static int check_luks1(const struct job *job)
+{
+	const struct enroll_spec *spec = &job->spec;
+	const struct kdf *kdf = job->request.cells[0].kdf;
+	const char *hash = job_header(job)->luks1_hash.text, *named = spec->cost.kdfs;
+	bool is_own = named ? kdf->family == KDF_PBKDF2 &&
+				      (text_equal(kdf->hash, hash) || !strchr(named, '-'))
+			    : !request_is_for_argon2(&spec->cost);
+
+	if (!is_own)
+		return policy_refuse_for_luks1(
+			&job->boot,
+			line_printf(
+				"all its keyslots use pbkdf2-%s. Give --target as the only cost",
+				hash)
+				.text);
+	if (spec->consent.priority && spec->priority != PRIORITY_NORMAL)
+		return policy_refuse_for_luks1(
+			&job->boot, "its keyslots have no priority. Leave out --priority");
+	return 0;
+}
+
 int job_make_request(struct job *job)
 {
 	int r;
@@ -69,28 +91,54 @@ int job_fit_memory(struct job *job)
 	struct timing_source source = timings_source(&job->timings);
 	const struct cell *cell = &job->request.cells[0];
 
-	job->result = solve_fit_memory(cell, &source);
+	job->result = memory_fit(cell, &source);
 	job->calibrated = isnan(cell->target_ms) && !cell->verify;
 	return job_check_result(job);
 }
 
-int job_open(const struct enroll_spec *spec, const struct dialog *dialog,
-	     const struct enroll_reporter *reporter, struct job *job)
+void job_adopt_cost(struct job *job, const struct keyslot_cost *cost)
 {
-	int r;
+	struct cost_spec *spec = &job->spec.cost;
+	bool names_memory = spec->memory_kib.count || spec->m_cost.count || spec->auto_memory;
+	bool is_pbkdf2 = cost->family == KDF_PBKDF2;
 
+	if (spec->kdfs || (is_pbkdf2 && (names_memory || list_first(&spec->threads, 1) > 1)))
+		return;
+	job->adopted = (__typeof__(job->adopted)){ cost->hash, cost->cost.memory_kib,
+						   cost->cost.t_cost, cost->cost.threads };
+	spec->kdfs = job->named_kdfs = keyslot_type_name(cost->family);
+	spec->pbkdf2_hash = is_pbkdf2 ? job->adopted.hash.text : NULL;
+	if (!names_memory && !spec->target_ms.count && !spec->t_cost.count)
+		spec->t_cost = (struct list){ &job->adopted.t_cost, 1 };
+	if (!names_memory && !is_pbkdf2)
+		spec->memory_kib = (struct list){ &job->adopted.memory_kib, 1 };
+	if (!spec->threads.count)
+		spec->threads = (struct list){ &job->adopted.threads, 1 };
+}
+
+void job_init(const struct enroll_spec *spec, const struct dialog *dialog,
+	      const struct enroll_reporter *reporter, struct job *job)
+{
 	*job = (struct job){
 		.spec = *spec,
 		.named_kdfs = spec->cost.kdfs,
 		.dialog = dialog,
 		.reporter = reporter,
 		.volume = { .device = DEVICE_CLOSED, .announce = announce, .context = job },
+		.authorising = -1,
 	};
 	job->spec.timing.boot = &job->boot;
 	secret_protect_process();
-	r = job_make_request(job);
-	if (r == 0)
-		r = open_volume(job);
+	if (spec->settled && !spec->random_key)
+		job_adopt_cost(job, spec->settled);
+}
+
+int job_open(struct job *job)
+{
+	int r = job_make_request(job) ?: open_volume(job);
+
+	if (r == 0 && job_header(job)->version == 1)
+		r = check_luks1(job);
 	return r < 0 || job_kdf_is_open(job) ? r : job_fit_memory(job);
 }
 

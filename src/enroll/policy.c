@@ -5,72 +5,6 @@
 
 #include "base/units.h"
 
-#define FIPS_PASSPHRASE_BYTES_MIN 8
-
-int policy_check_volume(const struct header *header, const struct volume_boot *boot)
-{
-	const char *path = boot->location.header_path.text;
-
-	if (header->version == 1 && (boot->grub == GRUB_OPENS || boot->grub == GRUB_SUSPECTED))
-		return fail(
-			-ENODEV,
-			"%s is LUKS1, whose keyslots kdfcal does not write.\n"
-			"Do not just convert it: GRUB %s it, and a core image that was made for\n"
-			"LUKS1 cannot open LUKS2 until grub-install has run again.",
-			path, boot->grub == GRUB_OPENS ? "opens" : "may open");
-	if (header->version == 1)
-		return fail(-ENODEV,
-			    "%s is LUKS1, whose keyslots kdfcal does not write.\n"
-			    "Use 'cryptsetup convert --type luks2' first, from rescue media if it "
-			    "is in use.",
-			    path);
-	if (*header->overwriter.text)
-		return fail(-ENODEV,
-			    "%s also holds %s, and only one copy of its LUKS2 header is left.\n"
-			    "A write would destroy the %s.",
-			    path, header->overwriter.text, header->overwriter.text);
-	if (header_is_reencrypting(header))
-		return fail(-ENODEV,
-			    "%s is being reencrypted; finish that with 'cryptsetup reencrypt "
-			    "--resume-only'",
-			    path);
-	if (header->needs_newer_library)
-		return fail(
-			-ENODEV,
-			"%s has the requirement flag %s, which this libcryptsetup does not know.\n"
-			"A later version can change its keyslots.",
-			path, header->requirement.text);
-	if (*header->requirement.text)
-		return fail(-ENODEV,
-			    "%s has the requirement flag %s; only the tool that set it should "
-			    "change its keyslots",
-			    path, header->requirement.text);
-	if (header_token_type(header, UINT32_MAX, "systemd-homed"))
-		return fail(-ENODEV,
-			    "%s belongs to systemd-homed; change its costs through homectl", path);
-	return 0;
-}
-
-int policy_check_new_key(const struct volume_boot *boot, size_t length)
-{
-	if (!boot_is_fips(boot) || length >= FIPS_PASSPHRASE_BYTES_MIN)
-		return 0;
-	return fail(-EINVAL, "in FIPS mode (%s) a passphrase needs at least %d bytes",
-		    boot->kernel.fips_origin.text, FIPS_PASSPHRASE_BYTES_MIN);
-}
-
-int policy_check_owner(const struct header *header, const struct keyslot *keyslot)
-{
-	const char *type = keyslot ? header_token_type(header, keyslot->tokens, "systemd-") : NULL;
-
-	if (!type)
-		return 0;
-	return fail(-ENODEV,
-		    "keyslot %d belongs to a %s token, which would not work during a retune;\n"
-		    "such keyslots are managed with systemd-cryptenroll.",
-		    keyslot->number, type);
-}
-
 static int check_fips(const struct rehearsal *rehearsal)
 {
 	if (!boot_is_fips(rehearsal->policy->unlocker.boot) || !rehearsal->derives ||
@@ -101,7 +35,7 @@ static int check_not_weaker(const struct rehearsal *rehearsal, const struct cons
 		replaced ? keyslot_weaker(&rehearsal->own_after->keyslot.kdf, &replaced->kdf)
 			 : NULL;
 
-	if (!how || consent->weak)
+	if (!how || consent->weak || rehearsal->proposal->random_key)
 		return 0;
 	return fail(-EINVAL,
 		    "%s is weaker than keyslot %d (%s): %s.\nAsk for more, or use --allow-weak.",
@@ -117,7 +51,8 @@ static bool prefer_overtakes(const struct rehearsal *rehearsal, uint32_t keyslot
 	for (size_t i = 0; i < header->keyslot_count; i++)
 		if (keyslots & 1U << header->keyslots[i].number &&
 		    header->keyslots[i].priority != PRIORITY_PREFER)
-			return rehearsal->policy->unlocker.rules->honours_prefer;
+			return rehearsal->policy->unlocker.rules->honours_prefer &&
+			       header->version == 2;
 	return false;
 }
 
@@ -152,6 +87,15 @@ static int refuse_blocked(const struct rehearsal *rehearsal, const struct consen
 				      .text);
 }
 
+/* A new passphrase at the old cost is no worse, unless that cost was for a random key. */
+static bool only_changes_key(const struct rehearsal *rehearsal)
+{
+	const struct proposal *proposal = rehearsal->proposal;
+
+	return proposal->plan.changes_key && !proposal->replaced->is_marked_random &&
+	       keyslot_same_cost(&proposal->replaced->kdf, &proposal->plan.new.kdf);
+}
+
 static bool is_added(const struct rehearsal *rehearsal, const struct finding *finding)
 {
 	bool is_own = finding->keyslot == rehearsal->own_after->keyslot.number;
@@ -179,12 +123,13 @@ static int check_finding(const struct rehearsal *rehearsal, const struct finding
 	if (!finding_is_error(finding->kind) || !is_added(rehearsal, finding))
 		return 0;
 	if (finding->kind == FINDING_BELOW_MINIMUM && finding->keyslot == own->number)
-		return consent->weak ? 0
-				     : fail(-EINVAL,
-					    "%s is below the published minimum (OWASP: %s).\n"
-					    "Ask for more, or use --allow-weak.",
-					    describe_cost(rehearsal).text,
-					    keyslot_missed_minimum(&own->kdf));
+		return consent->weak || only_changes_key(rehearsal)
+			       ? 0
+			       : fail(-EINVAL,
+				      "%s is below the published minimum (OWASP: %s).\n"
+				      "Ask for more, or use --allow-weak.",
+				      describe_cost(rehearsal).text,
+				      keyslot_missed_minimum(&own->kdf));
 	if (finding->kind == FINDING_BLOCKED && finding->keyslot == own->number)
 		return refuse_blocked(rehearsal, consent, out_question);
 	return fail(finding->kind == FINDING_TOO_LARGE ? -ENOMEM : -EINVAL,
@@ -230,6 +175,20 @@ int policy_check(const struct rehearsal *rehearsal, const struct consent *consen
 	for (size_t i = 0; r == 0 && i < rehearsal->now.keyslot_count; i++)
 		r = check_still_opens(rehearsal, &rehearsal->now.keyslots[i], consent);
 	return r;
+}
+
+int policy_check_after_grub(const struct rehearsal *for_grub, const struct unlocker *host,
+			    const struct consent *consent)
+{
+	struct audit_policy policy = *for_grub->policy;
+	CLEANUP(rehearsal_free) struct rehearsal rehearsal = { 0 };
+	enum question unasked;
+
+	if (policy.unlocker.kind != UNLOCKER_GRUB || !host->boot->volume.by_linux)
+		return 0;
+	policy.unlocker = *host;
+	return rehearse(for_grub->proposal, &for_grub->now.header, &policy, &rehearsal)
+		       ?: policy_check(&rehearsal, consent, &unasked);
 }
 
 static double sum_ms(const struct audited_device *device, uint32_t keyslots)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "base/secret.h"
 #include "enroll/rehearsal.h"
 
 /* Every reason for which a write is refused, other than that it cannot be done. */
@@ -29,6 +30,18 @@ int policy_check_volume(const struct header *header, const struct volume_boot *b
 /* Refuses a new passphrase of a length that the system would not take. */
 int policy_check_new_key(const struct volume_boot *boot, size_t length);
 
+/* The refusal of what only LUKS2 has. `cause` is a clause, and may go on with the way out. */
+int policy_refuse_for_luks1(const struct volume_boot *boot, const char *cause);
+
+/* Refuses a key that is plainly not random. */
+int policy_check_random_key(const struct secret *key);
+
+/* For a change-key: something else still needs the old key, or the new one would not do. */
+int policy_check_old_key(const struct header *header, const struct keyslot *keyslot,
+			 const struct volume_boot *boot, const struct secret *old);
+int policy_check_key_change(const struct volume_boot *boot, const struct consent *consent,
+			    bool is_for_grub, const struct secret *old, const struct secret *new);
+
 /* Refuses a keyslot that another tool manages. `keyslot` may be NULL. */
 int policy_check_owner(const struct header *header, const struct keyslot *keyslot);
 
@@ -36,7 +49,11 @@ int policy_check_owner(const struct header *header, const struct keyslot *keyslo
 int policy_check(const struct rehearsal *rehearsal, const struct consent *consent,
 		 enum question *out_question);
 
-/* The part of that which concerns GRUB. */
+/* After GRUB, Linux opens the volume again, by its own rules and perhaps with another key. */
+int policy_check_after_grub(const struct rehearsal *for_grub, const struct unlocker *host,
+			    const struct consent *consent);
+
+/* The part of policy_check() which concerns GRUB. */
 int policy_check_grub(const struct rehearsal *rehearsal, const struct consent *consent,
 		      enum question *out_question);
 

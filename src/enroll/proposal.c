@@ -16,7 +16,7 @@ static bool is_cheaper(const struct keyslot_cost *old, double old_ms, const stru
 }
 
 struct proposal propose_retune(const struct holding *holding, const struct wanted *wanted,
-			       const struct spare_facts *facts, int token)
+			       const struct old_facts *facts, int token)
 {
 	const struct keyslot *reference = holding_reference(holding);
 	struct proposal proposal = { .replaced = reference,
@@ -46,7 +46,7 @@ struct proposal propose_retune(const struct holding *holding, const struct wante
 		plan->new.kdf.hash = reference->kdf.hash;
 	if (wanted_is_met_by(wanted, &reference->kdf)) {
 		plan->new.kdf = reference->kdf;
-		if (reference == holding->numbered) {
+		if (reference == holding->numbered && !facts->has_old_key) {
 			plan->new.salt = reference->salt;
 			*plan->old.salt.text = '\0';
 		}
@@ -122,6 +122,8 @@ int propose_add_key(const struct header *header, const struct plan *stored,
 	}
 	if (wanted->has_priority)
 		new->priority = wanted->priority;
+	if (key->number >= header_number_count(header))
+		return fail(-ENODEV, "LUKS1 has only the keyslots 0 to %d", LUKS1_KEYSLOTS - 1);
 	if (!out->opened && header_is_taken(header, key->number))
 		return fail(-ENODEV, "keyslot %d is in use; choose another --new-key-slot",
 			    key->number);

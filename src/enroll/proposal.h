@@ -12,21 +12,30 @@ struct proposal {
 	bool calibrated; /* until then, the plan has the best cost that could come out */
 	bool resumed;
 	bool empty_passphrase;
+	bool random_key;   /* the user vouches for that */
 	bool is_past_grub; /* GRUB cannot be given this key */
 	int authorising; /* the keyslot that the existing passphrase of an add-key opened, or -1 */
 	int leftover;    /* a keyslot that an interrupted add-key wrote and that stays, or -1 */
 	bool leftover_opens;
 };
 
-/* What decides whether the spare gets the old cost. */
-struct spare_facts {
-	double old_ms;  /* or NAN */
-	bool old_works; /* the old cost fits at boot, and the library can write it */
+/* What is known of the keyslot that is replaced. */
+struct old_facts {
+	double old_ms;    /* or NAN */
+	bool old_works;   /* the old cost fits at boot, and the library can write it */
+	bool has_old_key; /* it cannot stay, whatever its cost */
 };
 
 /* `token` is that of any stored plan, which this one replaces, or -1. */
 struct proposal propose_retune(const struct holding *holding, const struct wanted *wanted,
-			       const struct spare_facts *facts, int token);
+			       const struct old_facts *facts, int token);
+
+/* Has the plan mark its keyslot, where the header has tokens for that. */
+static inline void proposal_take_as_random(struct proposal *proposal, const struct header *header)
+{
+	proposal->random_key = true;
+	proposal->plan.marks_random = header->version == 2;
+}
 
 struct new_key {
 	struct key_test test; /* of the new passphrase */

@@ -24,7 +24,7 @@ static int ask_about_grub(struct job *job, const struct rehearsal *rehearsal)
 	/* GRUB opens it as Argon2 already. */
 	if (!leaves_pbkdf2 && holding_reference(&job->holding)->kdf.family != KDF_PBKDF2)
 		job->named_kdfs = job->named_kdfs ?: "argon2id";
-	if (!job->named_kdfs && defaults_cost_is_argon2s(cost))
+	if (!job->named_kdfs && request_is_for_argon2(cost))
 		return fail(
 			-EINVAL,
 			"the keyslot has to stay PBKDF2, but the cost that was given is Argon2's.\n"

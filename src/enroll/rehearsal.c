@@ -6,7 +6,8 @@
 /* Far more than a plan takes. */
 #define STEPS_MAX 200
 
-/* A new keyslot goes last in the metadata, as libcryptsetup puts it. */
+/* A new keyslot goes last in the metadata of LUKS2, as libcryptsetup puts it. LUKS1 goes by number.
+ */
 static void add(struct header *header, const struct plan *plan, struct plan_keyslot *planned)
 {
 	struct keyslot keyslot = { .number = planned->number,
@@ -15,6 +16,7 @@ static void add(struct header *header, const struct plan *plan, struct plan_keys
 				   .salt = label_printf("rehearsed %d", planned->number),
 				   .cipher = plan->cipher,
 				   .priority = PRIORITY_NORMAL };
+	size_t place = header->keyslot_count;
 
 	for (size_t i = 0; i < header->keyslot_count; i++) {
 		if (header->keyslots[i].bound) {
@@ -23,7 +25,12 @@ static void add(struct header *header, const struct plan *plan, struct plan_keys
 		}
 	}
 	planned->salt = keyslot.salt;
-	header->keyslots[header->keyslot_count++] = keyslot;
+	for (; header->version == 1 && place > 0 &&
+	       header->keyslots[place - 1].number > keyslot.number;
+	     place--)
+		header->keyslots[place] = header->keyslots[place - 1];
+	header->keyslots[place] = keyslot;
+	header->keyslot_count++;
 	header->used_numbers |= 1U << keyslot.number;
 }
 
@@ -48,6 +55,8 @@ static void take(const struct plan_step *step, const struct plan *plan, struct h
 		header->tokens[step->token].keyslots |= 1U << keyslot->number;
 	} else if (step->action == ACTION_SET_PRIORITY) {
 		keyslot->priority = step->subject->priority;
+	} else if (step->action == ACTION_MARK) {
+		keyslot->is_marked_random = true;
 	} else {
 		remove_keyslot(header, keyslot);
 	}
@@ -91,8 +100,9 @@ static int take_all_steps(struct plan *plan, struct header *header, const struct
 	return fail(-EINVAL, "the plan for the write does not come to an end");
 }
 
-/* Somebody has just supplied this key, so a token's claim that it is random does not count. */
-static const struct audited_keyslot *claim(struct audited_device *device, uint32_t numbers)
+/* Somebody has just supplied this key, so only their word that it is random counts. */
+static const struct audited_keyslot *claim(struct audited_device *device, uint32_t numbers,
+					   bool is_random)
 {
 	const struct audited_keyslot *first = NULL;
 
@@ -101,7 +111,7 @@ static const struct audited_keyslot *claim(struct audited_device *device, uint32
 
 		if (!(numbers & 1U << audited->keyslot.number))
 			continue;
-		audited->passphrase = true;
+		audited->passphrase = !is_random;
 		if (!first || (!audit_opens(first) && audit_opens(audited)))
 			first = audited;
 	}
@@ -128,8 +138,8 @@ int rehearse(const struct proposal *proposal, const struct header *header,
 		after.tokens[plan.token] = (struct token){ 0 };
 	audit_survey(header, &policy->unlocker, &out->now);
 	audit_survey(&after, &policy->unlocker, &out->after);
-	out->own_now = claim(&out->now, proposal->opened);
-	out->own_after = claim(&out->after, 1U << plan.new.number);
+	out->own_now = claim(&out->now, proposal->opened, proposal->random_key);
+	out->own_after = claim(&out->after, 1U << plan.new.number, proposal->random_key);
 	r = judge_device(policy, &out->now);
 	return r < 0 ? r : judge_device(policy, &out->after);
 }

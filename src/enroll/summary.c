@@ -3,10 +3,9 @@
 
 #include <math.h>
 
+#include "audit/attack.h"
 #include "base/units.h"
 #include "report/table.h"
-
-#define COLUMNS 80
 
 static bool goes_unopened(const struct rehearsal *rehearsal, int number)
 {
@@ -30,21 +29,21 @@ static const char *whose_key(const struct rehearsal *rehearsal, const struct aud
 	return header_token_type(&rehearsal->after.header, keyslot->tokens, "") ?: "other";
 }
 
-/* `other` is the same keyslot at the other time, or NULL. What differs is always spelled out. */
-static struct line describe(const struct keyslot *keyslot, const struct audited_keyslot *other)
+struct line summary_describe(const struct keyslot *keyslot, const struct keyslot *other)
 {
 	struct line text = keyslot_describe(&keyslot->kdf);
 
-	if (keyslot->priority != PRIORITY_NORMAL ||
-	    (other && other->keyslot.priority != keyslot->priority))
+	if (keyslot->is_marked_random)
+		line_append(&text, ", random key");
+	if (keyslot->priority != PRIORITY_NORMAL || (other && other->priority != keyslot->priority))
 		line_append(&text, ", %s", priority_name(keyslot->priority));
 	for (int i = 0; i < TOKENS_MAX; i++)
-		if (keyslot->tokens & ~(other ? other->keyslot.tokens : 0) & 1U << i)
+		if (keyslot->tokens & ~(other ? other->tokens : 0) & 1U << i)
 			line_append(&text, ", token %d", i);
 	return text;
 }
 
-static struct label wait_text(const struct audited_keyslot *audited)
+struct label summary_wait(const struct audited_keyslot *audited)
 {
 	if (audited && !audit_opens(audited))
 		return label_printf("%s", audited->tried ? "never" : "not tried");
@@ -56,19 +55,21 @@ static struct label wait_text(const struct audited_keyslot *audited)
 static void add_row(struct table *table, const struct rehearsal *rehearsal,
 		    const struct audited_keyslot *now, const struct audited_keyslot *after)
 {
-	struct label wait_now = wait_text(now), wait_after = wait_text(after);
+	struct label wait_now = summary_wait(now), wait_after = summary_wait(after);
 	bool same = now && after &&
 		    keyslot_is(&after->keyslot, now->keyslot.number, &now->keyslot.salt) &&
 		    after->keyslot.priority == now->keyslot.priority &&
+		    after->keyslot.is_marked_random == now->keyslot.is_marked_random &&
 		    after->keyslot.tokens == now->keyslot.tokens;
 
 	table_add_row(table);
 	table_add(table, "%d", (after ?: now)->keyslot.number);
 	table_add(table, "%s", whose_key(rehearsal, now, after));
-	table_add(table, "%s", now ? describe(&now->keyslot, after).text : "-");
+	table_add(table, "%s",
+		  now ? summary_describe(&now->keyslot, after ? &after->keyslot : NULL).text : "-");
 	table_add(table, "%s",
 		  same    ? "unchanged"
-		  : after ? describe(&after->keyslot, now).text
+		  : after ? summary_describe(&after->keyslot, now ? &now->keyslot : NULL).text
 			  : "removed");
 	if (!now || !after || *wait_now.text == '?' || text_equal(wait_now.text, wait_after.text))
 		table_add(table, "%s", wait_after.text);
@@ -78,7 +79,7 @@ static void add_row(struct table *table, const struct rehearsal *rehearsal,
 
 static void write_table(FILE *out, const struct rehearsal *rehearsal)
 {
-	CLEANUP(table_free) struct table table = { .width_limit = COLUMNS };
+	CLEANUP(table_free) struct table table = { .width_limit = SUMMARY_COLUMNS };
 	const struct audited_device *now = &rehearsal->now, *after = &rehearsal->after;
 
 	table_add_headings(&table, "keyslot|key|now|after|wait");
@@ -98,9 +99,9 @@ static void write_table(FILE *out, const struct rehearsal *rehearsal)
 	table_print(out, &table);
 }
 
-static void note(FILE *out, struct line text)
+void summary_note(FILE *out, struct line text)
 {
-	text_print_wrapped(out, text.text, "  - ", COLUMNS);
+	text_print_wrapped(out, text.text, "  - ", SUMMARY_COLUMNS);
 }
 
 static void note_leftovers(FILE *out, const struct rehearsal *rehearsal)
@@ -108,28 +109,36 @@ static void note_leftovers(FILE *out, const struct rehearsal *rehearsal)
 	const struct proposal *proposal = rehearsal->proposal;
 
 	if (proposal->plan.token >= 0)
-		note(out, line_printf(proposal->resumed
-					      ? "This finishes the interrupted write in token %d."
-					      : "Token %d holds a plan that does not fit these "
-						"keyslots. It is removed, and not followed.",
-				      proposal->plan.token));
+		summary_note(
+			out,
+			line_printf(proposal->resumed
+					    ? "This finishes the interrupted write in %s."
+					    : "The plan in %s does not fit these "
+					      "keyslots. It is removed, and not followed.",
+				    plan_place(&rehearsal->now.header, proposal->plan.token).text));
 	for (int number = 0; number < KEYSLOTS_MAX; number++)
 		if (goes_unopened(rehearsal, number))
-			note(out, line_printf("The passphrase does not open keyslot %d. The token "
-					      "says that it is left over from that write, so it "
-					      "is removed.",
-					      number));
+			summary_note(
+				out,
+				line_printf("The passphrase does not open keyslot %d. The plan "
+					    "says that it is left over from that write, so it "
+					    "is removed.",
+					    number));
 	if (proposal->leftover >= 0)
-		note(out,
-		     line_printf("The interrupted add-key may have written keyslot %d, which %s. "
-				 "It stays. If it is not wanted, use 'cryptsetup luksKillSlot'.",
-				 proposal->leftover,
-				 proposal->leftover_opens ? "is not as asked now"
-							  : "the new passphrase does not open"));
+		summary_note(
+			out,
+			line_printf(
+				"The interrupted add-key may have written keyslot %d, which %s. "
+				"It stays. If it is not wanted, use 'cryptsetup luksKillSlot'.",
+				proposal->leftover,
+				proposal->leftover_opens ? "is not as asked now"
+							 : "the new passphrase does not open"));
 	if (rehearsal->own_after->keyslot.number != proposal->plan.new.number)
-		note(out,
-		     line_printf("Another key has taken keyslot %d, so this one gets keyslot %d.",
-				 proposal->plan.new.number, rehearsal->own_after->keyslot.number));
+		summary_note(
+			out,
+			line_printf(
+				"Another key has taken keyslot %d, so this one gets keyslot %d.",
+				proposal->plan.new.number, rehearsal->own_after->keyslot.number));
 }
 
 static void note_header(FILE *out, const struct rehearsal *rehearsal)
@@ -137,12 +146,16 @@ static void note_header(FILE *out, const struct rehearsal *rehearsal)
 	bool untimed = false;
 
 	for (size_t i = 0; i < rehearsal->after.keyslot_count; i++)
-		untimed |= *wait_text(&rehearsal->after.keyslots[i]).text == '?';
+		untimed |= *summary_wait(&rehearsal->after.keyslots[i]).text == '?';
 	if (untimed)
-		note(out, line_printf("A wait of ? was not measured. 'kdfcal audit' measures it."));
+		summary_note(
+			out,
+			line_printf("A wait of ? was not measured. 'kdfcal audit' measures it."));
 	if (rehearsal->now.header.damaged_copy)
-		note(out, line_printf("One of the header's two copies is damaged or out of date. "
-				      "The write restores it from the other."));
+		summary_note(
+			out,
+			line_printf("One of the header's two copies is damaged or out of date. "
+				    "The write restores it from the other."));
 }
 
 static void note_boot(FILE *out, const struct rehearsal *rehearsal)
@@ -156,38 +169,43 @@ static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 	for (size_t i = 0; i < rehearsal->after.keyslot_count; i++)
 		any_opens |= audit_opens(&rehearsal->after.keyslots[i]);
 	if (!any_opens)
-		note(out, line_printf("No keyslot will open the volume at boot."));
+		summary_note(out, line_printf("No keyslot will open the volume at boot."));
 	if (pinned >= 0 && pinned != own->keyslot.number &&
 	    (rehearsal->policy->unlocker.kind != UNLOCKER_GRUB || !*boot->volume.key.path.text))
-		note(out,
-		     line_printf("Linux tries only keyslot %d at boot, and so not this one (%s).",
-				 pinned, boot->volume.origin.text));
+		summary_note(
+			out,
+			line_printf(
+				"Linux tries only keyslot %d at boot, and so not this one (%s).",
+				pinned, boot->volume.origin.text));
 	else if (pinned == own->keyslot.number && rehearsal->spare >= 0)
-		note(out,
-		     line_printf("%s has Linux try only keyslot %d. If the machine crashes while "
-				 "that is being rewritten, finish the retune from rescue media.",
-				 boot->volume.origin.text, pinned));
+		summary_note(
+			out,
+			line_printf(
+				"%s has Linux try only keyslot %d. If the machine crashes while "
+				"that is being rewritten, finish the retune from rescue media.",
+				boot->volume.origin.text, pinned));
 	if (!own->tried && own->keyslot.priority == PRIORITY_IGNORE)
-		note(out, line_printf("With the priority 'ignore', the keyslot opens only with "
-				      "--key-slot %d. A usual unlock, such as the one at boot, "
-				      "passes it over.",
-				      own->keyslot.number));
+		summary_note(out,
+			     line_printf("With the priority 'ignore', the keyslot opens only with "
+					 "--key-slot %d. A usual unlock, such as the one at boot, "
+					 "passes it over.",
+					 own->keyslot.number));
 	else if (own->blocker >= 0)
-		note(out,
-		     line_printf("The search ends at keyslot %d, before this one.", own->blocker));
+		summary_note(out, line_printf("The search ends at keyslot %d, before this one.",
+					      own->blocker));
 	else if (own->ahead_ms > 0)
-		note(out, line_printf("The wait includes %s for keyslots tried first.",
-				      format_time(own->ahead_ms).text));
+		summary_note(out, line_printf("The wait includes %s for keyslots tried first.",
+					      format_time(own->ahead_ms).text));
 	if (boot->by_kdump && kdump_kib &&
 	    own->keyslot.kdf.cost.memory_kib > kdf_room_within(kdump_kib))
-		note(out,
-		     line_printf(
-			     "kdump has %s in all, and so cannot open this keyslot after a crash.",
-			     format_size(kdump_kib).text));
+		summary_note(out, line_printf("kdump has %s in all, and so cannot open this "
+					      "keyslot after a crash.",
+					      format_size(kdump_kib).text));
 	if (rehearsal_leaves_pbkdf2(rehearsal) && boot->grub != GRUB_DOES_NOT_OPEN &&
 	    !rehearsal->proposal->is_past_grub && !boot->grub_build.has_argon2)
-		note(out, line_printf("GRUB before 2.14 can no longer open the volume with this "
-				      "passphrase."));
+		summary_note(out,
+			     line_printf("GRUB before 2.14 can no longer open the volume with this "
+					 "passphrase."));
 }
 
 static void note_strength(FILE *out, const struct rehearsal *rehearsal)
@@ -210,20 +228,76 @@ static void note_strength(FILE *out, const struct rehearsal *rehearsal)
 			last_weaker = &other->keyslot;
 		}
 	}
-	if (added && rehearsal->proposal->empty_passphrase)
-		note(out, line_printf("The volume becomes weaker: the new passphrase is empty, so "
-				      "anybody can open it."));
+	if (rehearsal->proposal->empty_passphrase)
+		summary_note(
+			out,
+			line_printf("The volume becomes weaker: the new passphrase is empty, so "
+				    "anybody can open it."));
 	else if (added && others && stronger == others)
-		note(out, line_printf("The volume becomes weaker: the new keyslot costs less than "
-				      "every other one."));
+		summary_note(
+			out,
+			line_printf("The volume becomes weaker: the new keyslot costs less than "
+				    "every other one."));
 	else if (last_weaker)
-		note(out,
-		     line_printf("A volume is only as strong as its weakest keyslot, and %s.",
-				 weaker > 1
-					 ? line_printf("keyslots %s are weaker", numbers.text).text
-					 : line_printf("keyslot %s (%s) is weaker", numbers.text,
-						       keyslot_describe(&last_weaker->kdf).text)
-						   .text));
+		summary_note(
+			out,
+			line_printf(
+				"A volume is only as strong as its weakest keyslot, and %s.",
+				weaker > 1
+					? line_printf("keyslots %s are weaker", numbers.text).text
+					: line_printf("keyslot %s (%s) is weaker", numbers.text,
+						      keyslot_describe(&last_weaker->kdf).text)
+						  .text));
+}
+
+static void note_attack(FILE *out, const struct rehearsal *rehearsal)
+{
+	const struct keyslot *replaced = rehearsal->proposal->replaced;
+	const struct keyslot_cost *cost = &rehearsal->own_after->keyslot.kdf;
+	double now = replaced ? attack_rounded_guesses_per_s(&replaced->kdf) : NAN;
+	double after = attack_rounded_guesses_per_s(cost);
+	const char *why_unknown =
+		attack_why_unknown(isnan(after) || !replaced ? cost : &replaced->kdf);
+	struct line text = { "An attacker's guesses a second, roughly, on one " ATTACK_GPU ": " };
+
+	if (replaced)
+		line_append(&text, "%s now, and ", attack_format_rate(now).text);
+	line_append(&text, "%s after.", attack_format_rate(after).text);
+	if (why_unknown)
+		line_append(&text, " One is unknown because %s.", why_unknown);
+	summary_note(out, isnan(now) && isnan(after)
+				  ? line_printf("There is no estimate of an attack, because %s.",
+						why_unknown)
+				  : text);
+}
+
+static void note_key(FILE *out, const struct rehearsal *rehearsal)
+{
+	const struct proposal *proposal = rehearsal->proposal;
+	const struct volume_boot *boot = rehearsal->policy->unlocker.boot;
+
+	if (proposal->random_key)
+		summary_note(
+			out,
+			line_printf("The keyslot gets the least cost, on your word that its key "
+				    "is random.%s",
+				    proposal->plan.marks_random
+					    ? ""
+					    : " LUKS1 cannot hold a mark for that, so audits "
+					      "will call it weak."));
+	if (!proposal->plan.changes_key)
+		return;
+	summary_note(out,
+		     line_printf("Keyslot %d gets the new passphrase.%s",
+				 rehearsal->own_after->keyslot.number,
+				 rehearsal->policy->unlocker.kind == UNLOCKER_GRUB
+					 ? " GRUB usually reads the keyboard as a US one, so make "
+					   "sure that you can type it there."
+					 : ""));
+	if (*boot->volume.key.path.text)
+		summary_note(out,
+			     line_printf("If the boot has its own copy of the old key, as in an "
+					 "initramfs, replace that before the next boot."));
 }
 
 void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsal)
@@ -235,12 +309,19 @@ void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsa
 	note_header(out, rehearsal);
 	note_leftovers(out, rehearsal);
 	note_boot(out, rehearsal);
-	if (rehearsal->derives)
+	note_key(out, rehearsal);
+	if (rehearsal->derives && !rehearsal->proposal->random_key) {
+		note_attack(out, rehearsal);
 		note_strength(out, rehearsal);
+	}
 	if (rehearsal->spare >= 0)
-		note(out,
-		     line_printf("While keyslot %d is rewritten, the passphrase opens the spare "
-				 "keyslot %d. An earlier header backup still holds the old "
-				 "keyslot.",
-				 rehearsal->own_after->keyslot.number, rehearsal->spare));
+		summary_note(
+			out,
+			line_printf(
+				"While keyslot %d is rewritten, the %spassphrase opens the spare "
+				"keyslot %d. An earlier header backup still holds the old "
+				"keyslot.",
+				rehearsal->own_after->keyslot.number,
+				rehearsal->proposal->plan.changes_key ? "new " : "",
+				rehearsal->spare));
 }

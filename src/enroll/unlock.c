@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "enroll/unlock.h"
 
+#include "luks/key_file.h"
+
 static int try_keyslot(struct job *job, const struct keyslot *keyslot)
 {
 	struct key_test test = job_key_test(job);
@@ -40,6 +42,29 @@ static int refuse_unbound(int number)
 		    number);
 }
 
+/* `named` is NULL for any keyslot. */
+static int refuse_wrong(struct job *job, const struct keyslot *named, const char *remark)
+{
+	const struct keyslot *tried[KEYSLOTS_MAX] = { named };
+	size_t count = named ? 1 : header_order_tried(job_header(job), tried);
+	struct line text =
+		named ? line_printf("the passphrase does not open keyslot %d", named->number)
+		      : line_printf("the passphrase opens no keyslot of %s%s", job_path(job),
+				    remark);
+
+	for (size_t i = 0; i < count && !job->has_line_end; i++) {
+		job->has_line_end = volume_opens_without_line_end(&job->volume, tried[i]);
+		if (job->has_line_end)
+			line_append(&text,
+				    ".\nWithout its final newline it opens keyslot %d. Save it "
+				    "without one, or\nadd --keyfile-size %zu.",
+				    tried[i]->number,
+				    job->volume.passphrase.length -
+					    key_line_end_length(&job->volume.passphrase));
+	}
+	return fail(-EPERM, "%s", text.text);
+}
+
 static int find_by_passphrase(struct job *job)
 {
 	const struct header *header = job_header(job);
@@ -56,8 +81,8 @@ static int find_by_passphrase(struct job *job)
 			return r > 0 ? refuse_unbound(keyslot->number) : r;
 		any_ignored |= keyslot->bound && keyslot->priority == PRIORITY_IGNORE;
 	}
-	return fail(-EPERM, "the passphrase opens no keyslot of %s%s", job_path(job),
-		    any_ignored ? "; those with the priority 'ignore' need --key-slot" : "");
+	return refuse_wrong(
+		job, NULL, any_ignored ? "; those with the priority 'ignore' need --key-slot" : "");
 }
 
 static int read_passphrase(struct job *job, enum passphrase_kind kind)
@@ -65,21 +90,33 @@ static int read_passphrase(struct job *job, enum passphrase_kind kind)
 	return job->dialog->passphrase(job->dialog->context, kind, &job->volume.passphrase);
 }
 
-static int refuse_pending(const struct job *job, const struct keyslot *const found[ROLES])
+int unlock_refuse_pending(const struct job *job)
 {
+	const char *operation = plan_operation(&job->stored);
+	const struct keyslot *found[ROLES];
 	struct line numbers = { "" };
 
+	steps_locate(&job->stored, job_header(job), found);
 	for (enum role role = 0; role < ROLES; role++)
 		if (found[role])
 			line_append(&numbers, "%s%d", *numbers.text ? ", " : "",
 				    found[role]->number);
 	return fail(-ENODEV,
-		    "an interrupted retune of keyslot %d has to be finished first: run\n"
-		    "'kdfcal retune' on %s with the passphrase that it was started with.\n"
+		    "an interrupted %s of keyslot %d has to be finished first: run\n"
+		    "'kdfcal %s' on %s with the %s that it was started with.\n"
 		    "Its keyslots (%s) may still open with that one. If that passphrase has\n"
 		    "been replaced since, remove them with 'cryptsetup luksKillSlot'. To give up\n"
-		    "the retune, use 'cryptsetup token remove --token-id %d'.",
-		    job->stored.new.number, job_path(job), numbers.text, job->stored.token);
+		    "the %s, use %s.",
+		    operation, job->stored.new.number, operation, job_path(job),
+		    job->stored.changes_key ? "new passphrase" : "passphrase", numbers.text,
+		    operation, plan_removal(job_header(job), job->stored.token).text);
+}
+
+bool unlock_is_pending(const struct job *job)
+{
+	const struct keyslot *found[ROLES];
+
+	return job->stored.is_retune && steps_locate(&job->stored, job_header(job), found);
 }
 
 /* A token must not lead --key-slot to another keyslot, or borrow its consent for one. */
@@ -99,47 +136,55 @@ static int check_named(struct job *job)
 	if (r <= 0)
 		return r;
 	return fail(-ENODEV,
-		    "token %d holds an interrupted retune, and keyslot %d is no part of it.\n"
-		    "Finish that without --key-slot, or give it up with 'cryptsetup token remove "
-		    "--token-id %d'.",
-		    job->stored.token, number, job->stored.token);
+		    "%s holds an interrupted %s, and keyslot %d is no part of it.\n"
+		    "Finish that without --key-slot, or give it up with %s.",
+		    plan_place(job_header(job), job->stored.token).text,
+		    plan_operation(&job->stored), number,
+		    plan_removal(job_header(job), job->stored.token).text);
 }
 
-static int unlock_pending(struct job *job, enum passphrase_kind kind,
-			  const struct keyslot *const found[ROLES])
+int unlock_resume(struct job *job)
 {
-	const struct plan *stored = &job->stored;
 	struct key_test test = job_key_test(job);
-	int number = job->spec.keyslot, r;
+	int r = resume_retune(&job->stored, job_header(job), &test, &job->holding);
 
-	if (kind != PASSPHRASE_ONLY ||
-	    (number >= 0 && number != stored->old.number && number != stored->spare.number &&
-	     number != stored->new.number))
-		return refuse_pending(job, found);
-	r = read_passphrase(job, kind);
-	if (r == 0)
-		r = resume_retune(stored, job_header(job), &test, &job->holding);
 	if (r != 0)
 		return r < 0 ? r : check_named(job);
-	r = find_by_passphrase(job);
-	return r < 0 ? r : refuse_pending(job, found);
+	return find_by_passphrase(job) ?: unlock_refuse_pending(job);
+}
+
+static int unlock_pending(struct job *job, enum passphrase_kind kind)
+{
+	const struct plan *stored = &job->stored;
+	int number = job->spec.keyslot;
+
+	if (kind != PASSPHRASE_ONLY || stored->changes_key ||
+	    (number >= 0 && number != stored->old.number && number != stored->spare.number &&
+	     number != stored->new.number))
+		return unlock_refuse_pending(job);
+	return read_passphrase(job, kind) ?: unlock_resume(job);
+}
+
+int unlock_again(struct job *job)
+{
+	const struct keyslot *named = header_keyslot(job_header(job), job->spec.keyslot);
+	int r = named ? try_keyslot(job, named) : 0;
+
+	if (!named)
+		return find_by_passphrase(job);
+	return r == 0 ? refuse_wrong(job, named, "") : MIN(r, 0);
 }
 
 int unlock(struct job *job, enum passphrase_kind kind)
 {
-	const struct keyslot *found[ROLES], *named;
-	int number = job->spec.keyslot, r;
+	int number = job->spec.keyslot;
+	const struct keyslot *named = header_keyslot(job_header(job), number);
 
-	if (job->stored.is_retune && steps_locate(&job->stored, job_header(job), found))
-		return unlock_pending(job, kind, found);
-	named = header_keyslot(job_header(job), number);
+	if (unlock_is_pending(job))
+		return unlock_pending(job, kind);
 	if (number >= 0 && !named)
 		return fail(-ENODEV, "keyslot %d of %s is not in use", number, job_path(job));
 	if (named && !named->bound)
 		return refuse_unbound(number);
-	r = read_passphrase(job, kind);
-	if (r < 0 || !named)
-		return r < 0 ? r : find_by_passphrase(job);
-	r = try_keyslot(job, named);
-	return r == 0 ? fail(-EPERM, "the passphrase does not open keyslot %d", number) : MIN(r, 0);
+	return read_passphrase(job, kind) ?: unlock_again(job);
 }

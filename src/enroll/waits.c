@@ -9,9 +9,10 @@
 
 struct clock {
 	struct job *job;
-	const struct keyslot *own; /* as the write leaves it */
-	uint32_t needed;           /* a bit for each keyslot that is worth measuring */
-	uint32_t ahead;            /* of those, the ones whose time is part of the wait */
+	const struct keyslot *own;      /* as the write leaves it */
+	const struct keyslot *replaced; /* or NULL */
+	uint32_t needed;                /* a bit for each keyslot that is worth measuring */
+	uint32_t ahead;                 /* of those, the ones whose time is part of the wait */
 };
 
 /* The time that checking the passphrase took, if a boot would see the same. Otherwise NAN. */
@@ -32,6 +33,9 @@ static int time_keyslot(void *context, const struct keyslot *keyslot, struct est
 		out->ms = clock->job->result.predicted_ms;
 	if (isnan(out->ms))
 		out->ms = seen_ms(clock->job, keyslot);
+	if (isnan(out->ms) && clock->replaced &&
+	    keyslot_same_cost(&keyslot->kdf, &clock->replaced->kdf))
+		out->ms = seen_ms(clock->job, clock->replaced);
 	if (isnan(out->ms) && clock->needed & bit &&
 	    estimate_keyslot(&clock->job->timings, keyslot, out) < 0 && clock->ahead & bit) {
 		notice("keyslot %d is tried first, and its time is not known: %s", keyslot->number,
@@ -45,7 +49,7 @@ void waits_estimate(struct job *job, struct rehearsal *rehearsal)
 {
 	const struct audited_keyslot *own_now = rehearsal->own_now, *own = rehearsal->own_after;
 	uint32_t ahead_now = rehearsal_ahead_of(rehearsal, &rehearsal->now, own_now);
-	struct clock clock = { job, &own->keyslot, 0,
+	struct clock clock = { job, &own->keyslot, rehearsal->proposal->replaced, 0,
 			       rehearsal_ahead_of(rehearsal, &rehearsal->after, own) };
 	const struct keyslot_timer timer = { time_keyslot, &clock };
 	uint32_t shown = job->spec.consent.attended && rehearsal->changes ? UINT32_MAX : 0;

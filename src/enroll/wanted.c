@@ -31,8 +31,10 @@ static bool is_met_at_another_size(const struct wanted *wanted, const struct key
 		return false;
 	if (!wanted->calibrated)
 		return true;
-	return (double)has->memory_kib >= least * least * (double)needs->memory_kib &&
-	       ratio >= least && ratio <= 1 / (wanted->may_lower ? least : least * least);
+	if ((double)has->memory_kib < least * least * (double)needs->memory_kib || ratio < least)
+		return false;
+	return wanted->may_lower ? ratio <= 1 / least
+				 : wanted->is_rough || ratio <= 1 / (least * least);
 }
 
 static bool is_met_within(const struct wanted *wanted, const struct keyslot_cost *cost,
@@ -52,6 +54,8 @@ static bool is_met_within(const struct wanted *wanted, const struct keyslot_cost
 
 bool wanted_is_met_by(const struct wanted *wanted, const struct keyslot_cost *cost)
 {
+	if (wanted->is_rough)
+		return wanted_is_about_met_by(wanted, cost);
 	return is_met_within(wanted, cost, 1 - wanted->tolerance, 1 + wanted->tolerance);
 }
 

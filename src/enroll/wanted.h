@@ -10,7 +10,9 @@ struct wanted {
 	bool exact;      /* the t_cost was given */
 	double tolerance;
 	double predicted_ms; /* or NAN */
-	bool may_lower;      /* a costlier keyslot is to be brought down to this one */
+	bool is_rough;  /* the strongest for a time was asked, so anything about as strong can stay
+			 */
+	bool may_lower; /* a costlier keyslot is to be brought down to this one */
 	/* Where the memory was free to give way, any size in this range may do. Otherwise 0. */
 	uint64_t least_kib, most_kib;
 	bool has_priority;

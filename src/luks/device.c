@@ -113,6 +113,22 @@ ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, 
 	return (ssize_t)done;
 }
 
+bool device_same_bytes(const struct device *a, uint64_t offset_a, const struct device *b,
+		       uint64_t offset_b, uint64_t length)
+{
+	char blocks[2][4096];
+
+	for (uint64_t done = 0; done < length; done += sizeof(blocks[0])) {
+		ssize_t size = (ssize_t)MIN(length - done, sizeof(blocks[0]));
+
+		if (device_read(a, offset_a + done, blocks[0], (size_t)size) != size ||
+		    device_read(b, offset_b + done, blocks[1], (size_t)size) != size ||
+		    memcmp(blocks[0], blocks[1], (size_t)size) != 0)
+			return false;
+	}
+	return true;
+}
+
 int device_sync(const struct device *device)
 {
 	/* libcryptsetup ignores its own fsync() errors; every open descriptor gets to see them. */

@@ -34,5 +34,9 @@ bool device_is_in_use(const char *path);
 /* Returns the bytes read, which are fewer only at the end, or -EIO. */
 ssize_t device_read(const struct device *device, uint64_t offset, void *buffer, size_t length);
 
+/* Whether both can be read, and have the same bytes at these offsets. */
+bool device_same_bytes(const struct device *a, uint64_t offset_a, const struct device *b,
+		       uint64_t offset_b, uint64_t length);
+
 /* Makes all writes durable, and the next read come from the medium rather than the cache. */
 int device_sync(const struct device *device);

@@ -2,10 +2,17 @@
 #include "luks/edit.h"
 
 #include "kdf/libcryptsetup.h"
+#include "luks/luks1.h"
 
 static int refuse_changed(const char *path)
 {
 	return fail(-EBUSY, "another program changed the header of %s in the meantime", path);
+}
+
+static int refuse_lost(const struct device *device, const char *what)
+{
+	return fail(-ENODEV, "cannot %s on %s: the device did not keep the write", what,
+		    device->path);
 }
 
 /* Fails with -EBUSY if the device no longer holds the header that `snapshot` saw. */
@@ -51,7 +58,8 @@ int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_contex
 	libcryptsetup_forget_errors();
 	r = crypt_init(out_context, path);
 	if (r == 0)
-		r = crypt_load(*out_context, CRYPT_LUKS2, NULL);
+		r = crypt_load(*out_context,
+			       snapshot->header.version == 1 ? CRYPT_LUKS1 : CRYPT_LUKS2, NULL);
 	if (r < 0)
 		return explain_failure(snapshot, r, "load the header");
 	r = header_read(*out_context, &loaded);
@@ -80,12 +88,39 @@ static int edit_end(struct snapshot *snapshot, struct crypt_device *context, int
 		r = device_sync(device);
 	if (r == 0)
 		r = snapshot_take(device, snapshot);
-	if (r < 0 || header_equal(&snapshot->header, &expected))
+	if (r < 0)
 		return r;
-	if (header_equal(&snapshot->header, &before))
-		return fail(-ENODEV, "cannot %s on %s: the device did not keep the write", what,
-			    device->path);
-	return refuse_changed(device->path);
+	/* For LUKS1 the library reads its header back, and so expects whatever it finds. */
+	if (header_equal(&snapshot->header, &before) &&
+	    (before.version == 1 || !header_equal(&before, &expected)))
+		return refuse_lost(device, what);
+	return header_equal(&snapshot->header, &expected) ? 0 : refuse_changed(device->path);
+}
+
+/* These are the only bytes that kdfcal writes to a device without the library. */
+static int write_record(struct snapshot *snapshot, uint64_t sequence, json_object *plan)
+{
+	CLEANUP(header_free) struct header before = header_copy(&snapshot->header);
+	const char *what = plan ? "record the plan" : "remove the plan";
+	const struct device *device = snapshot->device;
+	struct luks1_record record;
+	char kept[sizeof(record.bytes)];
+	int r = luks1_make_record(sequence, plan, &record) ?: check_unchanged(snapshot);
+
+	if (r < 0)
+		return r;
+	errno = EIO;
+	if (lseek(device->fd, (off_t)record.offset, SEEK_SET) < 0 ||
+	    write(device->fd, record.bytes, sizeof(kept)) != sizeof(kept))
+		return fail(-EIO, "cannot %s on %s: %s", what, device->path, strerror(errno));
+	r = device_sync(device) ?: snapshot_take(device, snapshot);
+	if (r == 0)
+		r = (int)device_read(device, record.offset, kept, sizeof(kept));
+	if (r < 0)
+		return r;
+	if (!header_equal(&snapshot->header, &before))
+		return refuse_changed(device->path);
+	return memcmp(kept, record.bytes, sizeof(kept)) == 0 ? 0 : refuse_lost(device, what);
 }
 
 int edit_set_plan_token(struct crypt_device *context, const struct plan *plan)
@@ -99,8 +134,15 @@ int edit_set_plan_token(struct crypt_device *context, const struct plan *plan)
 int edit_store_plan(struct snapshot *snapshot, struct plan *plan)
 {
 	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
-	int r = edit_begin(snapshot, &context);
+	int r;
 
+	if (snapshot->header.version == 1) {
+		CLEANUP(json_release) json_object *token = plan_to_json(plan);
+
+		plan->token = 0;
+		return write_record(snapshot, snapshot->header.sequence + 1, token);
+	}
+	r = edit_begin(snapshot, &context);
 	if (r < 0)
 		return r;
 	r = edit_set_plan_token(context, plan);
@@ -111,11 +153,66 @@ int edit_store_plan(struct snapshot *snapshot, struct plan *plan)
 int edit_remove_token(struct snapshot *snapshot, int token)
 {
 	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
-	int r = edit_begin(snapshot, &context);
+	uint64_t latest = snapshot->header.sequence;
+	int r;
 
+	/* The older record goes first, so that it never counts again. */
+	if (snapshot->header.version == 1)
+		return write_record(snapshot, latest + 1, NULL)
+			       ?: write_record(snapshot, latest, NULL);
+	r = edit_begin(snapshot, &context);
 	return r < 0 ? r
 		     : edit_end(snapshot, context, crypt_token_json_set(context, token, NULL),
-				"remove the plan");
+				"remove a token");
+}
+
+int edit_mark_random(struct snapshot *snapshot, int number)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	CLEANUP(json_release) json_object *mark = json_object_new_object();
+	uint32_t stale = snapshot->header.stale_marks;
+	int r = edit_begin(snapshot, &context);
+
+	if (r < 0)
+		return r;
+	json_set_text(mark, "type", MARK_TOKEN_TYPE);
+	/* Bound to no keyslot, so that no unlock ever tries it. */
+	json_set_array(mark, "keyslots");
+	json_set_count(mark, "version", 1);
+	json_set_text(mark, "keyslot", label_printf("%d", number).text);
+	json_set_text(mark, "salt", header_keyslot(&snapshot->header, number)->salt.text);
+	r = crypt_token_json_set(context, stale ? __builtin_ctz(stale) : CRYPT_ANY_TOKEN,
+				 json_object_to_json_string_ext(mark, JSON_C_TO_STRING_PLAIN));
+	return edit_end(snapshot, context, r, "mark the random key");
+}
+
+int edit_convert(struct snapshot *snapshot)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	const struct device *device = snapshot->device;
+	int r = edit_begin(snapshot, &context);
+
+	if (r < 0)
+		return r;
+	r = crypt_convert(context, CRYPT_LUKS2, NULL);
+	if (r < 0)
+		return fail(r == -EBUSY ? r : -EIO, "cannot convert %s: %s", device->path,
+			    libcryptsetup_error(r).text);
+	return device_sync(device) ?: snapshot_take(device, snapshot);
+}
+
+int edit_restore_luks1(const struct device *device, const char *backup_path)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	int r = crypt_init(&context, device->path);
+
+	libcryptsetup_forget_errors();
+	if (r == 0)
+		r = crypt_header_restore(context, CRYPT_LUKS1, backup_path);
+	if (r < 0)
+		return fail(-EIO, "cannot restore the header of %s from %s: %s", device->path,
+			    backup_path, libcryptsetup_error(r).text);
+	return device_sync(device);
 }
 
 int edit_use_cipher(struct crypt_device *context, const struct plan *plan)

@@ -5,7 +5,7 @@
 #include "luks/snapshot.h"
 
 /*
- * Single changes to a LUKS2 header. Each loads the real device, makes sure that it is still what
+ * Single changes to a header. Each loads the real device, makes sure that it is still what
  * `snapshot` saw (-EBUSY otherwise), writes, syncs, and takes the snapshot again to see that the
  * change is there. Pointers into the old snapshot's header do not survive a call.
  */
@@ -20,6 +20,11 @@ int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
 int edit_destroy_keyslot(struct snapshot *snapshot, int number);
 int edit_set_priority(struct snapshot *snapshot, int number, enum priority priority);
 int edit_bind_token(struct snapshot *snapshot, int token, int number);
+int edit_mark_random(struct snapshot *snapshot, int number);
+
+/* Neither is atomic, and neither checks the key material: see luks/conversion.h. */
+int edit_convert(struct snapshot *snapshot);
+int edit_restore_luks1(const struct device *device, const char *backup_path);
 
 /* The first half of every change: a context on the real device, if that is unchanged. */
 int edit_begin(const struct snapshot *snapshot, struct crypt_device **out_context);

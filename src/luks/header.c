@@ -3,8 +3,6 @@
 
 #include "kdf/libcryptsetup.h"
 
-#define LUKS1_KEYSLOTS 8
-
 /* Keyslots and tokens are named by decimal strings. Returns -1 for any that is out of range. */
 static int number_in(const char *text)
 {
@@ -109,6 +107,24 @@ static void read_keyslots(json_object *keyslots, json_object *digests, struct he
 	}
 }
 
+/* Other tools keep a token when they change a key, but never the keyslot's salt. */
+static void read_marks(json_object *tokens, struct header *header)
+{
+	json_object_object_foreach (tokens, id, token) {
+		struct label salt = label_printf("%s", json_get_text(token, "salt"));
+		int number = number_in(json_get_text(token, "keyslot"));
+		struct keyslot *keyslot = (struct keyslot *)header_keyslot(header, number);
+
+		if (number_in(id) < 0 || json_get_count(token, "version") != 1 ||
+		    !text_equal(json_get_text(token, "type"), MARK_TOKEN_TYPE))
+			continue;
+		if (keyslot && keyslot_is(keyslot, number, &salt))
+			keyslot->is_marked_random = true;
+		else
+			header->stale_marks |= 1U << number_in(id);
+	}
+}
+
 /* OPAL's flags and inline-hw-tags are permanent. A library that knows them changes keyslots. */
 static void read_requirements(struct crypt_device *context, json_object *flags,
 			      struct header *header)
@@ -145,6 +161,7 @@ static int read_luks2(struct crypt_device *context, struct header *header)
 		return fail(-ENODEV, "the LUKS2 metadata cannot be read");
 	read_tokens(tokens, header);
 	read_keyslots(keyslots, digests, header);
+	read_marks(tokens, header);
 	requirements = json_get(json_get(header->metadata, "config", json_type_object),
 				"requirements", json_type_object);
 	requirements = json_get(requirements, "mandatory", json_type_array);
@@ -155,16 +172,26 @@ static int read_luks2(struct crypt_device *context, struct header *header)
 
 static void read_luks1(struct crypt_device *context, struct header *header)
 {
+	const struct crypt_pbkdf_type *of_volume = crypt_get_pbkdf_type(context);
+
+	header->luks1_hash =
+		label_printf("%s", of_volume && of_volume->hash ? of_volume->hash : "");
+	header->has_room_for_plan = true;
 	for (int number = 0; number < LUKS1_KEYSLOTS; number++) {
 		struct keyslot *keyslot = &header->keyslots[header->keyslot_count];
 		struct crypt_pbkdf_type pbkdf;
+		uint64_t offset = 0, length = 0;
 
+		crypt_keyslot_area(context, number, &offset, &length);
+		header->has_room_for_plan &= offset >= LUKS1_KEYSLOTS_OFFSET;
 		if (crypt_keyslot_status(context, number) < CRYPT_SLOT_ACTIVE ||
 		    crypt_keyslot_get_pbkdf(context, number, &pbkdf) < 0)
 			continue;
 		*keyslot = (struct keyslot){ .number = number,
 					     .bound = true,
-					     .priority = PRIORITY_NORMAL };
+					     .priority = PRIORITY_NORMAL,
+					     .area_offset = offset,
+					     .area_length = length };
 		keyslot->kdf.family = KDF_PBKDF2;
 		keyslot->kdf.hash = keyslot->digest_hash = label_printf("%s", pbkdf.hash);
 		keyslot->kdf.cost =
@@ -200,10 +227,22 @@ void header_free(struct header *header)
 	header->metadata = NULL;
 }
 
+/* Without its metadata, a LUKS1 header is only what a context of the library tells. */
+static bool luks1_equal(const struct header *a, const struct header *b)
+{
+	bool equal = a->used_numbers == b->used_numbers;
+
+	for (size_t i = 0; equal && i < a->keyslot_count; i++)
+		equal = keyslot_same_cost(&a->keyslots[i].kdf, &b->keyslots[i].kdf);
+	return equal && (!a->metadata || !b->metadata ||
+			 json_object_equal(json_get(a->metadata, "fields", json_type_string),
+					   json_get(b->metadata, "fields", json_type_string)));
+}
+
 bool header_equal(const struct header *a, const struct header *b)
 {
-	return text_equal(a->uuid.text, b->uuid.text) &&
-	       json_object_equal(a->metadata, b->metadata);
+	return a->version == b->version && text_equal(a->uuid.text, b->uuid.text) &&
+	       (a->version == 1 ? luks1_equal(a, b) : json_object_equal(a->metadata, b->metadata));
 }
 
 const struct keyslot *header_keyslot(const struct header *header, int number)
@@ -214,9 +253,17 @@ const struct keyslot *header_keyslot(const struct header *header, int number)
 	return NULL;
 }
 
+const struct keyslot *header_first_bound(const struct header *header)
+{
+	for (size_t i = 0; i < header->keyslot_count; i++)
+		if (header->keyslots[i].bound)
+			return &header->keyslots[i];
+	return NULL;
+}
+
 int header_free_number(const struct header *header, bool highest)
 {
-	uint32_t unused = ~header->used_numbers;
+	uint32_t unused = header_unused_numbers(header);
 
 	if (unused == 0)
 		return -1;

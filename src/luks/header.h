@@ -5,7 +5,13 @@
 #include "luks/keyslot.h"
 
 #define KEYSLOTS_MAX 32
+#define LUKS1_KEYSLOTS 8
+/* The first keyslot of LUKS1 starts here, unless the header is from before they were aligned. */
+#define LUKS1_KEYSLOTS_OFFSET 4096
 #define TOKENS_MAX 32
+
+/* A token that says that one keyslot, named by its number and salt, holds a random key. */
+#define MARK_TOKEN_TYPE "kdfcal-random-key"
 
 struct crypt_device;
 
@@ -25,10 +31,13 @@ struct header {
 	struct token tokens[TOKENS_MAX];
 	struct label requirement; /* the first that keeps us from changing keyslots, or "" */
 	bool needs_newer_library; /* a later libcryptsetup would have no such objection */
-	json_object *metadata;    /* LUKS2 only */
+	json_object *metadata;    /* LUKS2's own, or what luks1_complete() makes */
+	struct label luks1_hash;  /* which all of its keyslots use */
+	bool has_room_for_plan;   /* LUKS1 only: no keyslot lies in its place */
+	uint32_t stale_marks;     /* a bit for each token that marks a keyslot which is gone */
 
 	/* Only a snapshot knows these. */
-	uint64_t sequence;       /* LUKS2 counts its updates */
+	uint64_t sequence;       /* counts the updates of LUKS2, or of a plan in LUKS1 */
 	bool damaged_copy;       /* one of LUKS2's two copies is damaged or out of date */
 	struct label overwriter; /* the format that has taken that copy's place, or "" */
 };
@@ -38,10 +47,14 @@ int header_read(struct crypt_device *context, struct header *out);
 struct header header_copy(const struct header *header);
 void header_free(struct header *header);
 
+/* A plan in a LUKS1 header does not count. */
 bool header_equal(const struct header *a, const struct header *b);
 
 /* NULL if there is none. */
 const struct keyslot *header_keyslot(const struct header *header, int number);
+
+/* The first that holds the volume's key, or NULL. All of those share one digest. */
+const struct keyslot *header_first_bound(const struct header *header);
 
 /* Whether any kind of keyslot has that number. */
 static inline bool header_is_taken(const struct header *header, int number)
@@ -52,6 +65,16 @@ static inline bool header_is_taken(const struct header *header, int number)
 static inline bool header_is_reencrypting(const struct header *header)
 {
 	return strstr(header->requirement.text, "reencrypt");
+}
+
+static inline int header_number_count(const struct header *header)
+{
+	return header->version == 1 ? LUKS1_KEYSLOTS : KEYSLOTS_MAX;
+}
+
+static inline uint32_t header_unused_numbers(const struct header *header)
+{
+	return ~header->used_numbers & UINT32_MAX >> (KEYSLOTS_MAX - header_number_count(header));
 }
 
 /* The lowest or highest unused keyslot number, or -1. */

@@ -19,9 +19,14 @@ int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_lin
 	if (r < 0)
 		return fail(-EINVAL, "cannot read the key from %s: %s", path ?: "standard input",
 			    libcryptsetup_error(r).text);
-	r = secret_allocate(out, length);
-	if (r == 0)
-		memcpy(out->data, key, length);
+	r = secret_copy(out, key, length);
 	crypt_safe_free(key);
 	return r;
+}
+
+size_t key_line_end_length(const struct secret *key)
+{
+	size_t length = key->length && key->data[key->length - 1] == '\n';
+
+	return length + (key->length > length && key->data[key->length - length - 1] == '\r');
 }

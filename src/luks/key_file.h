@@ -9,3 +9,6 @@
  */
 int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_line,
 		  struct secret *out);
+
+/* The length of the LF, CRLF or CR that ends the key, as an editor or echo may have added it. */
+size_t key_line_end_length(const struct secret *key);

@@ -19,6 +19,7 @@ struct keyslot_cost {
 struct keyslot {
 	int number;
 	bool bound; /* it holds the key of the volume's data */
+	bool is_marked_random;
 	struct keyslot_cost kdf;
 	struct label salt; /* its identity: numbers are reused, salts are not */
 	struct label cipher;

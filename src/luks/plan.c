@@ -41,7 +41,8 @@ static bool read_fields(json_object *token, struct plan *plan)
 	const char *operation = json_get_text(token, "operation");
 	json_object *bindings = json_get(token, "bindings", json_type_object);
 
-	plan->is_retune = text_equal(operation, "retune");
+	plan->changes_key = text_equal(operation, "change-key");
+	plan->is_retune = plan->changes_key || text_equal(operation, "retune");
 	TEXT_COPY(plan->request.text, json_get_text(token, "request"));
 	if (!plan->is_retune)
 		return text_equal(operation, "add-key") && read_keyslot(token, "new", &plan->new);
@@ -63,6 +64,24 @@ uint32_t plan_tokens(const struct header *header)
 	return tokens;
 }
 
+const char *plan_operation(const struct plan *plan)
+{
+	return plan->changes_key ? "change-key" : plan->is_retune ? "retune" : "add-key";
+}
+
+struct label plan_place(const struct header *header, int token)
+{
+	return header->version == 1 ? label_printf("a record in the header")
+				    : label_printf("token %d", token);
+}
+
+struct line plan_removal(const struct header *header, int token)
+{
+	return header->version == 1
+		       ? line_printf("'cryptsetup luksHeaderBackup' and then 'luksHeaderRestore'")
+		       : line_printf("'cryptsetup token remove --token-id %d'", token);
+}
+
 int plan_read(const struct header *header, struct plan *out)
 {
 	uint32_t tokens = plan_tokens(header);
@@ -75,14 +94,13 @@ int plan_read(const struct header *header, struct plan *out)
 	if (json_get_count(token, "version") > PLAN_VERSION)
 		return fail(
 			-ENODEV,
-			"token %d holds an unfinished write by a newer kdfcal; finish it with that",
-			out->token);
+			"%s holds an unfinished write by a newer kdfcal; finish it with that",
+			plan_place(header, out->token).text);
 	if (json_get_count(token, "version") < 1 || !read_fields(token, out))
 		return fail(-ENODEV,
-			    "token %d should hold an unfinished write, but is malformed.\n"
-			    "Check the keyslots, then drop it with 'cryptsetup token remove "
-			    "--token-id %d'.",
-			    out->token, out->token);
+			    "%s should hold an unfinished write, but is malformed.\n"
+				    "Check the keyslots, then drop it with %s.",
+				    plan_place(header, out->token).text, plan_removal(header, out->token).text);
 	return 0;
 }
 
@@ -107,8 +125,8 @@ json_object *plan_to_json(const struct plan *plan)
 	json_set_text(token, "type", PLAN_TOKEN_TYPE);
 	/* Bound to no keyslot, so that no unlock ever tries it. */
 	json_set_array(token, "keyslots");
-	json_set_count(token, "version", PLAN_VERSION);
-	json_set_text(token, "operation", plan->is_retune ? "retune" : "add-key");
+	json_set_count(token, "version", plan->changes_key ? 2 : 1);
+	json_set_text(token, "operation", plan_operation(plan));
 	json_set_text(token, "request", plan->request.text);
 	set_keyslot(token, "new", &plan->new);
 	if (!plan->is_retune)

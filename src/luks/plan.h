@@ -4,7 +4,8 @@
 #include "luks/header.h"
 
 #define PLAN_TOKEN_TYPE "kdfcal-plan"
-#define PLAN_VERSION 1
+/* Version 2 adds the operation change-key. The others are still written as version 1. */
+#define PLAN_VERSION 2
 
 /* One of the keyslots that a write deals with. */
 struct plan_keyslot {
@@ -21,7 +22,9 @@ struct plan_keyslot {
  */
 struct plan {
 	int token; /* -1 while there is none */
-	bool is_retune;
+	bool is_retune;    /* it replaces a keyslot */
+	bool changes_key;  /* and the spare and the new one have another passphrase than the old */
+	bool marks_random; /* never stored, so only the command line can ask for it */
 	struct line request; /* the options that led to it, to recognise a second run */
 	struct plan_keyslot old, spare, new; /* only `new` for an added key */
 	struct label cipher;                 /* of the keyslots; "" for the volume's default */
@@ -34,6 +37,13 @@ int plan_read(const struct header *header, struct plan *out);
 
 /* A bit for each token that holds a plan. These are never bound to a keyslot by kdfcal. */
 uint32_t plan_tokens(const struct header *header);
+
+/* The command that it is of. */
+const char *plan_operation(const struct plan *plan);
+
+/* For messages: "token 3", or the place in a LUKS1 header; and the command that clears it. */
+struct label plan_place(const struct header *header, int token);
+struct line plan_removal(const struct header *header, int token);
 
 json_object *plan_to_json(const struct plan *plan);
 

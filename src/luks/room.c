@@ -16,12 +16,13 @@ static int refuse(const struct device *device, const struct plan *plan, const ch
 		    device->path, plan->is_retune ? "spare" : "new", cause);
 }
 
-static bool has_token_for(const struct plan *plan, const struct header *header)
+static bool has_tokens_for(const struct plan *plan, const struct header *header)
 {
+	int needed = (plan->token < 0) + (plan->marks_random && !header->stale_marks);
+
 	for (int i = 0; i < TOKENS_MAX; i++)
-		if (i == plan->token || !*header->tokens[i].type.text)
-			return true;
-	return false;
+		needed -= !*header->tokens[i].type.text;
+	return needed <= 0;
 }
 
 static int try_on_copy(const struct snapshot *copy, const struct plan *plan)
@@ -38,7 +39,8 @@ static int try_on_copy(const struct snapshot *copy, const struct plan *plan)
 	/* An unbound keyslot needs no secret, and its digest stands in for the bindings to come. */
 	if (r >= 0)
 		r = crypt_keyslot_add_by_key(copy->context, CRYPT_ANY_SLOT, NULL,
-					     (size_t)crypt_get_volume_key_size(copy->context),
+					     (size_t)crypt_get_volume_key_size(copy->context)
+						     ?: snapshot_default_key_length(copy),
 					     "passphrase", strlen("passphrase"),
 					     CRYPT_VOLUME_KEY_NO_SEGMENT);
 	if (r == -ENOSPC)
@@ -62,7 +64,14 @@ int room_check(const struct device *device, const struct plan *plan)
 
 	if (r < 0)
 		return r;
-	if (!has_token_for(plan, &copy.header))
+	if (copy.header.version == 1 && !copy.header.has_room_for_plan)
+		return fail(-ENODEV,
+			    "the keyslots of %s are not aligned, which leaves no room for a plan.\n"
+			    "Only 'cryptsetup reencrypt' or a new volume changes that.",
+			    device->path);
+	if (copy.header.version == 1)
+		return 0;
+	if (!has_tokens_for(plan, &copy.header))
 		return refuse(device, plan, "all tokens are in use");
 	if (!snapshot_has_keyslot_space(&copy))
 		return refuse(device, plan, "the keyslot area is full");

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "kdf/libcryptsetup.h"
+#include "luks/luks1.h"
 #include "luks/signature.h"
 
 #define MAGIC_BYTES 6
@@ -20,9 +21,8 @@
 #define COPY_BYTES_MAX (UINT64_C(256) << 20)
 #define LUKS2_SIZE_OFFSET 8
 #define LUKS2_SEQUENCE_OFFSET 16
-#define LUKS1_DIGEST_ITERATIONS_OFFSET 164
 
-static int copy_range(const struct snapshot *snapshot, uint64_t offset, uint64_t length)
+int snapshot_fetch(const struct snapshot *snapshot, uint64_t offset, uint64_t length)
 {
 	char buffer[16384];
 
@@ -50,7 +50,7 @@ static int copy_header_at(const struct snapshot *snapshot, uint64_t offset)
 		return MIN(r, 0);
 	memcpy(&size, start + LUKS2_SIZE_OFFSET, sizeof(size));
 	size = be64toh(size);
-	r = copy_range(snapshot, offset, size > METADATA_BYTES_MAX ? METADATA_BYTES_MIN : size);
+	r = snapshot_fetch(snapshot, offset, size > METADATA_BYTES_MAX ? METADATA_BYTES_MIN : size);
 	return r < 0 ? r : 1;
 }
 
@@ -76,18 +76,6 @@ static int copy_headers(const struct snapshot *snapshot)
 			    "%s is not a LUKS device; if its header is detached, name that",
 			    snapshot->device->path);
 	return 0;
-}
-
-/* libcryptsetup has no call that returns this figure. */
-static void read_luks1_digest(struct snapshot *snapshot)
-{
-	uint32_t iterations;
-
-	if (pread(snapshot->fd, &iterations, sizeof(iterations), LUKS1_DIGEST_ITERATIONS_OFFSET) !=
-	    sizeof(iterations))
-		return;
-	for (size_t i = 0; i < snapshot->header.keyslot_count; i++)
-		snapshot->header.keyslots[i].digest_iterations = be32toh(iterations);
 }
 
 struct binary_headers {
@@ -134,7 +122,8 @@ static int load(struct snapshot *snapshot)
 			snapshot->device->path);
 	r = header_read(snapshot->context, &snapshot->header);
 	if (r == 0 && snapshot->header.version == 1)
-		read_luks1_digest(snapshot);
+		r = luks1_complete(&(struct device){ snapshot->device->path, snapshot->fd, 0 },
+				   &snapshot->header);
 	else if (r == 0)
 		r = note_damage(snapshot, &before);
 	return r;
@@ -173,7 +162,7 @@ int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keysl
 	if (key_length <= 0 ||
 	    crypt_keyslot_area(snapshot->context, keyslot->number, &offset, &length) < 0)
 		return fail(-ENODEV, "keyslot %d is malformed", keyslot->number);
-	r = copy_range(snapshot, offset, length);
+	r = snapshot_fetch(snapshot, offset, length);
 	if (r == 0)
 		r = secret_allocate(out_key, (size_t)key_length);
 	if (r < 0)
@@ -218,6 +207,8 @@ bool snapshot_has_keyslot_space(const struct snapshot *snapshot)
 	uint64_t needed = libcryptsetup_keyslot_bytes((uint32_t)crypt_get_volume_key_size(context));
 	uint64_t metadata_bytes = 0, area_bytes = 0;
 
+	if (snapshot->header.version == 1)
+		return header_unused_numbers(&snapshot->header);
 	crypt_get_metadata_size(context, &metadata_bytes, &area_bytes);
 	/* A gap starts where the area does, or where a keyslot ends. */
 	for (int number = -1; number < KEYSLOTS_MAX; number++) {

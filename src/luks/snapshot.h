@@ -20,6 +20,9 @@ struct snapshot {
 int snapshot_take(const struct device *device, struct snapshot *snapshot);
 void snapshot_free(struct snapshot *snapshot);
 
+/* Copies more of the device than its metadata. */
+int snapshot_fetch(const struct snapshot *snapshot, uint64_t offset, uint64_t length);
+
 /* Reads a keyslot's material from the device and opens it. Returns 0, -EPERM or another failure. */
 int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keyslot,
 		    const struct secret *passphrase, struct secret *out_key, double *out_ms);

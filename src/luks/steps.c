@@ -119,11 +119,13 @@ int steps_next(struct plan *plan, const struct header *header, struct plan_step 
 		out->subject = planned[state->survivor];
 		out->token = unbound ? __builtin_ctz(unbound) : -1;
 	}
+	if (out->action == ACTION_FINISH && plan->marks_random && survivor && !survivor->is_marked_random)
+		out->action = ACTION_MARK;
 	if (out->action == ACTION_ADD && out->subject->number < 0)
 		return fail(-ENODEV,
 			    "there is no room for a %s keyslot: all %d keyslots are in use.\n"
 			    "Remove an unused one with 'cryptsetup luksKillSlot'",
-			    out->subject == &plan->spare ? "spare" : "new", KEYSLOTS_MAX);
+			    out->subject == &plan->spare ? "spare" : "new", header_number_count(header));
 	return 0;
 }
 
@@ -141,7 +143,7 @@ static const struct keyslot *find_unrecorded(const struct plan_keyslot *planned,
 /* A spare gets the highest free number and people's keys the lowest, so this tells them apart. */
 static bool lies_where_spares_do(const struct header *header, int number)
 {
-	uint32_t unused = ~header->used_numbers, below = (1U << number) - 1;
+	uint32_t unused = header_unused_numbers(header), below = (1U << number) - 1;
 
 	return __builtin_popcount(unused & ~below) <= __builtin_popcount(unused & below);
 }

@@ -34,7 +34,7 @@ static struct token_kind kinds_of(const struct header *header, const struct keys
 
 bool token_leaves_passphrase(const struct header *header, const struct keyslot *keyslot)
 {
-	return keyslot->bound && !kinds_of(header, keyslot).type;
+	return keyslot->bound && !keyslot->is_marked_random && !kinds_of(header, keyslot).type;
 }
 
 bool token_skips_queue(const struct header *header, const struct keyslot *keyslot)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "luks/key_file.h"
 
 void volume_close(struct volume *volume)
 {
@@ -64,9 +65,29 @@ int volume_opens(struct volume *volume, const struct keyslot *keyslot)
 	return trial.opens;
 }
 
-void volume_forget_passphrase(struct volume *volume)
+bool volume_opens_without_line_end(struct volume *volume, const struct keyslot *keyslot)
+{
+	const struct secret *whole = &volume->passphrase;
+	const struct secret cut = { whole->data, whole->length - key_line_end_length(whole) };
+	CLEANUP(secret_free) struct secret key = { 0 };
+	double ms;
+
+	if (cut.length == whole->length)
+		return false;
+	volume->announce(volume->context, label_printf("opening keyslot %d", keyslot->number).text,
+			 &keyslot->kdf);
+	return snapshot_unlock(&volume->snapshot, keyslot, &cut, &key, &ms) == 0;
+}
+
+void volume_switch_passphrase(struct volume *volume, struct secret *next,
+			      const struct keyslot *vouched)
 {
 	secret_free(&volume->passphrase);
-	for (size_t i = 0; i < volume->trial_count; i++)
-		volume->trials[i].outdated = true;
+	volume->passphrase = *next;
+	*next = (struct secret){ 0 };
+	for (size_t i = 0; i < volume->trial_count; i++) {
+		struct trial *trial = &volume->trials[i];
+
+		trial->outdated |= !vouched || !keyslot_is(vouched, trial->number, &trial->salt);
+	}
 }

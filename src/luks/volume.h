@@ -35,11 +35,18 @@ static inline const struct header *volume_header(const struct volume *volume)
 /* Returns 1 if the passphrase opens the keyslot, 0 if not, or a failure. None is tried twice. */
 int volume_opens(struct volume *volume, const struct keyslot *keyslot);
 
-/* Whether that has returned 1. */
+/* Whether the passphrase ends in a line break, and would open the keyslot without that. */
+bool volume_opens_without_line_end(struct volume *volume, const struct keyslot *keyslot);
+
+/* Whether volume_opens() has returned 1. */
 bool volume_has_opened(const struct volume *volume, const struct keyslot *keyslot);
 
 /* How long the keyslot took with any passphrase, or NAN if it was not tried. */
 double volume_unlock_ms(const struct volume *volume, const struct keyslot *keyslot);
 
-/* Forgets the passphrase and what it opens, but not the volume key. */
-void volume_forget_passphrase(struct volume *volume);
+/*
+ * Takes `next` as the passphrase, and keeps the volume key. What the earlier one opened is
+ * forgotten, except that `vouched`, which may be NULL, still counts as it was found.
+ */
+void volume_switch_passphrase(struct volume *volume, struct secret *next,
+			      const struct keyslot *vouched);

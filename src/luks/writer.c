@@ -70,9 +70,13 @@ static int take(struct writer *writer, const struct plan_step *step)
 		return edit_bind_token(snapshot, step->token, number);
 	case ACTION_SET_PRIORITY:
 		return edit_set_priority(snapshot, number, step->subject->priority);
+	case ACTION_MARK:
+		return edit_mark_random(snapshot, number);
 	case ACTION_REMOVE:
 		return edit_destroy_keyslot(snapshot, number);
 	default:
+		if (snapshot->header.stale_marks)
+			return edit_remove_token(snapshot, __builtin_ctz(snapshot->header.stale_marks));
 		writer->done = true;
 		return token < 0 ? 0 : edit_remove_token(snapshot, token);
 	}

@@ -87,7 +87,7 @@ static void set_advice(json_object *object, const struct result *result)
 	json_set_count(object, "unlock_memory_kib",
 		       size_or_null(memory_kib ? memory_kib + UNLOCK_OVERHEAD_KIB : 0));
 	json_set_flag(object, "below_minimum",
-		      result_has_cost(result) &&
+		      result_has_cost(result) && !result->random_key &&
 			      strength_missed_minimum(kdf->family, kdf->hash, &result->cost));
 	json_set_count(object, "suggested_memory_kib", size_or_null(result->suggested_memory_kib));
 	json_set_text(object, "reason", text_or_null(result->reason.text));
@@ -147,6 +147,10 @@ json_object *document_result(const struct result *result)
 	json_set_count(object, "key_size_bits", 8 * (int64_t)result->cost.output_length);
 	set_advice(object, result);
 	set_slowdown(object, &result->slowdown);
+	json_set_number(object, "estimated_guesses_per_s", result_guesses_per_s(result));
+	json_set_number(object, "previous_guesses_per_s", result->previous_guesses_per_s);
+	json_set_text(object, "path", result->path);
+	json_set_flag(object, "random_key", result->random_key);
 	return object;
 }
 

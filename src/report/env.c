@@ -6,7 +6,7 @@
 
 static void write_variable(FILE *out, const char *key, json_object *value)
 {
-	/* A shell has no fractions; every one here is a time in milliseconds. */
+	/* A shell has no fractions; these are milliseconds and rough rates. */
 	struct line text = json_object_is_type(value, json_type_double)
 				   ? line_printf("%.0f", json_object_get_double(value))
 				   : csv_flatten(value);

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "audit/attack.h"
 #include "base/interrupt.h"
 
 #define UNKNOWN_OPTION "--kdfcal-failed\n"
@@ -38,6 +39,14 @@ const struct format *format_find(const char *name)
 		if (strcasecmp(name, formats[i].name) == 0)
 			return &formats[i];
 	return NULL;
+}
+
+double result_guesses_per_s(const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	return result_has_cost(result) && !result->random_key ? attack_rounded_guesses_per_s(&cost)
+							      : NAN;
 }
 
 void format_write(const struct format *format, const struct report *report)

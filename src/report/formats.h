@@ -56,5 +56,17 @@ void ansible_write(FILE *out, const struct report *report);
 void osbuild_write(FILE *out, const struct report *report);
 void homectl_write(FILE *out, const struct report *report);
 
+/* A result's cost, as a keyslot would have it. */
+static inline struct keyslot_cost result_keyslot_cost(const struct result *result)
+{
+	const struct kdf *kdf = result->cell.kdf;
+
+	return (struct keyslot_cost){ kdf->family, label_printf("%s", kdf->hash ?: ""),
+				      result->cost };
+}
+
+/* The attacker's rate against a result's cost, or NAN. */
+double result_guesses_per_s(const struct result *result);
+
 /* The cryptsetup options for a result, or "" if LUKS2 cannot store its cost. */
 struct line args_for_cryptsetup(const struct result *result);

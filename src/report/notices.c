@@ -46,7 +46,10 @@ static void notice_adjustments(const struct result *result)
 {
 	const struct cell *cell = &result->cell;
 
-	if (result->adjusted_memory)
+	if (cell->auto_memory && *result->reason.text)
+		notice("--mem auto chose %s: %s.", format_size(result->cost.memory_kib).text,
+		       result->reason.text);
+	else if (result->adjusted_memory)
 		notice("using %s instead of %s%s: %s.", format_size(result->cost.memory_kib).text,
 		       cell->default_memory ? "the default " : "",
 		       format_size(cell->asked_memory_kib).text, result->reason.text);
@@ -76,7 +79,7 @@ static struct line weakness(const struct result *result)
 	const struct kdf *kdf = result->cell.kdf;
 	const char *minimum = strength_missed_minimum(kdf->family, kdf->hash, &result->cost);
 
-	if (!minimum || !result_has_cost(result))
+	if (!minimum || !result_has_cost(result) || result->random_key)
 		return (struct line){ "" };
 	return line_printf("%s is below the published minimum (OWASP: %s).",
 			   kdf_describe(kdf, &result->cost).text, minimum);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
 
+#include "audit/attack.h"
 #include "base/units.h"
 #include "report/formats.h"
 #include "report/table.h"
@@ -50,6 +51,18 @@ static struct label free_memory_text(const struct result *result)
 			  : label_printf("-");
 }
 
+static struct line attack_text(const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	if (result->random_key)
+		return line_printf("cannot guess a random key");
+	if (attack_why_unknown(&cost))
+		return line_printf("no estimate: %s", attack_why_unknown(&cost));
+	return line_printf("roughly %s guesses a second on one " ATTACK_GPU,
+			   attack_format_rate(result_guesses_per_s(result)).text);
+}
+
 static void write_one(FILE *out, const struct result *result)
 {
 	CLEANUP(table_free) struct table table = { 0 };
@@ -92,6 +105,7 @@ static void write_one(FILE *out, const struct result *result)
 	if (result->cost.memory_kib)
 		table_add(table_add_headings(&table, "needs"), "%s of free memory",
 			  free_memory_text(result).text);
+	table_add(table_add_headings(&table, "attacker"), "%s", attack_text(result).text);
 	table_print(out, &table);
 	if (*args.text && !result->action)
 		fprintf(out, "\n  %s\n", args.text);
@@ -110,7 +124,7 @@ static void add_cell(struct table *table, const struct result *result)
 	if (result->profile)
 		line_append(&text, " (%s%s)", result->profile,
 			    result->interpolated ? ", interpolated" : "");
-	if (result->adjusted_memory)
+	if (result->adjusted_memory || result->cell.auto_memory)
 		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
 	if (!isnan(result->measured_ms))
 		line_append(&text, " (measured %s)", format_time(result->measured_ms).text);
@@ -121,13 +135,15 @@ static void add_shape_row(struct table *table, const struct result *results, siz
 {
 	const struct result *unadjusted = results;
 	uint64_t asked_kib = results->cell.asked_memory_kib;
+	bool has_no_size;
 
 	table_add_row(table);
 	for (size_t i = 0; i < count; i++)
 		if (!results[i].adjusted_memory)
 			unadjusted = &results[i];
-	if (unadjusted->adjusted_memory)
-		table_add(table, "%s", format_size(asked_kib).text);
+	has_no_size = unadjusted->adjusted_memory || results->cell.auto_memory;
+	if (has_no_size)
+		table_add(table, "%s", asked_kib ? format_size(asked_kib).text : "auto");
 	else if (asked_kib && unadjusted->cost.memory_kib != asked_kib)
 		table_add(table, "%s (for %s)", format_size(unadjusted->cost.memory_kib).text,
 			  format_size(asked_kib).text);
@@ -141,12 +157,43 @@ static void add_shape_row(struct table *table, const struct result *results, siz
 			  isnan(unadjusted->least.ms)
 				  ? "-"
 				  : label_printf("%u", unadjusted->cost.m_cost).text);
-	table_add(table, "%s",
-		  unadjusted->adjusted_memory ? "-" : step_text(unadjusted->least).text);
+	table_add(table, "%s", has_no_size ? "-" : step_text(unadjusted->least).text);
 	for (size_t i = 0; i < count; i++)
 		add_cell(table, &results[i]);
-	table_add(table, "%s",
-		  unadjusted->adjusted_memory ? "-" : free_memory_text(unadjusted).text);
+	table_add(table, "%s", has_no_size ? "-" : free_memory_text(unadjusted).text);
+}
+
+/* The same grid again, with the attacker's rates. */
+static void write_attack_grid(FILE *out, const struct result *results, size_t count,
+			      size_t per_shape)
+{
+	CLEANUP(table_free) struct table table = { 0 };
+	const char *why_unknown = NULL;
+	bool any_known = false;
+
+	for (const struct result *result = results; result < results + count; result++) {
+		const struct keyslot_cost cost = result_keyslot_cost(result);
+		double rate = result_guesses_per_s(result);
+		uint64_t asked_kib = result->cell.asked_memory_kib;
+
+		if ((size_t)(result - results) % per_shape == 0) {
+			table_add_row(&table);
+			table_add(&table, "%s", asked_kib ? format_size(asked_kib).text : "");
+		}
+		table_add(&table, "%s", isnan(rate) ? "-" : attack_format_rate(rate).text);
+		any_known |= !isnan(rate);
+		if (result_has_cost(result) && isnan(rate))
+			why_unknown = attack_why_unknown(&cost);
+	}
+	if (any_known) {
+		fputs("\n  An attacker's guesses a second in these cells, roughly, on "
+		      "one " ATTACK_GPU ":\n",
+		      out);
+		table_print(out, &table);
+	}
+	if (why_unknown)
+		fprintf(out, "%s: %s.\n", any_known ? "  No estimate" : "\n  No attack estimate",
+			why_unknown);
 }
 
 static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
@@ -174,6 +221,7 @@ static void write_grid(FILE *out, const struct result *results, size_t count, si
 					: "",
 				results[i].cost.memory_kib ? ": " : "",
 				neighbours_text(&results[i]).text);
+	write_attack_grid(out, results, count, per_shape);
 }
 
 void text_write(FILE *out, const struct report *report)

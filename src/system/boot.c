@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/boot.h"
 
+#include <sys/stat.h>
+
 #include "base/units.h"
 
 struct verdict {
@@ -107,6 +109,13 @@ static void find_key_file(const struct system *system, struct volume_boot *boot)
 		*boot->key_path.text = '\0';
 	boot->key_is_missing = cause == ENOENT && !text_starts_with(key->path.text, "/run/") &&
 			       strstr(boot->volume.origin.text, "/etc/crypttab");
+}
+
+bool boot_has_key_file(const struct volume_boot *boot)
+{
+	struct stat status;
+
+	return stat(boot->key_path.text, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 void boot_describe(const struct system *system, struct location location,

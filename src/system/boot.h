@@ -39,6 +39,9 @@ static inline int boot_pinned_keyslot(const struct volume_boot *boot)
 	return boot->named ? boot->volume.keyslot : -1;
 }
 
+/* Whether key_path is a regular file. systemd also takes a key from a socket, which is not ours. */
+bool boot_has_key_file(const struct volume_boot *boot);
+
 static inline bool boot_is_fips(const struct volume_boot *boot)
 {
 	return *boot->kernel.fips_origin.text;

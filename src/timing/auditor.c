@@ -9,7 +9,8 @@
 
 void auditor_count_failure(struct auditor *auditor, int error)
 {
-	notice("%s", failure_message());
+	if (!auditor->keeps_quiet)
+		notice("%s", failure_message());
 	auditor->first_error = auditor->failure_count++ ? auditor->first_error : error;
 }
 
@@ -35,7 +36,8 @@ static struct audited_device *add_device(struct auditor *auditor)
 static int run_stage(struct auditor *auditor, const struct header *header,
 		     struct audited_device *stage, struct unlocker *out_unlocker)
 {
-	const struct keyslot_timer timer = estimate_timer(&auditor->timings);
+	const struct keyslot_timer timer =
+		auditor->timer.time ? auditor->timer : estimate_timer(&auditor->timings);
 
 	*out_unlocker = timings_unlocker(&auditor->timings);
 	audit_survey(header, out_unlocker, stage);
@@ -59,8 +61,8 @@ static int run_after_grub(struct auditor *auditor, struct audited_device *device
 	return 0;
 }
 
-static int judge_located(struct auditor *auditor, struct audited_device *device,
-			 const struct header *header)
+int auditor_judge(struct auditor *auditor, struct audited_device *device,
+		  const struct header *header)
 {
 	struct timing_spec *spec = &auditor->timings.spec, asked = *spec;
 	int r;
@@ -88,7 +90,7 @@ static int audit_located(struct auditor *auditor, struct audited_device *device)
 	int r = reading_take(auditor->system, auditor->tries_key_files,
 			     kdf_room_within(auditor->timings.machine.room.kib), device, &header);
 
-	return r < 0 ? fail_device(auditor, device, r) : judge_located(auditor, device, &header);
+	return r < 0 ? fail_device(auditor, device, r) : auditor_judge(auditor, device, &header);
 }
 
 int auditor_add(struct auditor *auditor, const char *operand)
@@ -161,10 +163,31 @@ int auditor_add_system(struct auditor *auditor)
 	return r;
 }
 
-void auditor_close(struct auditor *auditor)
+int auditor_check_system(const struct system *system)
+{
+	const struct root *root = &system->root;
+
+	if (root->problem_count)
+		return fail(-ENODEV, "%s", system_problem(system).text);
+	if (!system->volumes.count && !root_has(root, "/etc"))
+		return fail(-ENODEV, "%s/ has no etc directory; is the system mounted there?",
+			    root->directory.text);
+	if (!system->volumes.count)
+		notice("the configuration in %s/ names no LUKS volume.", root->directory.text);
+	return 0;
+}
+
+void auditor_forget_devices(struct auditor *auditor)
 {
 	for (size_t i = 0; i < auditor->device_count; i++)
 		audited_device_free(&auditor->devices[i]);
 	free(auditor->devices);
+	auditor->devices = NULL;
+	auditor->device_count = 0;
+}
+
+void auditor_close(struct auditor *auditor)
+{
+	auditor_forget_devices(auditor);
 	timings_close(&auditor->timings);
 }

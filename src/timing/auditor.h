@@ -11,6 +11,8 @@ struct auditor {
 	struct audit_policy policy; /* its unlockers are set for each volume */
 	bool unlocker_was_named;
 	bool timed, tries_key_files;
+	struct keyslot_timer timer; /* zeroed for the usual estimates */
+	bool keeps_quiet;           /* a failure is only recorded in its device */
 
 	struct audited_device *devices;
 	size_t device_count, finding_count, failure_count;
@@ -21,7 +23,15 @@ struct auditor {
 int auditor_add(struct auditor *auditor, const char *operand);
 int auditor_add_system(struct auditor *auditor);
 
+/* Times and judges a header for a device whose `boot` and `key_file` are set. */
+int auditor_judge(struct auditor *auditor, struct audited_device *device,
+		  const struct header *header);
+
 /* Says the latest failure's message, and counts it. */
 void auditor_count_failure(struct auditor *auditor, int error);
 
+/* Fails if the system's files may name more volumes than were read. Says so if they name none. */
+int auditor_check_system(const struct system *system);
+
+void auditor_forget_devices(struct auditor *auditor);
 void auditor_close(struct auditor *auditor);

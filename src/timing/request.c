@@ -9,6 +9,8 @@
 /* The effort for a given t_cost, whose time is not known yet. */
 #define GIVEN_COST_LONGEST_MS 5000
 #define DEFAULT_MEMORY_FLOOR_KIB (64 * KIB_PER_MIB)
+/* The published minimum at the four passes that LUKS2 has at least. */
+#define AUTO_MEMORY_FLOOR_KIB (9 * KIB_PER_MIB)
 
 struct axis {
 	const uint64_t *values;
@@ -42,11 +44,12 @@ static struct axis memory_axis(const struct cost_spec *spec, const struct kdf *k
 
 static struct axis time_axis(const struct cost_spec *spec)
 {
-	static const uint64_t grid[] = { 1000, 20000 }, one_cell = 2000;
+	static const uint64_t grid[] = { 1000, 20000 }, one_cell = DEFAULT_TARGET_MS;
 
 	if (spec->t_cost.count || spec->target_ms.count)
 		return axis_of(spec->t_cost.count ? &spec->t_cost : &spec->target_ms);
-	return spec->use.relied_on ? (struct axis){ &one_cell, 1 } : (struct axis){ grid, 2 };
+	return spec->use.relied_on || spec->auto_memory ? (struct axis){ &one_cell, 1 }
+							: (struct axis){ grid, 2 };
 }
 
 /* All of the targets share each model, so it has to serve the longest. */
@@ -68,12 +71,31 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 	cell->allow_slower = spec->allow_slower || (cell->relied_on && cell->default_target);
 	if (spec->min_memory_kib) {
 		cell->floor_to_fit_kib = cell->floor_for_time_kib = spec->min_memory_kib;
+	} else if (cell->auto_memory) {
+		cell->floor_to_fit_kib = cell->floor_for_time_kib = AUTO_MEMORY_FLOOR_KIB;
 	} else if (cell->relied_on && cell->default_memory) {
 		cell->floor_to_fit_kib = DEFAULT_MEMORY_FLOOR_KIB;
 		cell->floor_for_time_kib = cell->default_target && !spec->memory_follows_time
 						   ? 0
 						   : DEFAULT_MEMORY_FLOOR_KIB;
 	}
+}
+
+/* Sets the cell's limit. Profiles cannot answer beyond their largest size. */
+static uint64_t auto_ceiling_kib(const struct timings *timings, const struct list *profiled,
+				 struct cell *cell)
+{
+	uint64_t kib = timings_spare_memory_kib(timings, &cell->auto_limit);
+
+	if (cell->kdf->max_memory_kib <= kib) {
+		kib = cell->kdf->max_memory_kib;
+		cell->auto_limit = "the most that the KDF takes";
+	}
+	if (profiled->count && profiled->values[profiled->count - 1] < kib) {
+		kib = profiled->values[profiled->count - 1];
+		cell->auto_limit = "the largest size in the profile";
+	}
+	return MAX(kib, KIB_PER_MIB);
 }
 
 static int add_shape(const struct cost_spec *spec, const struct timed_machine *source,
@@ -88,6 +110,8 @@ static int add_shape(const struct cost_spec *spec, const struct timed_machine *s
 		kdf_set_memory(cell.kdf, memory, &cell.cost);
 	cell.asked_memory_kib =
 		spec->m_cost.count || !cell.cost.memory_kib ? cell.cost.memory_kib : memory;
+	if (cell.auto_memory)
+		cell.asked_memory_kib = 0;
 	for (size_t i = 0; r == 0 && i < times.count; i++) {
 		if (request->cell_count == CELLS_MAX)
 			return fail(-EINVAL, "the lists make more than %d cells", CELLS_MAX);
@@ -117,6 +141,7 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		.tolerance = spec->tolerance,
 		.verify = spec->verify,
 		.default_memory = !spec->memory_kib.count && !spec->m_cost.count,
+		.auto_memory = spec->auto_memory && kdf->memory != MEMORY_NONE,
 		.default_target = !spec->target_ms.count,
 		.relied_on = spec->use.relied_on,
 		.allow_disturbed = spec->allow_disturbed,
@@ -132,6 +157,11 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 	if (!in_list && spec->key_bits)
 		cell.cost.output_length = (uint32_t)spec->key_bits / 8;
 	allow_giving_way(spec, &cell);
+	if (cell.auto_memory) {
+		uint64_t ceiling_kib = auto_ceiling_kib(timings, &profiled, &cell);
+
+		return add_shape(spec, source, cell, ceiling_kib, request);
+	}
 	sizes = memory_axis(spec, kdf, &profiled);
 	for (size_t i = 0; r == 0 && i < sizes.count; i++)
 		r = add_shape(spec, source, cell, sizes.values[i], request);
@@ -145,16 +175,28 @@ static int check_cells(const struct cost_spec *spec, const struct request *reque
 	if (request->cell_count > 1 && spec->use.relied_on)
 		return fail(-EINVAL, "%s takes one KDF, one memory size and one target, not a list",
 			    spec->use.name.text);
-	if (request->cell_count == 1 && spec->min_memory_kib > first->asked_memory_kib)
+	if (first->auto_memory && spec->min_memory_kib > first->cost.memory_kib)
+		return fail(-ENOMEM, "--min-mem %s is more than %s, which is %s",
+			    format_size_option(spec->min_memory_kib).text,
+			    format_size(first->cost.memory_kib).text, first->auto_limit);
+	if (request->cell_count == 1 && !first->auto_memory &&
+	    spec->min_memory_kib > first->asked_memory_kib)
 		return fail(-EINVAL, "--min-mem %s is more than the %s that it should lower",
 			    format_size_option(spec->min_memory_kib).text,
 			    format_size(first->asked_memory_kib).text);
 	return 0;
 }
 
+bool request_is_for_argon2(const struct cost_spec *cost)
+{
+	return cost->memory_kib.count || cost->m_cost.count || cost->min_memory_kib ||
+	       list_first(&cost->t_cost, UINT64_MAX) < PBKDF2_ITERATIONS_MIN ||
+	       list_first(&cost->threads, 1) > 1;
+}
+
 int request_check_memory(const struct cost_spec *spec, const struct kdf *kdfs, size_t count)
 {
-	if (spec->m_cost.count && spec->memory_kib.count)
+	if (spec->m_cost.count && (spec->memory_kib.count || spec->auto_memory))
 		return fail(-EINVAL, "--m-cost and --mem both set the memory; give one");
 	for (size_t i = 0; i < count; i++)
 		if (kdfs[i].memory != MEMORY_NONE)

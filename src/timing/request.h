@@ -5,6 +5,9 @@
 #include "timing/timings.h"
 
 #define CELLS_MAX 1000
+/* LUKS takes no fewer iterations, and nobody waits for as many passes. */
+#define PBKDF2_ITERATIONS_MIN 1000
+#define DEFAULT_TARGET_MS 2000
 
 /* What will be done with the cost. */
 struct cost_use {
@@ -25,6 +28,8 @@ struct cost_spec {
 	enum rounding rounding;
 	double tolerance; /* a fraction of the target */
 	bool allow_slower, allow_disturbed, verify;
+	bool auto_memory;         /* the most that meets the target and can be spared at boot */
+	const char *pbkdf2_hash;  /* the KDF is PBKDF2 with this hash, which may be any */
 	bool memory_follows_time; /* a default size gives way to a default target too */
 	struct cost_use use;
 };
@@ -45,6 +50,9 @@ int request_add_cells(const struct cost_spec *spec, const struct timings *timing
 		      struct request *request);
 
 void request_free(struct request *request);
+
+/* Whether the cost that was given makes sense only for Argon2. */
+bool request_is_for_argon2(const struct cost_spec *cost);
 
 /* Refuses sizes that contradict each other, or that none of the KDFs would use. */
 int request_check_memory(const struct cost_spec *spec, const struct kdf *kdfs, size_t count);

@@ -47,6 +47,8 @@ static int restrict_to_use(const struct cost_spec *spec, struct timings *timings
 	const struct kdf *as_unlocked;
 	int r;
 
+	if (spec->auto_memory && kdf->memory != MEMORY_KIB && kdf->memory != MEMORY_NONE)
+		return fail(-EINVAL, "--mem auto is for Argon2; give %s a size", kdf->name);
 	if (spec->use.in_login_defs)
 		return restrict_to_login_defs(spec, timings, kdf);
 	if (!spec->use.in_keyslot && !for_grub)
@@ -55,9 +57,9 @@ static int restrict_to_use(const struct cost_spec *spec, struct timings *timings
 	if (r == 0 && spec->use.lacks_hash && kdf->hash && !text_equal(kdf->hash, "sha256"))
 		return fail(-EINVAL, "%s cannot name a hash, so its PBKDF2 is pbkdf2-sha256",
 			    spec->use.name.text);
-	if (r < 0 || !for_grub)
+	if (r < 0 || (!for_grub && !spec->pbkdf2_hash))
 		return r;
-	r = timings_unlock_kdf(timings, kdf->family, kdf->hash, &as_unlocked);
+	r = timings_unlock_kdf(timings, kdf->family, spec->pbkdf2_hash ?: kdf->hash, &as_unlocked);
 	if (r == 0)
 		*kdf = *as_unlocked;
 	return r;
@@ -74,6 +76,9 @@ static int check_combinations(const struct cost_spec *spec, const struct timings
 			timings->spec.slowdown ? "--slowdown" : "--profile");
 	if (spec->t_cost.count && spec->target_ms.count)
 		return fail(-EINVAL, "--t-cost and --target both set the time cost; give one");
+	if (spec->auto_memory && spec->t_cost.count)
+		return fail(-EINVAL,
+			    "--mem auto goes by the time, so it takes --target, not --t-cost");
 	if (spec->m_cost.count && spec->min_memory_kib)
 		return fail(-EINVAL,
 			    "--m-cost fixes the memory, so --min-mem cannot lower it; use --mem");
@@ -96,7 +101,7 @@ int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, s
 	int r = check_combinations(spec, timings);
 
 	if (r == 0)
-		r = registry_select(spec->kdfs ?: default_kdf(spec, timings), spec->libraries,
+		r = registry_select(spec->pbkdf2_hash ? "pbkdf2" : spec->kdfs ?: default_kdf(spec, timings), spec->libraries,
 				    selection);
 	for (size_t i = 0; r == 0 && i < selection->count; i++)
 		r = restrict_to_use(spec, timings, &selection->kdfs[i]);

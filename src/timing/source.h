@@ -31,11 +31,6 @@ struct timed_machine {
 /* Memory sizes within this factor of each other take about the same time for each KiB. */
 #define SIMILAR_SIZE_RATIO 1.3
 
-static inline double size_ratio(uint64_t a, uint64_t b)
-{
-	return (double)MAX(a, b) / (double)MAX(MIN(a, b), 1);
-}
-
 /* Models by their KDF and shape. */
 struct model_list {
 	struct model *all;

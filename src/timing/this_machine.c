@@ -35,6 +35,7 @@ static struct sampling plan_sampling(struct this_machine *here, const struct cel
 {
 	struct sampling sampling = { .longest_ms = cell->longest_ms,
 				     .limit_ms = INFINITY,
+				     .patience_ms = cell->patience_ms,
 				     .needs_slope = isnan(cell->target_ms) };
 
 	if (here->max_time_ms) {
@@ -179,7 +180,7 @@ static int digest_model(void *context, const struct cell *cell, struct model *ou
 struct timed_machine this_machine_source(struct this_machine *here)
 {
 	return (struct timed_machine){
-		.times = { room_kib, find_model, run_in_full, here },
+		.times = { room_kib, find_model, run_in_full, here, .takes_time = true },
 		.is_this_one = true,
 		.limit_boot_memory = limit_boot_memory,
 		.defaults = defaults,

@@ -50,6 +50,29 @@ struct unlocker timings_unlocker_of_kind(const struct timings *timings, enum unl
 	return unlocker;
 }
 
+static void lower_to(uint64_t kib, const char *limit, uint64_t *most_kib, const char **out_limit)
+{
+	if (kib < *most_kib) {
+		*most_kib = kib;
+		*out_limit = limit;
+	}
+}
+
+uint64_t timings_spare_memory_kib(const struct timings *timings, const char **out_limit)
+{
+	const struct volume_boot *boot = timings->spec.boot;
+	uint64_t host_kib = timings_unlocker_of_kind(timings, UNLOCKER_HOST).room.kib;
+	uint64_t kib = UINT64_MAX;
+
+	lower_to(host_kib / 2 + UNLOCK_OVERHEAD_KIB / 2, "half of the RAM", &kib, out_limit);
+	lower_to(timings_unlocker(timings).room.kib, "all that the unlocker can have", &kib,
+		 out_limit);
+	if (boot && boot->by_kdump && boot->kernel.crashkernel_kib)
+		lower_to(boot->kernel.crashkernel_kib / 2, "half of the memory that kdump has",
+			 &kib, out_limit);
+	return kib - kib % KIB_PER_MIB;
+}
+
 int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const char *hash,
 		       const struct kdf **out)
 {
@@ -65,7 +88,8 @@ static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_
 	uint64_t kib = times->room_kib(times->context, kdf, &limit);
 
 	if (timings->spec.derived_here)
-		room = live_room(&timings->machine, registry_find(kdf->name, "libcryptsetup"));
+		room = live_room(&timings->machine,
+				 registry_find(kdf_luks_type(kdf), "libcryptsetup"));
 	memory_room_lower(&room, kib, limit.text);
 	unlocker_limit_memory(timings->spec.unlock_memory_kib, &room);
 	if (timings->spec.must_boot) {
@@ -140,7 +164,8 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 
 struct timing_source timings_source(struct timings *timings)
 {
-	return (struct timing_source){ room_kib, find_model, run_in_full, timings };
+	return (struct timing_source){ room_kib, find_model, run_in_full, timings,
+				       timings->source.times.takes_time };
 }
 
 void timings_complete_profile(struct timings *timings)

@@ -50,6 +50,9 @@ int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const ch
 struct unlocker timings_unlocker(const struct timings *timings);
 struct unlocker timings_unlocker_of_kind(const struct timings *timings, enum unlocker_kind kind);
 
+/* The most memory that everything which opens the volume can spare, and a name for that. */
+uint64_t timings_spare_memory_kib(const struct timings *timings, const char **out_limit);
+
 /* Whether an unlock here and now shows the time that is being predicted. */
 bool timings_are_of_this_machine(const struct timings *timings);
 

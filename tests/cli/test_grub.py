@@ -93,8 +93,9 @@ class Writes(GrubCase):
     def test_luks1_is_not_to_be_converted_under_grub(self):
         layout = f"--type luks1 --uuid {UUID}"
         self.volume = Volume.format(self.root / "disk", PBKDF2, layout=layout, size=3 << 20)
-        self.refused(4, "Do not just convert it")
-        self.assertEqual({finding["fix"] for finding in self.audit()["findings"]}, {None})
+        self.refused(4, "Do not just convert it", "--kdf argon2id")
+        (fix,) = {finding["fix"] for finding in self.audit()["findings"]}
+        self.assertRegex(fix, "^kdfcal retune ")
 
 
 class Audits(GrubCase):

@@ -24,6 +24,7 @@ LAYERS = [
     "report",
     "timing",
     "enroll",
+    "upgrade",
     "lab",
     "cli",
 ]
@@ -71,7 +72,7 @@ class Layout(unittest.TestCase):
     def test_there_is_one_way_to_the_disk(self):
         for header in ("luks/writer.h", "luks/backup.h", "luks/edit.h"):
             outside = {name for name in includers(header) if folder(name) != "luks"}
-            self.assertLessEqual(outside, {"enroll/commit.c"})
+            self.assertLessEqual(outside, {"enroll/commit.c", "enroll/commit_header.c"})
         self.assertIn("enroll/commit.c", includers("luks/writer.h"))
 
     def test_a_report_and_a_search_measure_nothing(self):

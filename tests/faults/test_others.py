@@ -133,7 +133,7 @@ class Between(FaultCase):
         result = self.result(RETUNE[0], volume.path, stdin=b"old\n")
         self.assertEqual(result["action"], "resumed")
         self.assert_retuned(volume)
-        volume.add_token("kdfcal-plan", [], version=2)
+        volume.add_token("kdfcal-plan", [], version=3)
         self.kdfcal(RETUNE[0], volume.path, stdin=b"old\n", status=4, says="newer kdfcal")
 
 

@@ -86,7 +86,7 @@ int paper_retune(struct paper *paper, const struct wanted *wanted)
 {
 	const struct header *header = &paper->header;
 	const struct key_test test = paper_key_test(paper);
-	const struct spare_facts facts = { NAN, true };
+	const struct old_facts facts = { NAN, true, false };
 	bool found = resume_retune(&paper->stored, header, &test, &paper->holding) > 0;
 
 	for (size_t i = 0; !found && i < header->keyslot_count; i++) {

@@ -131,7 +131,7 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 
 struct timing_source simulation_source(struct simulation *simulation)
 {
-	return (struct timing_source){ room_kib, measure, run_in_full, simulation };
+	return (struct timing_source){ room_kib, measure, run_in_full, simulation, true };
 }
 
 struct cell simulation_cell(uint64_t memory_kib, uint32_t threads, double target_ms)

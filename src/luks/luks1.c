@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/luks1.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+#include "luks/plan.h"
+
+/* From the LUKS1 On-Disk Format Specification. */
+#define DIGEST_ITERATIONS_OFFSET 164
+#define KEYSLOT_TABLE_OFFSET 208
+#define KEYSLOT_ENTRY_BYTES 48
+#define SALT_IN_ENTRY 8
+#define FIELDS_BYTES (KEYSLOT_TABLE_OFFSET + LUKS1_KEYSLOTS * KEYSLOT_ENTRY_BYTES)
+
+#define RECORD_BYTES sizeof(((struct luks1_record *)NULL)->bytes)
+#define CHECKSUM_DIGITS 8
+
+/* FNV-1a. It only has to show a torn write. */
+static struct label checksum(const char *text)
+{
+	uint32_t sum = 2166136261U;
+
+	for (; *text; text++)
+		sum = (sum ^ (unsigned char)*text) * 16777619U;
+	return label_printf("%0*" PRIx32, CHECKSUM_DIGITS, sum);
+}
+
+int luks1_make_record(uint64_t sequence, json_object *plan, struct luks1_record *out)
+{
+	CLEANUP(json_release) json_object *object = json_object_new_object();
+	const char *text;
+
+	*out = (struct luks1_record){ LUKS1_HEADER_BYTES + sequence % 2 * RECORD_BYTES, "" };
+	if (!plan)
+		return 0;
+	json_set_count(object, "sequence", (int64_t)sequence);
+	json_object_object_add(object, PLAN_TOKEN_TYPE, json_object_get(plan));
+	text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN);
+	if (snprintf(out->bytes, RECORD_BYTES, "%s%s", checksum(text).text, text) >=
+	    (int)RECORD_BYTES)
+		return fail(-ENODEV, "the plan is too long for a LUKS1 header");
+	return 0;
+}
+
+static void read_record(const char *bytes, unsigned int place, struct header *header)
+{
+	const char *text = bytes + CHECKSUM_DIGITS;
+	bool is_whole = memchr(text, '\0', RECORD_BYTES - CHECKSUM_DIGITS) &&
+			memcmp(bytes, checksum(text).text, CHECKSUM_DIGITS) == 0;
+	CLEANUP(json_release) json_object *object = is_whole ? json_tokener_parse(text) : NULL;
+	json_object *plan = json_get(object, PLAN_TOKEN_TYPE, json_type_object);
+	int64_t sequence = json_get_count(object, "sequence");
+
+	if (!plan || sequence <= (int64_t)header->sequence || sequence > UINT32_MAX ||
+	    sequence % 2 != place)
+		return;
+	header->sequence = (uint64_t)sequence;
+	header->tokens[0].type = label_printf(PLAN_TOKEN_TYPE);
+	json_object_object_add(json_set_object(header->metadata, "tokens"), "0",
+			       json_object_get(plan));
+}
+
+static struct label hexadecimal(const char *bytes)
+{
+	struct label label = { "" };
+
+	for (size_t i = 0; 2 * i + 2 < sizeof(label.text); i++)
+		snprintf(label.text + 2 * i, 3, "%02x", (unsigned char)bytes[i]);
+	return label;
+}
+
+int luks1_complete(const struct device *device, struct header *header)
+{
+	char bytes[LUKS1_KEYSLOTS_OFFSET] = "";
+	ssize_t count = device_read(device, 0, bytes, sizeof(bytes));
+	uint32_t iterations;
+
+	if (count < 0)
+		return (int)count;
+	memcpy(&iterations, bytes + DIGEST_ITERATIONS_OFFSET, sizeof(iterations));
+	for (struct keyslot *keyslot = header->keyslots;
+	     keyslot < header->keyslots + header->keyslot_count; keyslot++) {
+		keyslot->digest_iterations = be32toh(iterations);
+		keyslot->salt = hexadecimal(bytes + KEYSLOT_TABLE_OFFSET + SALT_IN_ENTRY +
+					    (size_t)keyslot->number * KEYSLOT_ENTRY_BYTES);
+	}
+	header->metadata = json_object_new_object();
+	if (!header->metadata)
+		return fail_no_memory();
+	json_object_object_add(header->metadata, "fields",
+			       json_object_new_string_len(bytes, FIELDS_BYTES));
+	for (unsigned int place = 0; header->has_room_for_plan && place < 2; place++)
+		read_record(bytes + LUKS1_HEADER_BYTES + place * RECORD_BYTES, place, header);
+	return 0;
+}

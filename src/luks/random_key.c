@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "luks/random_key.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Even as hexadecimal digits, that is 128 bits. */
+#define LENGTH_MIN 32
+#define EXAMINED_MAX 256
+
+/* Random bytes nearly always have more, and text in any encoding has fewer. */
+#define HIGH_NIBBLES_MIN 10
+/* Base64 changes between small letters, capitals and the rest at 64% of its places. */
+#define KIND_CHANGES_MIN 0.38
+
+struct traits {
+	size_t length; /* without line breaks */
+	size_t blanks, unprintable, not_hex, kind_changes;
+	size_t high_nibbles, steps, pairs; /* how many different ones */
+};
+
+static int kind_of(unsigned char byte)
+{
+	return islower(byte) ? 0 : isupper(byte) ? 1 : 2;
+}
+
+static bool pair_came_before(const unsigned char *bytes, size_t at)
+{
+	return memmem(bytes, at, bytes + at - 1, 2);
+}
+
+/* The traits are counts, so that no part of the key is copied. */
+static struct traits examine(const unsigned char *bytes, size_t length)
+{
+	bool has_nibble[16] = { false }, has_step[256] = { false };
+	struct traits traits = { 0 };
+
+	for (size_t i = 0; i < length; i++) {
+		unsigned char byte = bytes[i], step = i ? (unsigned char)(byte - bytes[i - 1]) : 0;
+
+		traits.high_nibbles += !has_nibble[byte >> 4];
+		traits.steps += !has_step[step];
+		has_nibble[byte >> 4] = has_step[step] = true;
+		traits.pairs += i && !pair_came_before(bytes, i);
+		if (byte == '\n' || byte == '\r')
+			continue;
+		traits.length++;
+		traits.blanks += byte == ' ';
+		traits.unprintable += !isprint(byte);
+		traits.not_hex += !isxdigit(byte);
+		traits.kind_changes += i && kind_of(byte) != kind_of(bytes[i - 1]);
+	}
+	explicit_bzero(has_step, sizeof(has_step));
+	return traits;
+}
+
+const char *random_key_doubt(const struct secret *key)
+{
+	size_t length = MIN(key->length, EXAMINED_MAX);
+	struct traits traits = examine((const unsigned char *)key->data, length);
+
+	if ((traits.unprintable ? key->length : traits.length) < LENGTH_MIN)
+		return "it is shorter than 32 bytes";
+	if (traits.steps < 10 || traits.pairs < MIN(length, 64) * 2 / 3)
+		return "it follows a pattern";
+	if (traits.unprintable)
+		return traits.high_nibbles < HIGH_NIBBLES_MIN ? "it looks like typed text" : NULL;
+	if (traits.blanks || (traits.not_hex && (double)traits.kind_changes <
+							KIND_CHANGES_MIN * (double)traits.length))
+		return "it looks like typed text";
+	return NULL;
+}

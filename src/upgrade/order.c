@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "upgrade/order.h"
+
+/* A difference that nobody notices, and that estimates cannot tell. */
+#define NOTICEABLE_MS 10
+
+/* An interrupted write comes before all else. GRUB knows no priority, so its keyslots come next. */
+static int compare_steps(const void *first, const void *second)
+{
+	const struct slot *a = first, *b = second;
+
+	if (a->plan.resumes != b->plan.resumes)
+		return a->plan.resumes ? -1 : 1;
+	if (a->plan.unlocker != b->plan.unlocker)
+		return a->plan.unlocker == UNLOCKER_GRUB ? -1 : 1;
+	return (int)a->now.place - (int)b->now.place;
+}
+
+static bool is_tried(const struct slot *slot)
+{
+	return slot->now.keyslot.bound && slot->now.keyslot.priority != PRIORITY_IGNORE &&
+	       !slot->plan.is_leftover;
+}
+
+/* A keyslot with a key and a lower number may be one that an interrupted upgrade has done. */
+static bool would_overtake(const struct slot *other, const struct slot *slot, double tolerance)
+{
+	return !other->plan.changes && other->now.place > slot->now.place &&
+	       (other->key == KEY_NONE || other->number > slot->number) &&
+	       !(other->now.linux_own_ms <= tolerance * slot->plan.result.predicted_ms);
+}
+
+static enum priority choose_priority(const struct disk *disk, const struct slot *slot,
+				     double tolerance)
+{
+	bool has_others = false, has_unattended = false, is_overtaken = false, yields = false;
+
+	FOR_EACH_SLOT (other, disk) {
+		if (other == slot || !is_tried(other))
+			continue;
+		has_others = true;
+		has_unattended |= other->now.is_unattended;
+		yields |= other->now.is_unattended &&
+			  (other->plan.changes || other->now.keyslot.priority != PRIORITY_PREFER);
+		is_overtaken |= would_overtake(other, slot, tolerance);
+	}
+	/* A keyslot that only gets its mark stays in its place. */
+	if (slot->is_unattended || slot->plan.as_random)
+		return has_others && !keyslot_same_cost(&slot->plan.cost, &slot->now.keyslot.kdf)
+			       ? PRIORITY_PREFER
+			       : slot->plan.priority;
+	if (yields)
+		return PRIORITY_NORMAL;
+	return is_overtaken && !has_unattended && !isnan(slot->now.linux_own_ms)
+		       ? PRIORITY_PREFER
+		       : slot->plan.priority;
+}
+
+void order_steps(struct disk *disk, double tolerance)
+{
+	if (!disk->slots)
+		return;
+	qsort(disk->slots, disk->slot_count, sizeof(*disk->slots), compare_steps);
+	FOR_EACH_SLOT (slot, disk)
+		if (slot->plan.changes && disk_start(disk)->version == 2 &&
+		    slot->plan.priority != PRIORITY_IGNORE && !slot->plan.resumes)
+			slot->plan.priority = choose_priority(disk, slot, tolerance);
+}
+
+const struct slot *order_find_slowed(const struct disk *disk)
+{
+	FOR_EACH_SLOT (slot, disk)
+		if (slot->now.is_unattended && slot->after.exists &&
+		    slot->after.linux_wait_ms > slot->now.linux_wait_ms + NOTICEABLE_MS)
+			return slot;
+	return NULL;
+}
