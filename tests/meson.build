@@ -35,7 +35,7 @@ simulation = declare_dependency(
   dependencies: core,
 )
 
-foreach name : ['child', 'machine', 'parsers', 'policy', 'resume', 'sampling', 'solve', 'system', 'text', 'units']
+foreach name : ['child', 'machine', 'parsers', 'policy', 'random_key', 'resume', 'sampling', 'solve', 'system', 'text', 'units']
   test(
     name,
     executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [simulation, cmocka]),
@@ -92,6 +92,7 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_every_write tear',
   'faults/test_every_write error',
   'faults/test_every_write lose',
+  'faults/test_scenarios',
   'faults/test_others',
   'faults/test_forged_plans',
   'faults/test_read_errors',
@@ -100,6 +101,10 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_second_crash',
   'cli/test_audit',
   'cli/test_calibrate',
+  'cli/test_change_key',
+  'cli/test_luks1',
+  'cli/test_other_keys',
+  'cli/test_upgrade',
   'cli/test_fixes',
   'cli/test_grub',
   'cli/test_system',

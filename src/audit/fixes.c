@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "kdf/strength.h"
 
-#define DEFAULT_MEMORY_KIB KIB_PER_GIB
 /* The least that a retune writes into that memory. */
 #define DEFAULT_PASSES 4
 

@@ -8,6 +8,9 @@
 #define KDF_THREADS_MAX 64
 #define LUKS_THREADS_MAX 4
 
+/* For a write, or a format for programs. */
+#define DEFAULT_MEMORY_KIB KIB_PER_GIB
+
 /* What cryptsetup itself needs beside the KDF's memory, with room to spare. */
 #define UNLOCK_OVERHEAD_KIB (16 * KIB_PER_MIB)
 

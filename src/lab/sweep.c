@@ -10,7 +10,7 @@
 
 #define POINTS_MAX 100000
 #define CUTS_MAX 64
-#define DEFAULT_MEMORY_KIB (64 * KIB_PER_MIB)
+#define SWEEP_MEMORY_KIB (64 * KIB_PER_MIB)
 #define DEFAULT_REPEAT 5
 #define DEFAULT_DURATION_MS 30000
 #define DEFAULT_CUTOFF_MS 180000
@@ -75,7 +75,7 @@ static void find_point(const struct sweep *sweep, const struct kdf *kdf, uint64_
 		       uint64_t values[AXES])
 {
 	const uint64_t defaults[AXES] = { kdf->scale.min_t_cost,
-					  DEFAULT_MEMORY_KIB,
+					  SWEEP_MEMORY_KIB,
 					  1,
 					  MIN(machine_default_threads(&sweep->machine),
 					      kdf->max_threads),

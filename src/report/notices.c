@@ -46,6 +46,10 @@ static void notice_adjustments(const struct result *result)
 {
 	const struct cell *cell = &result->cell;
 
+	if (cell->relied_on && cell->default_memory && result->profile && cell->asked_memory_kib &&
+	    cell->asked_memory_kib < DEFAULT_MEMORY_KIB)
+		notice("using %s, the largest size in the profile, instead of the default 1 GiB.",
+		       format_size(cell->asked_memory_kib).text);
 	if (cell->auto_memory && *result->reason.text)
 		notice("--mem auto chose %s: %s.", format_size(result->cost.memory_kib).text,
 		       result->reason.text);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/message.h"
+#include "base/units.h"
 
 #define DEFAULT_KEY_BITS 512
 /* The effort for a given t_cost, whose time is not known yet. */
@@ -34,11 +34,8 @@ static struct axis memory_axis(const struct cost_spec *spec, const struct kdf *k
 		return axis_of(spec->m_cost.count ? &spec->m_cost : &spec->memory_kib);
 	if (!spec->use.relied_on)
 		return profiled->count ? axis_of(profiled) : (struct axis){ grid, 3 };
-	if (profiled->count && profiled->values[profiled->count - 1] < KIB_PER_GIB) {
-		notice("using %s, the largest size in the profile, instead of the default 1 GiB.",
-		       format_size(profiled->values[profiled->count - 1]).text);
+	if (profiled->count && profiled->values[profiled->count - 1] < DEFAULT_MEMORY_KIB)
 		return (struct axis){ profiled->values + profiled->count - 1, 1 };
-	}
 	return (struct axis){ grid + 2, 1 };
 }
 

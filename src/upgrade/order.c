@@ -67,11 +67,22 @@ void order_steps(struct disk *disk, double tolerance)
 			slot->plan.priority = choose_priority(disk, slot, tolerance);
 }
 
+/* Without times, any costlier keyslot ahead of it is taken to slow it. */
+static bool is_slowed(const struct disk *disk, const struct slot *slot)
+{
+	double added_ms = slot->after.linux_wait_ms - slot->now.linux_wait_ms;
+
+	FOR_EACH_SLOT (other, disk)
+		if (isnan(added_ms) && other->plan.changes && !other->plan.as_random &&
+		    other->after.exists && other->after.linux_place < slot->after.linux_place)
+			return true;
+	return added_ms > NOTICEABLE_MS;
+}
+
 const struct slot *order_find_slowed(const struct disk *disk)
 {
 	FOR_EACH_SLOT (slot, disk)
-		if (slot->now.is_unattended && slot->after.exists &&
-		    slot->after.linux_wait_ms > slot->now.linux_wait_ms + NOTICEABLE_MS)
+		if (slot->now.is_unattended && slot->after.exists && is_slowed(disk, slot))
 			return slot;
 	return NULL;
 }

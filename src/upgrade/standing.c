@@ -67,6 +67,9 @@ static struct standing standing_of(const struct audited_device *device, size_t p
 										  : audited),
 		.own_ms = audited->own.ms,
 		.wait_ms = audit_wait_ms(audited),
+		.linux_place =
+			in_linux ? (size_t)(in_linux - (device->after_grub ?: device)->keyslots)
+				 : place,
 		.linux_own_ms = in_linux ? in_linux->own.ms : NAN,
 		.linux_wait_ms = in_linux ? audit_wait_ms(in_linux) : NAN,
 		.is_unattended =

@@ -38,6 +38,7 @@ struct standing {
 	size_t place;      /* in the order tried */
 	struct label wait; /* for the first program that opens the volume */
 	double own_ms, wait_ms;
+	size_t linux_place;
 	double linux_own_ms, linux_wait_ms;
 	bool is_unattended; /* Linux reaches it by trying its key, and nobody types that */
 };

@@ -254,7 +254,7 @@ class FaultCase(Case):
             self.assert_recovers(command, volume)
             self.finished_states.add(state)
 
-    def assert_retuned(self, volume, number=0, others=(1,), cost=NEW):
+    def assert_retuned(self, volume, number=0, others=(1,), cost=NEW, passphrase=b"old"):
         metadata = volume.metadata()
         slot, old = metadata["keyslots"][str(number)], self.before["keyslots"]["0"]
         self.assertEqual(sorted(map(int, metadata["keyslots"])), sorted([number, *others]))
@@ -263,7 +263,7 @@ class FaultCase(Case):
         self.assert_has(slot["area"], encryption="aes-cbc-essiv:sha256", key_size=16)
         self.assertEqual(metadata["tokens"], {"0": {"type": "example", "keyslots": [str(number)]}})
         self.assertEqual(metadata["keyslots"]["1"], self.before["keyslots"]["1"])
-        self.assertTrue(volume.opens(b"old", number))
+        self.assertTrue(volume.opens(passphrase, number))
 
     def assert_added(self, volume, number=2, others=()):
         metadata = volume.metadata()

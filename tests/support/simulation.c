@@ -113,7 +113,9 @@ static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_
 
 static int measure(void *context, const struct cell *cell, struct model *out_model)
 {
-	const struct sampling sampling = { .longest_ms = fmax(cell->target_ms, 1),
+	const struct sampling sampling = { .longest_ms =
+						   cell->longest_ms ?: fmax(cell->target_ms, 1),
+					   .patience_ms = cell->patience_ms,
 					   .limit_ms = INFINITY };
 	const struct probe probe = { run, context };
 

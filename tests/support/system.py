@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A scratch --root with one volume in it."""
 
-from harness import Case
+import json
+
+from harness import SOURCE, Case
 from volume import CHEAP, PBKDF2, SMALL, Volume
 
 UUID = "0b0071e5-7e57-4d15-b007-00000000cafe"
@@ -25,6 +27,12 @@ class SystemCase(Case):
 
     def format(self, options):
         self.volume = Volume.format(self.root / "disk", options, layout=LAYOUT)
+
+    def board(self):
+        """The option for a profile that has PBKDF2 too: 80 ms, and 5 ms for 1000 iterations."""
+        profile = json.loads((SOURCE / "tests/data/profile-schema-1.json").read_text())
+        profile["models"].append(profile["digest"])
+        return f"--profile {self.file('board.json', json.dumps(profile))}"
 
     def install_grub(self, version, opens=True):
         self.put("boot/grub/grub.cfg", f"cryptomount -u {UUID}\n" if opens else "insmod ext2\n")

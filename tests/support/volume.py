@@ -3,6 +3,7 @@
 
 import hashlib
 import json
+import re
 
 from harness import CRYPTSETUP, run
 
@@ -10,6 +11,11 @@ CHEAP = "--pbkdf argon2id --pbkdf-memory 64 --pbkdf-force-iterations 4 --pbkdf-p
 PBKDF2 = "--pbkdf pbkdf2 --pbkdf-force-iterations 1000"
 # Room for six keyslots of a 256-bit key.
 SMALL = "--key-size 256 --luks2-metadata-size 16k --luks2-keyslots-size 768k --offset 2048"
+LUKS1 = "--type luks1 -c aes-cbc-plain64 -s 128 --offset 2048"
+
+
+def pbkdf2(iterations):
+    return f"--pbkdf pbkdf2 --pbkdf-force-iterations {iterations}"
 
 
 class Volume:
@@ -56,6 +62,14 @@ class Volume:
             image[start + 448 : start + 512] = bytes(64)
             image[start + 448 : start + 480] = hashlib.sha256(image[start : start + 16384]).digest()
         self.path.write_bytes(image)
+
+    def version(self):
+        return self.path.read_bytes()[7]
+
+    def iterations(self):
+        """Of each keyslot of LUKS1."""
+        found = re.findall(r"Slot (\d): ENABLED\s+Iterations:\s+(\d+)", self.cryptsetup("luksDump"))
+        return {int(number): int(count) for number, count in found}
 
     def slots(self):
         return {int(number): slot for number, slot in self.metadata()["keyslots"].items()}

@@ -109,6 +109,29 @@ TEST(memory_that_does_not_fit_is_refused_unmeasured)
 	assert_int_equal(result.cost.memory_kib, 285 * KIB_PER_MIB);
 }
 
+/* The clock is the simulation's. */
+TEST(the_most_memory_is_found_within_three_times_the_target)
+{
+	static const double targets_ms[] = { 2000, 3000, 5000, 20000 };
+	struct timing_source source = simulation_source(&simulation);
+
+	for (uint64_t seed = 0; seed < 200; seed++) {
+		double target_ms = targets_ms[seed % ARRAY_SIZE(targets_ms)];
+		struct cell cell = simulation_cell(4 * KIB_PER_GIB, 1 + seed / 4 % 2, target_ms);
+		struct result result;
+
+		cell.longest_ms = target_ms;
+		cell.floor_to_fit_kib = cell.floor_for_time_kib = 9 * KIB_PER_MIB;
+		simulation = simulation_steady(seed);
+		result = solve_cell(&cell, &source);
+		assert_true(result_has_cost(&result));
+		assert_true(result.cost.t_cost == 4 || result.cost.memory_kib == 4 * KIB_PER_GIB);
+		assert_between(simulation.clock_ms / target_ms, 0, 3);
+		assert_between(simulation_true_ms(&simulation, &result.cost) / target_ms, 0.85,
+			       1.15);
+	}
+}
+
 TEST(verifying_corrects_a_miss)
 {
 	/* The machine halves its speed once the short samples are done. */
@@ -145,5 +168,6 @@ RUN_TESTS(cmocka_unit_test(rounding_picks_a_neighbour),
 	  cmocka_unit_test(an_unreachable_target_suggests_a_size_that_works),
 	  cmocka_unit_test(memory_gives_way_before_time),
 	  cmocka_unit_test(memory_that_does_not_fit_is_refused_unmeasured),
+	  cmocka_unit_test(the_most_memory_is_found_within_three_times_the_target),
 	  cmocka_unit_test(verifying_corrects_a_miss),
 	  cmocka_unit_test(a_wide_range_stops_only_programs_and_writes))
