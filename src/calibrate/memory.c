@@ -163,6 +163,7 @@ static int climb(const struct result *result, const struct timing_source *source
 {
 	uint64_t most_kib = result->cost.memory_kib;
 	struct cell cell = result->cell;
+	double warm_ms_per_kib;
 	double reach = cell.target_ms >= LONG_TARGET_MS ? 1.8 : 1.3;
 	int r;
 
@@ -170,17 +171,26 @@ static int climb(const struct result *result, const struct timing_source *source
 	cell.longest_ms = SCOUT_LONGEST_MS;
 	kdf_set_memory(cell.kdf, SCOUT_KIB, &cell.cost);
 	r = source->model(source->context, &cell, model);
+	if (r < 0)
+		return r;
+	warm_ms_per_kib = model->fixed_ms / SCOUT_KIB;
 	cell.longest_ms = result->cell.longest_ms;
 	cell.patience_ms = fmax(PATIENCE_IN_TARGETS * cell.longest_ms, 2 * LONG_TARGET_MS);
-	for (int try = 1; r == 0 && try <= MEMORY_TRIES_MAX; try++) {
+	for (int try = 1; try <= MEMORY_TRIES_MAX; try++) {
 		kdf_set_memory(cell.kdf, size_to_measure(&result->cell, model, most_kib),
 			       &cell.cost);
 		r = source->model(source->context, &cell, model);
-		*out_kib = r < 0 ? 0 : choose_size(&cell, model, most_kib);
+		if (r < 0)
+			return r;
+		/* A slow first touch of the memory can leave no time for a second run. */
+		if (model->sample_count == 1)
+			model->fixed_ms = fmin(model->fixed_ms,
+					       warm_ms_per_kib * (double)cell.cost.memory_kib);
+		*out_kib = choose_size(&cell, model, most_kib);
 		if (size_ratio(*out_kib, cell.cost.memory_kib) <= reach * try)
 			break;
 	}
-	return r;
+	return 0;
 }
 
 static void answer_from_below(struct result *result, const struct timing_source *source,

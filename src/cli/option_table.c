@@ -117,7 +117,7 @@ static const struct option_row rows[] = {
 	{ "vectors", "FILE", SELFTEST, "check the outputs recorded in FILE", TEXT(vectors) },
 	{ "write-vectors", "FILE", SELFTEST, "record outputs in a new FILE", TEXT(write_vectors) },
 
-	{ "format", "NAME", MEASURING | COMPARE | LIST, "text, json, csv, or one listed below",
+	{ "format", "NAME", MEASURING | COMPARE | LIST, "text, json, csv, or any listed below",
 	  TEXT(format_name) },
 	{ "verbose", NULL, MEASURING | SELFTEST, "show every run", FLAG(verbose), .letter = 'v' },
 	{ "no-progress", NULL, MEASURING | SELFTEST, "show no progress line", FLAG(no_progress) },

@@ -2,11 +2,14 @@
 /* add-key, retune and change-key. */
 #include <inttypes.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/consent.h"
 #include "cli/prompt.h"
 #include "cli/specs.h"
 #include "enroll/enroll.h"
+#include "luks/key_file.h"
+#include "luks/random_key.h"
 
 /* The options that decide the cost and the keyslot, as a plan token of version 1 spells them. */
 static struct line describe_request(const struct options *options)
@@ -77,6 +80,10 @@ static int read_passphrase(const void *context, enum passphrase_kind kind, struc
 			? prompt_passphrase(&options->new_key, "Enter new passphrase: ", true, out)
 			: prompt_passphrase(&options->key, prompt.text, false, out);
 
+	if (r == 0 && kind == PASSPHRASE_NEW && key_line_end_length(out) && random_key_doubt(out))
+		notice("the new key ends in a newline, which is part of it. It opens from the "
+		       "file,\n"
+		       "but not when it is typed.");
 	if (kind == PASSPHRASE_ONLY || kind == PASSPHRASE_NEW)
 		prompt_restore_echo();
 	return r;

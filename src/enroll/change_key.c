@@ -3,6 +3,8 @@
 #include "base/message.h"
 #include "enroll/retune.h"
 #include "enroll/unlock.h"
+#include "luks/random_key.h"
+#include "luks/token.h"
 
 static int read_key(struct job *job, enum passphrase_kind kind, struct secret *out)
 {
@@ -10,14 +12,14 @@ static int read_key(struct job *job, enum passphrase_kind kind, struct secret *o
 }
 
 /* A second keyslot with the old passphrase would keep it alive unnoticed. */
-static int check_twins(struct job *job)
+static int check_twins(struct job *job, int number, const struct keyslot *spare)
 {
 	const struct header *header = job_header(job);
 	struct key_test test = job_key_test(job);
 
 	for (const struct keyslot *other = header->keyslots;
 	     other < header->keyslots + header->keyslot_count; other++) {
-		int r = other != job->holding.numbered && other->bound
+		int r = other->number != number && other != spare && other->bound
 				? test.opens(test.context, other)
 				: 0;
 
@@ -34,7 +36,7 @@ static int check_twins(struct job *job)
 				    "the old passphrase opens both keyslot %d and keyslot %d.\n"
 				    "Change each with --key-slot, or remove one with 'cryptsetup "
 				    "luksKillSlot'.",
-				    job->holding.number, other->number);
+				    number, other->number);
 	}
 	return 0;
 }
@@ -53,6 +55,8 @@ static int take_new_key(struct job *job, const struct keyslot *old)
 					    &job->volume.passphrase, &new);
 	if (r < 0)
 		return r;
+	job->was_random_key =
+		old && !random_key_doubt(&job->volume.passphrase) && random_key_doubt(&new);
 	job->holds_old_key = old && !secret_equal(&job->volume.passphrase, &new);
 	if (old && !job->holds_old_key)
 		notice("the new passphrase is the same as the old one.");
@@ -60,7 +64,19 @@ static int take_new_key(struct job *job, const struct keyslot *old)
 	return 0;
 }
 
-/* After a run that ended just as it finished, only the new passphrase opens. */
+static bool has_other_passphrase(const struct header *header, int number)
+{
+	for (size_t i = 0; i < header->keyslot_count; i++)
+		if (header->keyslots[i].number != number &&
+		    token_leaves_passphrase(header, &header->keyslots[i]))
+			return true;
+	return false;
+}
+
+/*
+ * After a run that ended just as it finished, only the new passphrase opens. But a mistyped old
+ * one looks the same, if its keyslot can be another.
+ */
 static int check_done(struct job *job)
 {
 	struct line wrong = line_printf("%s", failure_message());
@@ -68,6 +84,11 @@ static int check_done(struct job *job)
 	if (job->spec.new_key_is_typed || job->has_line_end || take_new_key(job, NULL) < 0 ||
 	    unlock_again(job) < 0)
 		return fail(-EPERM, "%s", wrong.text);
+	if (job->spec.keyslot < 0 && has_other_passphrase(job_header(job), job->holding.number))
+		return fail(-EPERM,
+			    "%s.\nThe new one opens keyslot %d, so the change may be done already. "
+			    "If that\nis the keyslot that you mean, --key-slot %d confirms it.",
+			    wrong.text, job->holding.number, job->holding.number);
 	notice("the old passphrase does not open, and the new one opens keyslot %d already.",
 	       job->holding.number);
 	return 0;
@@ -82,7 +103,7 @@ static int start(struct job *job)
 	r = policy_check_old_key(job_header(job), job->holding.numbered, &job->boot,
 				 &job->volume.passphrase);
 	if (r == 0)
-		r = check_twins(job);
+		r = check_twins(job, job->holding.number, NULL);
 	return r < 0 ? r : take_new_key(job, job->holding.numbered);
 }
 
@@ -99,6 +120,10 @@ static int resume(struct job *job)
 	/* Anybody can write a plan, so it excuses no check of a key that still works. */
 	if (old)
 		r = policy_check_old_key(job_header(job), old, &job->boot, &job->volume.passphrase);
+	/* The write has to end whatever else the old passphrase opens, so that is only said. */
+	if (r == 0 && check_twins(job, job->stored.new.number,
+				  steps_find(&job->stored.spare, job_header(job))) < 0)
+		notice("%s", failure_message());
 	if (r == 0)
 		r = take_new_key(job, old);
 	return r < 0 ? r : unlock_resume(job);

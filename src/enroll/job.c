@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/activity.h"
+#include "luks/conversion.h"
 #include "report/notices.h"
 
 static void announce(void *context, const char *step, const struct keyslot_cost *cost)
@@ -30,7 +31,8 @@ static int open_volume(struct job *job)
 	if (r == 0 && !spec->dry_run)
 		r = device_sync(&volume->device);
 	if (r == 0)
-		r = snapshot_take(&volume->device, &volume->snapshot);
+		r = snapshot_take(&volume->device, &volume->snapshot)
+			    ?: conversion_check_not_begun(&volume->snapshot);
 	if (r < 0)
 		return r;
 	boot_describe(spec->system, job->boot.location, job_header(job), &job->boot);

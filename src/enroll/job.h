@@ -14,10 +14,11 @@ struct job {
 	struct volume volume;
 	struct volume_boot boot;
 	bool retunes;
-	bool changes_key;   /* the volume's passphrase is the new one of a change-key */
-	bool holds_old_key; /* and the keyslot still has the old one */
-	bool has_line_end;  /* the passphrase failed only for its final line break */
-	int authorising;    /* the keyslot that gave an add-key the volume key, or -1 */
+	bool changes_key;    /* the volume's passphrase is the new one of a change-key */
+	bool holds_old_key;  /* and the keyslot still has the old one */
+	bool was_random_key; /* that one looks random, and the new one does not */
+	bool has_line_end;   /* the passphrase failed only for its final line break */
+	int authorising;     /* the keyslot that gave an add-key the volume key, or -1 */
 	struct {
 		struct label hash;
 		uint64_t memory_kib, t_cost, threads;

@@ -92,7 +92,7 @@ static bool only_changes_key(const struct rehearsal *rehearsal)
 {
 	const struct proposal *proposal = rehearsal->proposal;
 
-	return proposal->plan.changes_key && !proposal->replaced->is_marked_random &&
+	return proposal->plan.changes_key && !proposal->replaces_random_key &&
 	       keyslot_same_cost(&proposal->replaced->kdf, &proposal->plan.new.kdf);
 }
 

@@ -87,7 +87,7 @@ int policy_check_old_key(const struct header *header, const struct keyslot *keys
 	const struct key_file *file = &boot->volume.key;
 	CLEANUP(secret_free) struct secret of_boot = { 0 };
 
-	if (!keyslot->is_marked_random && !token_leaves_passphrase(header, keyslot))
+	if (token_holds_key(header, keyslot))
 		return fail(-ENODEV,
 			    "keyslot %d belongs to a %s token, which would not know the new key.\n"
 			    "Change it with the tool that made the token.",

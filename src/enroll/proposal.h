@@ -12,6 +12,7 @@ struct proposal {
 	bool calibrated; /* until then, the plan has the best cost that could come out */
 	bool resumed;
 	bool empty_passphrase;
+	bool replaces_random_key;
 	bool random_key;   /* the user vouches for that */
 	bool is_past_grub; /* GRUB cannot be given this key */
 	int authorising; /* the keyslot that the existing passphrase of an add-key opened, or -1 */

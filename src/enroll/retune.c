@@ -21,6 +21,7 @@ static int propose(struct job *job, struct proposal *out)
 
 	*out = propose_retune(&job->holding, &wanted, &facts, job->stored.token);
 	out->plan.changes_key = job->changes_key;
+	out->replaces_random_key = job->was_random_key || old->is_marked_random;
 	out->empty_passphrase = job->changes_key && job->volume.passphrase.length == 0;
 	return 0;
 }

@@ -18,6 +18,11 @@ static bool is_exact_copy(const struct snapshot *backup, const struct snapshot *
 	const struct header *header = &original->header;
 	bool same = header_equal(&backup->header, header);
 
+	/* A conversion moves the unused areas too, and is recognised by all that it has moved. */
+	if (same && header->luks1_end > LUKS1_KEYSLOTS_OFFSET)
+		same = device_same_bytes(backup->device, LUKS1_KEYSLOTS_OFFSET, original->device,
+					 LUKS1_KEYSLOTS_OFFSET,
+					 header->luks1_end - LUKS1_KEYSLOTS_OFFSET);
 	for (const struct keyslot *keyslot = header->keyslots;
 	     same && keyslot < header->keyslots + header->keyslot_count; keyslot++)
 		same = device_same_bytes(backup->device, keyslot->area_offset, original->device,

@@ -15,16 +15,6 @@
 #define UUID_OFFSET 168
 #define UUID_BYTES 40
 
-static uint64_t end_of_keyslots(const struct snapshot *luks1)
-{
-	uint64_t end = 0, offset, length;
-
-	for (int number = 0; number < LUKS1_KEYSLOTS; number++)
-		if (crypt_keyslot_area(luks1->context, number, &offset, &length) == 0)
-			end = MAX(end, offset + length);
-	return end;
-}
-
 int conversion_rehearse(const struct device *device, struct device *out)
 {
 	CLEANUP(snapshot_free) struct snapshot copy = { 0 };
@@ -32,7 +22,7 @@ int conversion_rehearse(const struct device *device, struct device *out)
 
 	/* The library looks for the metadata of luksmeta behind the keyslots. */
 	if (r == 0)
-		r = snapshot_fetch(&copy, 0, end_of_keyslots(&copy) + SHIFT);
+		r = snapshot_fetch(&copy, 0, copy.header.luks1_end + SHIFT);
 	if (r < 0)
 		return r;
 	libcryptsetup_forget_errors();
@@ -45,6 +35,24 @@ int conversion_rehearse(const struct device *device, struct device *out)
 	*out = (struct device){ device->path, fcntl(copy.fd, F_DUPFD_CLOEXEC, 0),
 				(uint64_t)lseek(copy.fd, 0, SEEK_END) };
 	return out->fd < 0 ? fail(-ENODEV, "cannot keep a copy: %s", strerror(errno)) : 0;
+}
+
+int conversion_check_not_begun(const struct snapshot *snapshot)
+{
+	const struct device *device = snapshot->device;
+
+	if (snapshot->header.version != 1 || !header_keyslot(&snapshot->header, 0) ||
+	    !device_same_bytes(device, LUKS1_KEYSLOTS_OFFSET, device, LUKS2_KEYSLOTS_OFFSET,
+			       BLOCK_BYTES) ||
+	    /* Zeros are the same everywhere. */
+	    device_same_bytes(device, LUKS1_KEYSLOTS_OFFSET, device, LUKS1_KEYSLOTS_OFFSET + 1,
+			      BLOCK_BYTES))
+		return 0;
+	return fail(-ENODEV,
+		    "a conversion of %s to LUKS2 was interrupted, so its keys do not open.\n"
+		    "Run 'kdfcal upgrade' with the --header-backup-dir that it had, or restore\n"
+		    "the backup with 'cryptsetup luksHeaderRestore'. Change nothing before that.",
+		    device->path);
 }
 
 static bool has_moved_keyslots(const struct header *luks2, const struct header *luks1)
@@ -81,15 +89,14 @@ bool conversion_is_whole(const struct snapshot *converted, const struct snapshot
 }
 
 /*
- * Whether each byte is the backup's, moved or not. The first bytes of a keyslot are left out, since
- * what moves there may be from an unused area, which can have changed since the backup.
+ * Whether each byte is the backup's, moved or not. The unused areas count too, since a key that
+ * the backup lacks would lie there.
  */
-static bool is_mixture(const struct device *device, const struct snapshot *backup,
-		       const struct keyslot *keyslot)
+static bool is_mixture(const struct device *device, const struct snapshot *backup)
 {
-	uint64_t end = keyslot->area_offset + keyslot->area_length;
+	uint64_t end = backup->header.luks1_end;
 
-	for (uint64_t offset = keyslot->area_offset + SHIFT; offset < end; offset += BLOCK_BYTES) {
+	for (uint64_t offset = LUKS2_KEYSLOTS_OFFSET; offset < end; offset += BLOCK_BYTES) {
 		ssize_t size = (ssize_t)MIN(BLOCK_BYTES, end - offset);
 		char now[BLOCK_BYTES], unmoved[BLOCK_BYTES], moved[BLOCK_BYTES];
 
@@ -101,7 +108,7 @@ static bool is_mixture(const struct device *device, const struct snapshot *backu
 			if (now[i] != unmoved[i] && now[i] != moved[i])
 				return false;
 	}
-	return keyslot->area_length > SHIFT;
+	return end > LUKS2_KEYSLOTS_OFFSET;
 }
 
 struct label conversion_read_uuid(const struct device *device)
@@ -131,18 +138,15 @@ bool conversion_is_broken(const struct device *device, const struct snapshot *ba
 	    (!has_moved_keyslots(&now.header, &backup->header) ||
 	     has_material(device, backup, SHIFT)))
 		return false;
-	for (size_t i = 0; i < backup->header.keyslot_count; i++)
-		if (!is_mixture(device, backup, &backup->header.keyslots[i]))
-			return false;
-	return signature_find_foreign(device, &foreign) == 0 && !*foreign.text;
+	return is_mixture(device, backup) && signature_find_foreign(device, &foreign) == 0 &&
+	       !*foreign.text;
 }
 
 bool conversion_find_backup(const struct device *device, const char *directory, struct line *out)
 {
 	struct label uuid = conversion_read_uuid(device);
 
-	/* The latest comes first, in case two differ only in their first bytes. */
-	for (unsigned int index = BACKUPS_MAX; index > 0; index--) {
+	for (unsigned int index = 1; index <= BACKUPS_MAX; index++) {
 		CLEANUP(device_close) struct device file = DEVICE_CLOSED;
 		CLEANUP(snapshot_free) struct snapshot backup = { 0 };
 

@@ -14,6 +14,10 @@ struct label conversion_read_uuid(const struct device *device);
 /* Converts a copy in memory, which `out` then holds. The failure says what stands in the way. */
 int conversion_rehearse(const struct device *device, struct device *out);
 
+/* Fails for a LUKS1 header whose first keyslot has begun to move. It needs no backup to see that.
+ */
+int conversion_check_not_begun(const struct snapshot *snapshot);
+
 /* Whether the LUKS2 header has the backup's keyslots, and their key material whole. */
 bool conversion_is_whole(const struct snapshot *converted, const struct snapshot *backup);
 

@@ -183,6 +183,7 @@ static void read_luks1(struct crypt_device *context, struct header *header)
 		uint64_t offset = 0, length = 0;
 
 		crypt_keyslot_area(context, number, &offset, &length);
+		header->luks1_end = MAX(header->luks1_end, offset + length);
 		header->has_room_for_plan &= offset >= LUKS1_KEYSLOTS_OFFSET;
 		if (crypt_keyslot_status(context, number) < CRYPT_SLOT_ACTIVE ||
 		    crypt_keyslot_get_pbkdf(context, number, &pbkdf) < 0)

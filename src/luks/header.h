@@ -34,6 +34,7 @@ struct header {
 	json_object *metadata;    /* LUKS2's own, or what luks1_complete() makes */
 	struct label luks1_hash;  /* which all of its keyslots use */
 	bool has_room_for_plan;   /* LUKS1 only: no keyslot lies in its place */
+	uint64_t luks1_end;       /* of the last keyslot's area, in use or not */
 	uint32_t stale_marks;     /* a bit for each token that marks a keyslot which is gone */
 
 	/* Only a snapshot knows these. */

@@ -131,13 +131,16 @@ static int load(struct snapshot *snapshot)
 
 int snapshot_take(const struct device *device, struct snapshot *snapshot)
 {
+	/* A conversion makes the file of a detached header longer. */
+	off_t end = lseek(device->fd, 0, SEEK_END);
+	uint64_t size = (uint64_t)MAX(end, (off_t)device->size);
 	int r;
 
 	snapshot_free(snapshot);
 	snapshot->device = device;
 	/* crypt_init() refuses a tiny file, which copy_headers() can explain better. */
-	r = libcryptsetup_init_in_memory(MAX(MIN(device->size, COPY_BYTES_MAX), 4096),
-					 &snapshot->fd, &snapshot->context);
+	r = libcryptsetup_init_in_memory(MAX(MIN(size, COPY_BYTES_MAX), 4096), &snapshot->fd,
+					 &snapshot->context);
 	return r < 0 ? r : load(snapshot);
 }
 

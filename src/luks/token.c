@@ -32,9 +32,14 @@ static struct token_kind kinds_of(const struct header *header, const struct keys
 	return all;
 }
 
+bool token_holds_key(const struct header *header, const struct keyslot *keyslot)
+{
+	return kinds_of(header, keyslot).type;
+}
+
 bool token_leaves_passphrase(const struct header *header, const struct keyslot *keyslot)
 {
-	return keyslot->bound && !keyslot->is_marked_random && !kinds_of(header, keyslot).type;
+	return keyslot->bound && !keyslot->is_marked_random && !token_holds_key(header, keyslot);
 }
 
 bool token_skips_queue(const struct header *header, const struct keyslot *keyslot)

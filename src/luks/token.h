@@ -5,7 +5,10 @@
 
 /* What the tokens that are bound to a keyslot say about its key. */
 
-/* A bound keyslot that no token known to hold a random key refers to. */
+/* Whether a token that is known to hold a random key refers to the keyslot. */
+bool token_holds_key(const struct header *header, const struct keyslot *keyslot);
+
+/* A bound keyslot that has neither such a token nor the mark of a random key. */
 bool token_leaves_passphrase(const struct header *header, const struct keyslot *keyslot);
 
 /* Whether a token opens the keyslot directly, without a try at the keyslots before it. */

@@ -21,10 +21,23 @@ static struct line as_sentences(const char *text)
 	return line;
 }
 
+static bool has_any_key(const struct disk *disk)
+{
+	FOR_EACH_SLOT (slot, disk)
+		if (slot->key != KEY_NONE)
+			return true;
+	return false;
+}
+
 static struct line why_weak(const struct disk *disk, const struct slot *slot)
 {
 	if (slot->is_untried)
 		return line_printf("It takes too much memory or time to be tried here.");
+	if (slot->key == KEY_NONE && !has_any_key(disk))
+		return line_printf("No key was given that opens it.");
+	if (slot->key == KEY_NONE && (disk_has_unseen_key(disk) || !disk->boot.named))
+		return line_printf(
+			"No key was given for it. It may be a key file that the boot needs.");
 	if (slot->key == KEY_NONE)
 		return line_printf("No key was given for it. Give one, or remove it with "
 				   "'cryptsetup luksKillSlot'.");
@@ -43,18 +56,19 @@ struct line advice_for_slot(const struct upgrade *upgrade, const struct disk *di
 			    const struct slot *slot)
 {
 	const struct step_plan *plan = &slot->plan;
-	struct line text = as_sentences(plan->remark.text);
+	struct line text = line_printf("%s%s", plan->refusal ? "Its change is refused: " : "",
+				       as_sentences(plan->remark.text).text);
 
 	if (disk->error && !slot->action)
-		return line_printf("%s",
-				   slot->after.is_weak ? "The upgrade of its volume failed." : "");
+		return line_printf("%s", slot->after.is_weak ? "Its upgrade is unfinished." : "");
 	if (!*text.text && slot->after.is_weak)
 		text = why_weak(disk, slot);
 	if (slot->looks_random && !plan->as_random && !upgrade->spec->random_key)
 		line_append(&text,
 			    "%sIf %s came from a random generator, --random-key makes the keyslot "
-			    "cheap and marks it as sound.",
-			    *text.text ? " " : "", keys_path(upgrade, disk, slot));
+			    "cheap%s.",
+			    *text.text ? " " : "", keys_path(upgrade, disk, slot),
+			    disk_start(disk)->version == 2 ? " and marks it as sound" : "");
 	else if (upgrade->spec->random_key && !slot->looks_random && slot->is_unattended &&
 		 slot->takes_passphrase)
 		line_append(&text,

@@ -74,10 +74,16 @@ static int read_disk(const struct upgrade_spec *spec, struct disk *disk)
 		return fail(r,
 			    "%s.\nIf a conversion was interrupted, give its --header-backup-dir.",
 			    failure_message());
+	if (r == 0)
+		r = conversion_check_not_begun(&reader.snapshot);
 	if (r < 0)
 		return r;
 	disk->found = header_copy(&reader.snapshot.header);
 	boot_describe(spec->system, disk->boot.location, &disk->found, &disk->boot);
+	/* One option speaks for all volumes here, so it cannot clear one that GRUB is known to
+	 * open. */
+	disk->consent.unlocker &=
+		disk->named_unlocker == UNLOCKER_GRUB || disk->boot.grub != GRUB_OPENS;
 	return add_slots(disk) ?: policy_check_volume(&disk->found, &disk->boot)
 				       ?: plan_read(&disk->found, &disk->stored);
 }

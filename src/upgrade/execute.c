@@ -141,9 +141,7 @@ static int run_step(const struct upgrade *upgrade, const struct disk *disk, stru
 
 static int check_signal(void)
 {
-	return interrupt_is_pending() ? fail(-EINTR, "the upgrade was stopped by a signal.\n"
-						     "Run the same command again to finish.")
-				      : 0;
+	return interrupt_is_pending() ? fail(-EINTR, "the upgrade was stopped by a signal") : 0;
 }
 
 static int run_disk(const struct upgrade *upgrade, struct disk *disk)

@@ -96,12 +96,10 @@ static uint32_t try_key(const struct upgrade *upgrade, struct disk *disk, const 
 }
 
 /* A key that nobody types is most likely the one that the boot gets from a script or a device. */
-static bool is_unattended(const struct disk *disk, int index, bool looks_random)
+static bool is_unattended(const struct disk *disk, const struct slot *slot)
 {
-	const struct key_file *file = &disk->boot.volume.key;
-
-	return index == KEY_OF_CRYPTTAB ||
-	       (looks_random && (file->elsewhere || *file->path.text) && !disk->key_file.keyslots);
+	return slot->key == KEY_OF_CRYPTTAB ||
+	       ((slot->looks_random || slot->is_past_grub) && disk_has_unseen_key(disk));
 }
 
 static bool assign(struct upgrade *upgrade, struct disk *disk, int index, const struct secret *key)
@@ -114,7 +112,7 @@ static bool assign(struct upgrade *upgrade, struct disk *disk, int index, const 
 		slot->key = index;
 		slot->is_past_grub = !unlocker_grub_takes_key(&disk->boot, key->data, key->length);
 		slot->looks_random = keys_path(upgrade, disk, slot) && !random_key_doubt(key);
-		slot->is_unattended = is_unattended(disk, index, slot->looks_random);
+		slot->is_unattended = is_unattended(disk, slot);
 		if (slot->is_unattended && !disk->key_file.keyslots)
 			disk->key_file = reading_describe_key(&disk->boot, key);
 		disk->key_file.keyslots |= (uint32_t)slot->is_unattended << slot->number;
@@ -135,13 +133,12 @@ static void explain_unused(struct upgrade *upgrade, const struct disk *only, con
 
 		if (opened) {
 			notice("%s opens no keyslot. Without its final newline\nit opens keyslot "
-			       "%d of %s.",
+			       "%d of %s, so save it without one.",
 			       name, __builtin_ctz(opened), disk_path(disk));
 			return;
 		}
 	}
-	notice("%s opens no keyslot%s%s that still lacks a key.", name, only ? " of " : "",
-	       only ? disk_path(only) : "");
+	notice("%s opens no keyslot%s%s.", name, only ? " of " : "", only ? disk_path(only) : "");
 }
 
 static void use_crypttab_key(struct upgrade *upgrade, struct disk *disk)
@@ -181,7 +178,11 @@ static void use_given_key(struct upgrade *upgrade, size_t index)
 
 	FOR_EACH_DISK (disk, upgrade)
 		key->opens_any |= assign(upgrade, disk, (int)index, &key->secret);
-	key->opens_any = key->opens_any || is_known(upgrade, key);
+	if (key->opens_any)
+		return;
+	key->opens_any = is_known(upgrade, key);
+	if (key->opens_any && !key->path)
+		notice("that passphrase is known already.");
 	if (!key->opens_any)
 		explain_unused(upgrade, NULL, key->path ?: "that passphrase", &key->secret);
 }
@@ -216,7 +217,7 @@ static struct line next_prompt(const struct upgrade *upgrade)
 						     slot->number, disk_path(disk));
 	}
 	if (count > 1)
-		line_append(&prompt, " or %zu more", count - 1);
+		line_append(&prompt, ", or for %zu other%s", count - 1, count > 2 ? "s" : "");
 	if (count)
 		line_append(&prompt, " (Enter to go on): ");
 	return prompt;

@@ -39,7 +39,9 @@ static enum priority choose_priority(const struct disk *disk, const struct slot 
 		if (other == slot || !is_tried(other))
 			continue;
 		has_others = true;
-		has_unattended |= other->now.is_unattended;
+		/* Without the system's files, any keyslot without a key may be a key file's. */
+		has_unattended |=
+			other->now.is_unattended || (!disk->boot.named && other->key == KEY_NONE);
 		yields |= other->now.is_unattended &&
 			  (other->plan.changes || other->now.keyslot.priority != PRIORITY_PREFER);
 		is_overtaken |= would_overtake(other, slot, tolerance);

@@ -132,11 +132,11 @@ static void restrain(struct disk *disk, enum restraint restraint, int slowed)
 		} else if (restraint == RESTRAIN_THOSE_AHEAD &&
 			   slot->now.place < victim->now.place) {
 			slot->plan.changes = false;
-			slot->plan.remark = line_printf("It is tried before keyslot %d, whose "
-							"unattended unlock would get slower. "
-							"Add key-slot=%d to the volume's line in "
-							"the crypttab, and run this again.",
-							slowed, slowed);
+			slot->plan.remark = line_printf(
+				"It is tried before keyslot %d, whose unattended unlock would get "
+				"slower. If the boot uses that keyslot, add key-slot=%d to its "
+				"line in the crypttab, and run this again.",
+				slowed, slowed);
 		}
 	}
 }

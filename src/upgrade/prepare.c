@@ -18,11 +18,13 @@ static bool holds_pbkdf2(const struct disk *disk)
 	return false;
 }
 
-/* As for a retune, naming the KDF answers the question unless a file hints at GRUB. */
+/* As for a retune, naming the KDF answers the question unless a file hints at GRUB. No KDF says
+ * that its core image has LUKS2. */
 static bool grub_is_in_doubt(const struct disk *disk)
 {
 	return !disk->consent.unlocker && !boot_knows_grub(&disk->boot) &&
-	       (disk->boot.grub == GRUB_SUSPECTED || !disk->consent.kdf);
+	       (disk->boot.grub == GRUB_SUSPECTED || disk->found.version == 1 ||
+		!disk->consent.kdf);
 }
 
 static bool needs_answer(const struct disk *disk)

@@ -50,7 +50,8 @@ static bool is_weak(const struct audited_device *device, int number)
 	return false;
 }
 
-static struct standing standing_of(const struct audited_device *device, size_t place)
+static struct standing standing_of(const struct audited_device *device, size_t place,
+				   bool may_be_boots)
 {
 	const struct audited_keyslot *audited = &device->keyslots[place];
 	const struct audited_keyslot *in_linux =
@@ -72,8 +73,8 @@ static struct standing standing_of(const struct audited_device *device, size_t p
 				 : place,
 		.linux_own_ms = in_linux ? in_linux->own.ms : NAN,
 		.linux_wait_ms = in_linux ? audit_wait_ms(in_linux) : NAN,
-		.is_unattended =
-			in_linux && in_linux->unattended && in_linux->tried && !in_linux->direct,
+		.is_unattended = in_linux && (in_linux->unattended || may_be_boots) &&
+				 in_linux->tried && !in_linux->direct,
 	};
 }
 
@@ -146,7 +147,10 @@ static int take(struct survey *survey, const struct header *header, struct usual
 		struct slot *slot = slot_of(survey, device.keyslots[i].keyslot.number);
 
 		if (slot)
-			*(survey->is_after ? &slot->after : &slot->now) = standing_of(&device, i);
+			*(survey->is_after ? &slot->after : &slot->now) =
+				standing_of(&device, i,
+					    slot->takes_passphrase && slot->key == KEY_NONE &&
+						    disk_has_unseen_key(disk));
 	}
 	*out_wait = usual_wait_of(survey, &device);
 	return r;

@@ -40,7 +40,8 @@ struct standing {
 	double own_ms, wait_ms;
 	size_t linux_place;
 	double linux_own_ms, linux_wait_ms;
-	bool is_unattended; /* Linux reaches it by trying its key, and nobody types that */
+	bool is_unattended; /* Linux reaches it by trying keys, and it is or may be the boot's own
+			     */
 };
 
 struct slot {
@@ -145,6 +146,14 @@ static inline bool disk_is_by_grub(const struct disk *disk)
 static inline bool disk_is_at_boot(const struct disk *disk)
 {
 	return !disk->absent && (!disk->boot.volume.noauto || disk_is_by_grub(disk));
+}
+
+/* Whether the boot gets a key from a file, a device or a script, and its keyslot is not known. */
+static inline bool disk_has_unseen_key(const struct disk *disk)
+{
+	const struct key_file *file = &disk->boot.volume.key;
+
+	return (file->elsewhere || *file->path.text) && !disk->key_file.keyslots;
 }
 
 bool disk_changes_keyslots(const struct disk *disk);

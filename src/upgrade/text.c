@@ -108,11 +108,10 @@ static void note_what_stays(FILE *out, const struct upgrade *upgrade, const stru
 		struct line advice = advice_for_slot(upgrade, disk, slot);
 
 		if (slot->after.is_weak)
-			NOTE("Keyslot %d remains weak%s %s", slot->plan.number,
-			     slot->plan.refusal ? ":" : ".", advice.text);
+			NOTE("Keyslot %d remains weak. %s", slot->plan.number, advice.text);
 		else if (*advice.text)
 			NOTE("Keyslot %d%s %s", slot->plan.number,
-			     slot->plan.changes ? ":" : " stays as it is:", advice.text);
+			     slot->plan.changes ? " changes." : " stays as it is.", advice.text);
 	}
 	advice_for_conversion(upgrade, disk, &(struct advice_sink){ print_advice, out });
 }
@@ -150,7 +149,9 @@ static void note_boot(FILE *out, const struct disk *disk)
 	const struct slot *slowed = order_find_slowed(disk);
 	int pinned = boot_pinned_keyslot(&disk->boot);
 	struct line facts[BOOT_FACTS_MAX];
-	size_t count = boot_facts(&disk->boot, facts);
+	size_t count = disk->consent.unlocker && !boot_knows_grub(&disk->boot)
+			       ? 0
+			       : boot_facts(&disk->boot, facts);
 
 	for (size_t i = 0; i < count; i++)
 		summary_note(out, facts[i]);
@@ -176,6 +177,8 @@ static void write_disk_plan(FILE *out, const struct upgrade *upgrade, const stru
 		return;
 	write_table(out, upgrade, disk);
 	note_boot(out, disk);
+	if (upgrade->spec->consent.unlocker && !disk->consent.unlocker)
+		NOTE("--unlocker host does not apply to it, since GRUB is known to open it.");
 	if (*disk->restore_from.text)
 		NOTE("An interrupted conversion has left the header broken. It is first restored "
 		     "from %s.",
@@ -195,23 +198,37 @@ static void paragraph(FILE *out, struct line text)
 	text_print_wrapped(out, text.text, "", SUMMARY_COLUMNS);
 }
 
+/* Why a total is missed, or NULL if an error says that. */
+static const char *why_missed(const struct upgrade *upgrade, bool is_over)
+{
+	bool any_above_share = false;
+
+	FOR_EACH_DISK (disk, upgrade) {
+		FOR_EACH_SLOT (slot, disk)
+			if (slot->plan.refusal)
+				return NULL;
+		if (disk->error)
+			return NULL;
+		any_above_share |=
+			!disk->wait_after.changes && disk->wait_after.own_ms > disk->target_ms;
+	}
+	return is_over && any_above_share && !upgrade->spec->consent.weak
+		       ? "some keyslots cost more than their share. --allow-weak lowers them"
+		       : "of the keyslots that stay as they are, or of the least cost";
+}
+
 static void write_boot_wait(FILE *out, const struct upgrade *upgrade)
 {
 	double now_ms = shares_boot_ms(upgrade, false), after_ms = shares_boot_ms(upgrade, true);
 	double total_ms = upgrade->spec->total_target_ms;
+	const char *why = why_missed(upgrade, after_ms > total_ms);
 
 	if (after_ms > 0)
 		paragraph(out, line_printf("The wait at boot: %s before, %s after.",
 					   format_time(now_ms).text, format_time(after_ms).text));
-	if (total_ms && fabs(after_ms - total_ms) > upgrade->spec->cost.tolerance * total_ms)
-		paragraph(out,
-			  line_printf("That is not the %s that was asked for, because of the "
-				      "keyslots that stay as they are, or of the least cost.%s",
-				      format_time(total_ms).text,
-				      after_ms > total_ms && !upgrade->spec->consent.weak
-					      ? " --allow-weak lowers those that cost more than "
-						"their share."
-					      : ""));
+	if (total_ms && why && fabs(after_ms - total_ms) > upgrade->spec->cost.tolerance * total_ms)
+		paragraph(out, line_printf("That is not the %s that was asked for, because %s.",
+					   format_time(total_ms).text, why));
 }
 
 static void write_rate_legend(FILE *out, const struct upgrade *upgrade)
@@ -269,12 +286,15 @@ static void write_disk_outcome(FILE *out, const struct upgrade *upgrade, const s
 			NOTE("Keyslot %d is %s, and opened afresh in %s here.", slot->plan.number,
 			     summary_describe(&slot->after.keyslot, &slot->now.keyslot).text,
 			     format_time(slot->measured_ms).text);
-	if (disk->error)
+	if (disk->error == -EINTR)
+		NOTE("Its upgrade is unfinished.");
+	else if (disk->error)
 		NOTE("Its upgrade is unfinished, for the error below.");
 	else if (!disk->was_restored && !disk_changes(disk))
 		NOTE("%s", disk->absent ? "It is absent, and is left for another run."
 					: "Nothing changed.");
-	note_what_stays(out, upgrade, disk);
+	if (disk->error != -EINTR)
+		note_what_stays(out, upgrade, disk);
 }
 
 void text_write_outcome(FILE *out, const struct upgrade *upgrade)

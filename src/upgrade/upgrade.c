@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+#include "base/interrupt.h"
 #include "base/message.h"
 #include "report/notices.h"
 #include "upgrade/costs.h"
@@ -100,7 +101,7 @@ static void say_failures(const struct upgrade *upgrade)
 {
 	fflush(stdout);
 	FOR_EACH_DISK (disk, upgrade) {
-		if (disk->error && !disk->failure_was_said)
+		if (disk->error && disk->error != -EINTR && !disk->failure_was_said)
 			notice("%s%s%s",
 			       strstr(disk->failure.text, disk_path(disk)) ? "" : disk_path(disk),
 			       strstr(disk->failure.text, disk_path(disk)) ? "" : ": ",
@@ -157,6 +158,9 @@ static int conclude(const struct upgrade *upgrade, int system_error)
 	}
 	for (size_t i = 0; i < upgrade->key_count; i++)
 		useful_keys += upgrade->keys[i].opens_any;
+	if (failed && interrupt_is_pending())
+		return fail(-EINTR, "the upgrade was stopped by a signal, and no key is lost.\nRun "
+				    "the same command again to finish.");
 	if (failed)
 		return fail(error, "%zu of %zu volumes could not be upgraded", failed,
 			    upgrade->disk_count);

@@ -32,7 +32,8 @@ class ChangeKey(SystemCase):
             metadata["digests"]["0"]["keyslots"].sort()
         self.assertEqual(after, before)
         self.assertEqual([self.volume.opens(k) for k in (b"old", b"new", b"other")], [0, 1, 1])
-        self.assertEqual(self.change(says="already")["action"], "unchanged")
+        self.refuses(2, "may be done already")
+        self.assertEqual(self.change("--key-slot 0", says="already")["action"], "unchanged")
 
     def test_only_the_parts_of_the_cost_that_are_named_change(self):
         self.format(CHEAP.replace("memory 64", "memory 9216"))
@@ -52,6 +53,8 @@ class ChangeKey(SystemCase):
 
     def test_a_wrong_passphrase(self):
         self.refuses(2, "opens no keyslot", stdin=b"wrong\nnew\n")
+        self.volume.add_key(b"new", PBKDF2)
+        self.refuses(2, "may be done already", stdin=b"typo\nnew\n")
         self.refuses(2, "final newline", "--key-file", self.file("key", "old\n"), stdin=b"old\n")
 
     def test_the_old_passphrase_does_not_live_on_unnoticed(self):

@@ -128,6 +128,14 @@ class RandomKeys(KeyCase):
         self.write(command="change-key")
         self.assertEqual(self.volume.metadata()["tokens"], {})
 
+    def test_a_cheap_key_file_does_not_become_a_cheap_passphrase(self):
+        key = self.file("key", RANDOM_KEY)
+        self.volume.cryptsetup("luksAddKey -d -", PBKDF2, after=key, stdin=b"old")
+        self.refused(1, "below the published", "-d", key, command="change-key")
+        self.write("--random-key -d", key)
+        self.volume.add_token("clevis", [1])
+        self.refused(4, "clevis", "-d", key, command="change-key")
+
     def test_a_stored_mark(self):
         mark = json.loads((SOURCE / "tests/data/random-key-version-1.json").read_text())
         mark["salt"] = self.volume.slots()[0]["kdf"]["salt"]
@@ -150,6 +158,7 @@ class FinalNewlines(KeyCase):
         self.write(COST, "--unlocker host --keyfile-size 3 --key-file", key)
         done = self.kdfcal("retune", self.volume.path, COST, "-d", self.file("key", "no\n"), status=2)
         self.assertNotIn("newline", done.stderr)
+        self.add(COST, "--new-keyfile", key, stdin=b"old", says="ends in a newline")
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ class Keys(UpgradeCase):
         for answer, status in [(b"n\n", 1), (b"y\n", 0)]:
             self.assertEqual(self.volume.cost(0)[0], "pbkdf2")
             with Terminal("upgrade", self.in_root, self.cost) as terminal:
-                terminal.answer(b"or 3 more", b"old\n")
+                terminal.answer(b"or for 3 others", b"old\n")
                 terminal.answer(b"keyslot 1 of", b"typo\n")
                 terminal.expect(b"opens no keyslot")
                 terminal.answer(b"keyslot 1 of", b"s3cret\n")
@@ -186,6 +186,16 @@ class Unattended(UpgradeCase):
         self.upgrade(self.cost, status=8)
         self.assert_has(self.document["results"][0], priority="prefer", cumulative_ms=1000)
 
+    def test_a_key_that_is_not_at_hand_may_be_the_boots(self):
+        for table in ("root /disk /key luks,keyscript=/bin/cat\n", ""):
+            self.format(PBKDF2)
+            self.volume.add_key(b"theirs", SLOW_PBKDF2)
+            self.put("etc/crypttab", table)
+            self.upgrade(self.cost, "--unlocker host", self.volume.path, status=8)
+            ours, theirs = self.document["results"]
+            self.assertEqual((ours["priority"], theirs["cumulative_ms"]), ("normal", 1580))
+            self.assertNotIn("luksKillSlot", theirs["reason"])
+
 
 class Volumes(UpgradeCase):
     def test_a_failure_hides_no_other_result(self):
@@ -267,6 +277,13 @@ class Luks1(UpgradeCase):
         self.assertEqual(self.volume.iterations(), {0: 600000})
         self.assertIn("--header-backup-dir", self.document["devices"][0]["advice"][-1])
 
+    def test_a_detached_header(self):
+        header, data = self.dir / "header", self.file("data", bytes(1 << 20))
+        layout = "--type luks1 -s 256 --header"
+        Volume(data).cryptsetup("luksFormat -q -d -", PBKDF2, layout, header, stdin=b"old")
+        self.upgrade(self.cost, self.with_backups, "--unlocker host", data, "--header", header)
+        self.assertEqual((Volume(header).cost(0), data.read_bytes()), (UPGRADED, bytes(1 << 20)))
+
     def test_it_is_not_converted_for_nothing(self):
         self.changes_nothing(self.cost, self.with_backups, stdin=b"", status=8)
 
@@ -277,12 +294,12 @@ class Luks1(UpgradeCase):
             image.write(b"LUKSMETA")
         self.assertIn("stays LUKS1, because libcryptsetup", self.plan(*options, status=8))
         shutil.rmtree(self.root / "boot")
-        self.assertIn("not known whether GRUB", self.plan(*options, status=8))
+        self.assertIn("not known whether GRUB", self.plan(*options, "--kdf argon2id", status=8))
 
     def test_under_grub_the_steps_are_printed(self):
         self.format(f"{PBKDF2} --hash sha512")
         self.install_grub("2.06")
-        plan = self.plan(self.with_backups, UNDISTURBED)
+        plan = self.plan(self.with_backups, UNDISTURBED, "--unlocker host")
         self.assertRegex(plan, "luksHeaderBackup.*convert.*grub-install --modules=gcry_sha512 DISK")
 
     def test_in_use(self):

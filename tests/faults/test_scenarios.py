@@ -79,7 +79,7 @@ class Scenario:
 
 
 class ChangeKey(Scenario, FaultCase):
-    command = "change-key", b"old\nnew\n"
+    command = "change-key --key-slot 0", b"old\nnew\n"
 
     def assert_opens(self, volume):
         self.assertTrue(volume.opens(b"old") or volume.opens(b"new"))
@@ -143,7 +143,7 @@ class Luks1AddKey(Scenario, Luks1Case):
 
 
 class Luks1ChangeKey(Scenario, Luks1Case):
-    command = "change-key", b"old\nnew\n"
+    command = "change-key --key-slot 0", b"old\nnew\n"
 
     def assert_opens(self, volume):
         self.assertTrue(volume.opens(b"old") or volume.opens(b"new"))
@@ -239,6 +239,21 @@ class Conversion(Upgrade):
         before = volume.path.read_bytes()
         self.assertIn("first restored from", " ".join(self.finish(self.command, volume, "--dry-run").stdout.split()))
         self.assertTrue(volume.path.read_bytes() == before)
+
+    def test_nothing_is_written_without_the_backup(self):
+        volume = self.broken()
+        for command in ("upgrade", "retune", "change-key"):
+            self.kdfcal(command, volume.path, stdin=b"old", status=4, says="was interrupted")
+
+    def test_a_backup_with_fewer_keys_is_not_taken(self):
+        volume = self.fresh_volume()
+        self.backups.mkdir()
+        volume.cryptsetup("luksHeaderBackup --header-backup-file", self.backup_of_luks1())
+        volume.add_key(b"third", PBKDF2)
+        moved = self.recorded(self.command, self.volume_of(image := volume.path.read_bytes())).epochs[0]
+        self.volume_of(overwritten(image, [*moved, (6, b"\0\2")]))
+        self.assertEqual(self.attempt(self.command, volume).returncode, 8)
+        self.assertTrue(volume.opens(b"third") and volume.opens(b"old"))
 
     def test_nothing_is_restored_over_another_volume_or_newer_keys(self):
         uuid = f"--uuid {self.luks1[168:204].decode()}"
