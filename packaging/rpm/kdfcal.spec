@@ -4,7 +4,7 @@
 Name:           kdfcal
 Version:        0.1.0
 Release:        1%{?dist}
-Summary:        Calibrate key derivation costs and write LUKS2 keyslots
+Summary:        Calibrate key derivation costs and write LUKS keyslots
 License:        GPL-2.0-or-later
 # Made by "meson dist".
 Source0:        %{name}-%{version}.tar.xz
@@ -35,7 +35,7 @@ kdfcal finds the time cost at which Argon2, or another key derivation
 function, takes a chosen time with a chosen amount of memory. It times the
 library that unlocks the disk, at the real memory size.
 
-It prints the cost for cryptsetup or an installer, adds or retunes a LUKS2
+It prints the cost for cryptsetup or an installer, adds or retunes a LUKS
 keyslot with it, and audits existing keyslots without a passphrase.
 
 %prep

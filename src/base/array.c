@@ -19,3 +19,14 @@ void *array_append(void *address_of_items, size_t *count, size_t item_size)
 	}
 	return memset(items + (*count)++ * item_size, 0, item_size);
 }
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+void array_sort_numbers(double *numbers, size_t count)
+{
+	qsort(numbers, count, sizeof(*numbers), compare_numbers);
+}

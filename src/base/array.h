@@ -11,3 +11,6 @@
 	((__typeof__(items))array_append((void *)&(items), &(count), sizeof(__typeof__(*(items)))))
 
 void *array_append(void *address_of_items, size_t *count, size_t item_size);
+
+/* Sorts in ascending order. */
+void array_sort_numbers(double *numbers, size_t count);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/array.h"
+
 /* From here, the kernel time of starting threads for each pass is lost in that of page faults. */
 #define LONG_PASS_MS 15.0
 /* Slopes this close to the lower quartile are averaged; the rest are stalls or another speed. */
@@ -11,12 +13,6 @@
 #define CORRECTION_MARGIN 0.05
 #define UNSTEADY_SPREAD 0.15
 #define LEAST_WORK_MS 1e-12
-
-static int compare_doubles(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
 
 static double work_of(const struct model *model, const struct sample *sample)
 {
@@ -84,7 +80,7 @@ static size_t collect_slopes(const struct model *model, bool long_passes, struct
 			slopes[count++] =
 				fmax((sample_idle_ms(sample) - start_ms) / work, LEAST_WORK_MS);
 	}
-	qsort(slopes, count, sizeof(*slopes), compare_doubles);
+	array_sort_numbers(slopes, count);
 	return count;
 }
 

@@ -112,16 +112,17 @@ static void read_marks(json_object *tokens, struct header *header)
 {
 	json_object_object_foreach (tokens, id, token) {
 		struct label salt = label_printf("%s", json_get_text(token, "salt"));
+		int own_number = number_in(id);
 		int number = number_in(json_get_text(token, "keyslot"));
 		struct keyslot *keyslot = (struct keyslot *)header_keyslot(header, number);
 
-		if (number_in(id) < 0 || json_get_count(token, "version") != 1 ||
+		if (own_number < 0 || json_get_count(token, "version") != 1 ||
 		    !text_equal(json_get_text(token, "type"), MARK_TOKEN_TYPE))
 			continue;
 		if (keyslot && keyslot_is(keyslot, number, &salt))
 			keyslot->is_marked_random = true;
 		else
-			header->stale_marks |= 1U << number_in(id);
+			header->stale_marks |= 1U << own_number;
 	}
 }
 

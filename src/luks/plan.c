@@ -92,15 +92,15 @@ int plan_read(const struct header *header, struct plan *out)
 		return 0;
 	token = stored_token(header, out->token);
 	if (json_get_count(token, "version") > PLAN_VERSION)
-		return fail(
-			-ENODEV,
-			"%s holds an unfinished write by a newer kdfcal; finish it with that",
-			plan_place(header, out->token).text);
+		return fail(-ENODEV,
+			    "%s holds an unfinished write by a newer kdfcal; finish it with that",
+			    plan_place(header, out->token).text);
 	if (json_get_count(token, "version") < 1 || !read_fields(token, out))
 		return fail(-ENODEV,
 			    "%s should hold an unfinished write, but is malformed.\n"
-				    "Check the keyslots, then drop it with %s.",
-				    plan_place(header, out->token).text, plan_removal(header, out->token).text);
+			    "Check the keyslots, then drop it with %s.",
+			    plan_place(header, out->token).text,
+			    plan_removal(header, out->token).text);
 	return 0;
 }
 

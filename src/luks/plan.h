@@ -21,7 +21,7 @@ struct plan_keyslot {
  * enroll/resume.c makes a new one from it.
  */
 struct plan {
-	int token; /* -1 while there is none */
+	int token;         /* -1 while there is none */
 	bool is_retune;    /* it replaces a keyslot */
 	bool changes_key;  /* and the spare and the new one have another passphrase than the old */
 	bool marks_random; /* never stored, so only the command line can ask for it */

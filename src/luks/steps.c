@@ -119,13 +119,15 @@ int steps_next(struct plan *plan, const struct header *header, struct plan_step 
 		out->subject = planned[state->survivor];
 		out->token = unbound ? __builtin_ctz(unbound) : -1;
 	}
-	if (out->action == ACTION_FINISH && plan->marks_random && survivor && !survivor->is_marked_random)
+	if (out->action == ACTION_FINISH && plan->marks_random && survivor &&
+	    !survivor->is_marked_random)
 		out->action = ACTION_MARK;
 	if (out->action == ACTION_ADD && out->subject->number < 0)
 		return fail(-ENODEV,
 			    "there is no room for a %s keyslot: all %d keyslots are in use.\n"
 			    "Remove an unused one with 'cryptsetup luksKillSlot'",
-			    out->subject == &plan->spare ? "spare" : "new", header_number_count(header));
+			    out->subject == &plan->spare ? "spare" : "new",
+			    header_number_count(header));
 	return 0;
 }
 

@@ -76,7 +76,8 @@ static int take(struct writer *writer, const struct plan_step *step)
 		return edit_destroy_keyslot(snapshot, number);
 	default:
 		if (snapshot->header.stale_marks)
-			return edit_remove_token(snapshot, __builtin_ctz(snapshot->header.stale_marks));
+			return edit_remove_token(snapshot,
+						 __builtin_ctz(snapshot->header.stale_marks));
 		writer->done = true;
 		return token < 0 ? 0 : edit_remove_token(snapshot, token);
 	}

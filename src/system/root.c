@@ -168,3 +168,10 @@ void root_listing_free(struct root_listing *listing)
 {
 	free(listing->paths);
 }
+
+bool root_has_any(struct root *root, const char *directory, const char *pattern)
+{
+	CLEANUP(root_listing_free) struct root_listing found = root_list(root, directory, pattern);
+
+	return found.count > 0;
+}

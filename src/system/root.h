@@ -41,3 +41,6 @@ struct root_listing {
 /* The entries of a directory whose names match a shell pattern. A missing one has none. */
 struct root_listing root_list(struct root *root, const char *directory, const char *pattern);
 void root_listing_free(struct root_listing *listing);
+
+/* Whether that listing would have an entry. */
+bool root_has_any(struct root *root, const char *directory, const char *pattern);

@@ -170,13 +170,6 @@ static void believe_fstab(const struct mount *line, const struct named_volumes *
 	}
 }
 
-static bool is_empty(struct root *root, const char *directory)
-{
-	CLEANUP(root_listing_free) struct root_listing entries = root_list(root, directory, "*");
-
-	return entries.count == 0;
-}
-
 void stack_read(struct root *root, const char *kernel, const struct named_volumes *volumes,
 		const char *directory, struct stack *out)
 {
@@ -191,7 +184,7 @@ void stack_read(struct root *root, const char *kernel, const struct named_volume
 	*out = (struct stack){ 0 };
 	if (has_own && (!mounted || root_resolve(root, listed.point.text, &point) != 0 ||
 			!lies_in(mount.point.text, point.text))) {
-		out->unmounted = mounted || is_empty(root, listed.point.text);
+		out->unmounted = mounted || !root_has_any(root, listed.point.text, "*");
 		mounted = false;
 	}
 	if (!mounted) {

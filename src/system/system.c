@@ -3,13 +3,6 @@
 
 #include "system/crypttab.h"
 
-static bool has_any(struct root *root, const char *directory, const char *pattern)
-{
-	CLEANUP(root_listing_free) struct root_listing found = root_list(root, directory, pattern);
-
-	return found.count > 0;
-}
-
 /* GRUB reads loader/entries too, so those are no sign of another loader. */
 static bool has_other_loader(struct root *root)
 {
@@ -17,8 +10,9 @@ static bool has_other_loader(struct root *root)
 
 	for (size_t i = 0; i < ARRAY_SIZE(partitions); i++)
 		if (root_has(root, label_printf("%s/loader/loader.conf", partitions[i]).text) ||
-		    has_any(root, label_printf("%s/EFI/systemd", partitions[i]).text, "*.efi") ||
-		    has_any(root, label_printf("%s/EFI/Linux", partitions[i]).text, "*.efi"))
+		    root_has_any(root, label_printf("%s/EFI/systemd", partitions[i]).text,
+				 "*.efi") ||
+		    root_has_any(root, label_printf("%s/EFI/Linux", partitions[i]).text, "*.efi"))
 			return true;
 	return root_has(root, "/boot/extlinux/extlinux.conf");
 }
@@ -46,8 +40,9 @@ int system_read(const struct system_spec *spec, struct system *out)
 	stack_read(root, spec->kernel, &out->volumes, "/boot", &out->boot);
 	stack_read(root, spec->kernel, &out->volumes, "/", &out->root_fs);
 	stack_read(root, spec->kernel, &out->volumes, "/usr", &out->usr);
-	out->has_kernel = has_any(root, "/boot", "vmlinu*") || has_any(root, "/boot", "initr*") ||
-			  has_any(root, "/boot/loader/entries", "*.conf");
+	out->has_kernel = root_has_any(root, "/boot", "vmlinu*") ||
+			  root_has_any(root, "/boot", "initr*") ||
+			  root_has_any(root, "/boot/loader/entries", "*.conf");
 	out->has_other_loader = has_other_loader(root);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "kdf/libcryptsetup.h"
 #include "kdf/registry.h"
@@ -183,12 +184,6 @@ struct comparison {
 	double ratio;
 };
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 /* The cheap volume's time is the program's start and the stripes, which are taken off. */
 static int compare(void *data)
 {
@@ -216,7 +211,7 @@ static int compare(void *data)
 			return fail(-EDOM, "it does not open a keyslot of %s", kdf->name);
 		ratios[count++] = grub_ms / (library_ms(kdf, &costly) - library_ms(kdf, &cheap));
 	} while (count < ROUNDS && now_ms() - start_ms < ROUNDS_MS_MAX);
-	qsort(ratios, count, sizeof(*ratios), compare_doubles);
+	array_sort_numbers(ratios, count);
 	comparison->ratio = ratios[count / 2];
 	return isfinite(comparison->ratio) && comparison->ratio > 0
 		       ? 0

@@ -301,7 +301,7 @@ static struct kdf_cost same_shape(void *context, const struct kdf *kdf, struct k
 struct timed_machine profiles_source(struct profiles *profiles)
 {
 	return (struct timed_machine){
-		.times = { room_kib, slowest_model, refuse_run, profiles },
+		.times = { room_kib, slowest_model, refuse_run, profiles, .takes_time = false },
 		.limit_boot_memory = limit_memory,
 		.defaults = defaults,
 		.granted_threads = granted_threads,

@@ -14,6 +14,8 @@
 #define UNATTENDED_LEAST_MS 20
 /* Where nobody named a time, a keyslot with about half of the work is not worth a write. */
 #define DEFAULT_TARGET_TOLERANCE 0.25
+/* A keyslot that takes this many targets is pointed out. */
+#define SLOW_FACTOR 2
 
 /* One keyslot's question. The spec's lists may point into it, so it must stay where it is. */
 struct inquiry {
@@ -236,6 +238,10 @@ void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot 
 	r = slot->is_unattended ? decide_unattended(&inquiry, slot->now.linux_own_ms, plan)
 				: solve(&inquiry, &plan->result) ?: weigh(&inquiry, plan);
 	plan->changes = r > 0;
+	if (r == 0 && !slot->is_unattended && !inquiry.may_lower && !*plan->remark.text &&
+	    slot->now.own_ms > SLOW_FACTOR * plan->result.cell.target_ms)
+		plan->remark =
+			line_printf("It takes far longer than the target; --allow-weak lowers it.");
 	if (r > 0)
 		plan->cost = result_keyslot_cost(&plan->result);
 	if (r < 0) {

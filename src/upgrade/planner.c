@@ -102,7 +102,9 @@ static int rehearse_step(struct upgrade *upgrade, const struct disk *disk, struc
 				  plans ? __builtin_ctz(plans) : -1);
 	if (plan->as_random)
 		proposal_take_as_random(&proposal, header);
-	r = policy_check_owner(header, old) ?: rehearse(&proposal, header, &policy, &rehearsal);
+	r = policy_check_owner(header, old);
+	if (r == 0)
+		r = rehearse(&proposal, header, &policy, &rehearsal);
 	if (r == 0)
 		r = judge_step(upgrade, disk, slot, &rehearsal);
 	if (r < 0)

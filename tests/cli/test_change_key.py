@@ -28,7 +28,10 @@ class ChangeKey(SystemCase):
         self.assert_has(self.change(), keyslot=0, action="written", path=str(self.volume.path))
         after = self.volume.metadata()
         for metadata in (before, after):
-            del metadata["keyslots"]["0"]["kdf"]["salt"], metadata["keyslots"]["0"]["area"]["offset"]
+            del (
+                metadata["keyslots"]["0"]["kdf"]["salt"],
+                metadata["keyslots"]["0"]["area"]["offset"],
+            )
             metadata["digests"]["0"]["keyslots"].sort()
         self.assertEqual(after, before)
         self.assertEqual([self.volume.opens(k) for k in (b"old", b"new", b"other")], [0, 1, 1])

@@ -58,9 +58,13 @@ class Luks1(SystemCase):
 
     def test_a_backup_and_a_detached_header(self):
         header, data = self.dir / "header", self.file("data", bytes(1 << 20))
-        Volume(data).cryptsetup("luksFormat -q -d -", LUKS1, PBKDF2, "--header", header, stdin=b"old")
+        Volume(data).cryptsetup(
+            "luksFormat -q -d -", LUKS1, PBKDF2, "--header", header, stdin=b"old"
+        )
         backup = self.dir / "backup"
-        self.kdfcal("retune", data, "--header", header, COST, "--header-backup-file", backup, stdin=b"old")
+        self.kdfcal(
+            "retune", data, "--header", header, COST, "--header-backup-file", backup, stdin=b"old"
+        )
         self.assertEqual([Volume(p).iterations() for p in (backup, header)], [{0: 1000}, {0: 2000}])
         self.assertEqual(data.read_bytes(), bytes(1 << 20))
 

@@ -79,14 +79,31 @@ class Tokens(KeyCase):
     def test_a_smartcard_that_systemd_has_enrolled(self):
         (self.dir / "cards").mkdir()
         configuration = self.file("softhsm.conf", f"directories.tokendir = {self.dir}/cards\n")
-        env = {"SOFTHSM2_CONF": str(configuration), "GNUTLS_PIN": "1234", "PIN": "1234", "PASSWORD": "old"}
+        env = {
+            "SOFTHSM2_CONF": str(configuration),
+            "GNUTLS_PIN": "1234",
+            "PIN": "1234",
+            "PASSWORD": "old",
+        }
         key, certificate, card = self.dir / "key.pem", self.dir / "cert.pem", "pkcs11:token=card"
-        self.tool("softhsm2-util", "--init-token --free --label card --pin 1234 --so-pin 5678", env=env)
-        self.tool("openssl", "req -x509 -newkey rsa:2048 -nodes -subj /CN=card -keyout", key, "-out", certificate)
+        self.tool(
+            "softhsm2-util", "--init-token --free --label card --pin 1234 --so-pin 5678", env=env
+        )
+        self.tool(
+            "openssl",
+            "req -x509 -newkey rsa:2048 -nodes -subj /CN=card -keyout",
+            key,
+            "-out",
+            certificate,
+        )
         store = f"--provider {SOFTHSM} --login --write --label disk --id 01"
         self.tool("p11tool", store, "--load-privkey", key, card, env=env)
-        self.tool("p11tool", store, "--no-mark-private --load-certificate", certificate, card, env=env)
-        self.tool("systemd-cryptenroll", f"--pkcs11-token-uri={card};id=%01", self.volume.path, env=env)
+        self.tool(
+            "p11tool", store, "--no-mark-private --load-certificate", certificate, card, env=env
+        )
+        self.tool(
+            "systemd-cryptenroll", f"--pkcs11-token-uri={card};id=%01", self.volume.path, env=env
+        )
         env = {"SOFTHSM2_CONF": str(configuration)}
         self.add(COST, "--token-id 0", stdin=b"1234\nnew\n", env=env)
         self.assertTrue(self.volume.opens(b"new", 2))
@@ -123,7 +140,9 @@ class RandomKeys(KeyCase):
         key = self.file("key", RANDOM_KEY)
         self.add("--random-key --new-keyfile", key, stdin=b"old\n")
         self.refused(1, "below the published", "--key-file", key, command="change-key")
-        self.volume.cryptsetup("luksChangeKey", PBKDF2, "-d", key, after=self.file("typed", "typed"))
+        self.volume.cryptsetup(
+            "luksChangeKey", PBKDF2, "-d", key, after=self.file("typed", "typed")
+        )
         self.assertEqual(self.weak_keyslots(), {0, 1})
         self.write(command="change-key")
         self.assertEqual(self.volume.metadata()["tokens"], {})
@@ -143,7 +162,11 @@ class RandomKeys(KeyCase):
         self.assertTrue(self.audit("--no-measure", status=0)["keyslots"][0]["random_key"])
 
     def test_refusals(self):
-        for key, why in [(RANDOM_KEY[:16], "shorter"), (BINARY_KEY, "pattern"), ("my cat has nine lives and a very long tail", "typed")]:
+        for key, why in [
+            (RANDOM_KEY[:16], "shorter"),
+            (BINARY_KEY, "pattern"),
+            ("my cat has nine lives and a very long tail", "typed"),
+        ]:
             self.refuses(1, why, "--random-key --new-keyfile", self.file("key", key))
         self.refuses(1, "for a key file", "--random-key")
         self.refuses(1, "takes no other", "--random-key --target 1s --new-keyfile -")
@@ -154,9 +177,13 @@ class FinalNewlines(KeyCase):
         for end in ("\n", "\r\n"):
             key = self.file("key", f"old{end}")
             for options in ("", "--key-slot 0"):
-                self.refused(2, "final newline it opens keyslot 0", COST, options, "--key-file", key)
+                self.refused(
+                    2, "final newline it opens keyslot 0", COST, options, "--key-file", key
+                )
         self.write(COST, "--unlocker host --keyfile-size 3 --key-file", key)
-        done = self.kdfcal("retune", self.volume.path, COST, "-d", self.file("key", "no\n"), status=2)
+        done = self.kdfcal(
+            "retune", self.volume.path, COST, "-d", self.file("key", "no\n"), status=2
+        )
         self.assertNotIn("newline", done.stderr)
         self.add(COST, "--new-keyfile", key, stdin=b"old", says="ends in a newline")
 

@@ -41,7 +41,9 @@ class UpgradeCase(SystemCase):
         return actions
 
     def plan(self, *options, status=0):
-        done = self.kdfcal("upgrade --dry-run", self.in_root, *options, stdin=b"old\n", status=status)
+        done = self.kdfcal(
+            "upgrade --dry-run", self.in_root, *options, stdin=b"old\n", status=status
+        )
         return " ".join(done.stdout.split())
 
     def add_disks(self, count, passphrase=b"old"):
@@ -49,7 +51,6 @@ class UpgradeCase(SystemCase):
         lines = "".join(f"{name} /{name} none luks\n" for name in names)
         self.put("etc/crypttab", f"root /disk none luks\n{lines}")
         return [Volume.format(self.root / name, PBKDF2, passphrase) for name in names]
-
 
 
 class Keys(UpgradeCase):
@@ -90,11 +91,15 @@ class Keys(UpgradeCase):
 
     def test_keys_that_open_nothing(self):
         key = self.file("key", "old\n")
-        self.assertEqual(self.changes_nothing(self.cost, "-d", key, status=2, says="final newline"), ["no-key"])
+        self.assertEqual(
+            self.changes_nothing(self.cost, "-d", key, status=2, says="final newline"), ["no-key"]
+        )
 
     def test_an_empty_passphrase_comes_from_a_file(self):
         self.volume.add_key(b"", PBKDF2)
-        self.assertEqual(self.upgrade(self.cost, "-d", self.file("empty", ""), status=8), ["no-key", "written"])
+        self.assertEqual(
+            self.upgrade(self.cost, "-d", self.file("empty", ""), status=8), ["no-key", "written"]
+        )
 
     def test_bad_options_come_before_any_key(self):
         for options, says in [
@@ -116,6 +121,7 @@ class Costs(UpgradeCase):
     def test_nothing_is_weakened_unasked(self):
         self.format(SOUND.replace("iterations 4", "iterations 30"))
         self.assertEqual(self.changes_nothing(self.cost), ["unchanged"])
+        self.assertIn("--allow-weak lowers it", self.document["results"][0]["reason"])
         self.upgrade(self.cost, "--allow-weak")
         self.assertEqual(self.volume.cost(0), UPGRADED)
         self.format(PBKDF2)
@@ -123,7 +129,11 @@ class Costs(UpgradeCase):
         self.changes_nothing(self.on_board, "--mem 24M --target 1s", status=6)
 
     def test_argon2i_keeps_its_memory_and_its_passes(self):
-        self.format(SOUND.replace("argon2id", "argon2i").replace("12288", "24576").replace("iterations 4", "iterations 5"))
+        self.format(
+            SOUND.replace("argon2id", "argon2i")
+            .replace("12288", "24576")
+            .replace("iterations 4", "iterations 5")
+        )
         self.upgrade(self.on_board, "--target 1s")
         self.assertEqual(self.volume.cost(0), ("argon2id", 24576, 5, 1))
 
@@ -224,7 +234,9 @@ class Volumes(UpgradeCase):
         shutil.rmtree(self.root / "boot")
         self.changes_nothing(self.cost, status=1)
         self.assertIn("--unlocker host", self.document["results"][0]["reason"])
-        with Terminal("upgrade", self.in_root, self.cost, "-d", self.file("key", "old")) as terminal:
+        with Terminal(
+            "upgrade", self.in_root, self.cost, "-d", self.file("key", "old")
+        ) as terminal:
             terminal.answer(b"Does GRUB open", b"n\n")
             terminal.answer(b"Upgrade 1 volume?", b"y\n")
             self.assertEqual(terminal.finish(), 0)

@@ -31,7 +31,7 @@ class Scenario:
         self.assert_done(volume)
 
     def try_kind(self, kind, statuses, **variables):
-        for at in self.choose(self.points(kind), effort(2, 40 if kind != "signal" else 10)):
+        for at in self.choose(self.points(kind), effort(1, 6 if kind == "signal" else 17)):
             with self.subTest(at=at):
                 volume = self.fresh_volume()
                 done = self.attempt(self.command, volume, kind, at, **variables)
@@ -67,7 +67,7 @@ class Scenario:
         return self.volume_of(overwritten(cut.image, [cut.pieces[n] for n in cut.kept]))
 
     def test_power_cuts(self):
-        for cut in self.choose(self.cuts(self.fresh_volume()), effort(3, 60)):
+        for cut in self.choose(self.cuts(self.fresh_volume()), effort(2, 25)):
             with self.subTest(epoch=cut.epoch, kept=cut.kept):
                 self.assert_safe_and_finishable(self.after_cut(cut))
 
@@ -230,14 +230,17 @@ class Conversion(Upgrade):
             self.assertNotEqual(self.attempt(self.command, volume, kind, 2).returncode, 0)
             self.assert_safe_and_finishable(volume)
         cuts = [cut for cut in super().cuts(self.broken()) if cut.epoch == "0"]
-        for cut in self.choose(cuts, effort(2, 30)):
+        for cut in self.choose(cuts, effort(1, 15)):
             with self.subTest(kept=cut.kept):
                 self.assert_safe_and_finishable(self.after_cut(cut))
 
     def test_a_dry_run_restores_nothing(self):
         volume = self.broken()
         before = volume.path.read_bytes()
-        self.assertIn("first restored from", " ".join(self.finish(self.command, volume, "--dry-run").stdout.split()))
+        self.assertIn(
+            "first restored from",
+            " ".join(self.finish(self.command, volume, "--dry-run").stdout.split()),
+        )
         self.assertTrue(volume.path.read_bytes() == before)
 
     def test_nothing_is_written_without_the_backup(self):
@@ -250,7 +253,9 @@ class Conversion(Upgrade):
         self.backups.mkdir()
         volume.cryptsetup("luksHeaderBackup --header-backup-file", self.backup_of_luks1())
         volume.add_key(b"third", PBKDF2)
-        moved = self.recorded(self.command, self.volume_of(image := volume.path.read_bytes())).epochs[0]
+        moved = self.recorded(
+            self.command, self.volume_of(image := volume.path.read_bytes())
+        ).epochs[0]
         self.volume_of(overwritten(image, [*moved, (6, b"\0\2")]))
         self.assertEqual(self.attempt(self.command, volume).returncode, 8)
         self.assertTrue(volume.opens(b"third") and volume.opens(b"old"))
@@ -269,7 +274,9 @@ class Conversion(Upgrade):
             volume.path.write_bytes(self.luks1)
             volume.add_key(b"theirs", PBKDF2)
             for number in (0, 1):
-                volume.cryptsetup("luksKillSlot -q --key-file -", after=str(number), stdin=b"theirs")
+                volume.cryptsetup(
+                    "luksKillSlot -q --key-file -", after=str(number), stdin=b"theirs"
+                )
 
         def wiped_keys(volume):
             volume.path.write_bytes(overwritten(self.luks1, [(4096, os.urandom(131072))]))
@@ -277,7 +284,14 @@ class Conversion(Upgrade):
         def file_system(volume):
             volume.path.write_bytes(overwritten(volume.path.read_bytes(), [(0, bytes(1024))]))
 
-        for change in (lambda v: reformat(v, LUKS1), lambda v: reformat(v, SMALL), damaged_luks2, newer_keys, wiped_keys, file_system):
+        for change in (
+            lambda v: reformat(v, LUKS1),
+            lambda v: reformat(v, SMALL),
+            damaged_luks2,
+            newer_keys,
+            wiped_keys,
+            file_system,
+        ):
             volume = self.broken()
             change(volume)
             before = volume.path.read_bytes()

@@ -23,7 +23,8 @@ static int count_refused(const char *alphabet, size_t length)
 		for (size_t i = 0; i < length; i++) {
 			size_t number = (size_t)nrand48(seed) >> 8;
 
-			key[i] = alphabet ? alphabet[number % strlen(alphabet)] : (char)number;
+			key[i] = (char)(alphabet ? (size_t)alphabet[number % strlen(alphabet)]
+						 : number);
 		}
 		refused += doubt(key, length) != NULL;
 	}
