@@ -83,6 +83,12 @@ foreach behaviour : [
 endforeach
 if config.get('HAVE_LIBARGON2') == 1
   helpers += shared_module('plugin_example', '../contrib/phs-example.c', dependencies: dependency('libargon2'))
+  shared_module(
+    'steady_argon2',
+    'bench/steady_argon2.c',
+    dependencies: [dependency('libargon2').partial_dependency(compile_args: true), libm, dependency('dl'), dependency('threads')],
+    override_options: unsanitized,
+  )
 endif
 
 # Each is a script and its argument, if any. The slowest come first.

@@ -164,7 +164,7 @@ static int climb(const struct result *result, const struct timing_source *source
 	uint64_t most_kib = result->cost.memory_kib;
 	struct cell cell = result->cell;
 	double warm_ms_per_kib;
-	double reach = cell.target_ms >= LONG_TARGET_MS ? 1.8 : 1.3;
+	double reach = cell.target_ms >= LONG_TARGET_MS ? 2.5 : 1.3;
 	int r;
 
 	cell.cost = result->cost;

@@ -87,6 +87,22 @@ int libcryptsetup_io_error(int code)
 	return io_errno ?: is_io_error(errno) ? errno : code == -EIO ? EIO : 0;
 }
 
+/* With OpenSSL's Argon2, version 2.7 returns -EINVAL for a failed allocation. */
+int libcryptsetup_derivation_error(int code, const struct kdf_cost *cost)
+{
+	int saved_errno = errno;
+	void *volatile memory;
+
+	if (code != -EINVAL || !cost->memory_kib)
+		return code;
+	memory = cost->memory_kib <= SIZE_MAX / 1024 ? malloc((size_t)cost->memory_kib * 1024)
+						     : NULL;
+	code = memory ? code : -ENOMEM;
+	free(memory);
+	errno = saved_errno;
+	return code;
+}
+
 const char *libcryptsetup_backend(void)
 {
 	return running_backend.text;
@@ -258,6 +274,7 @@ static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf
 	int r = crypt_keyslot_add_by_volume_key(
 		data->state, 0, NULL, 0, (const char *)data->password, data->password_length);
 
+	r = libcryptsetup_derivation_error(r, cost);
 	if (r == -ENOMEM)
 		return fail(r, "libcryptsetup could not allocate %s",
 			    format_size(cost->memory_kib).text);

@@ -22,6 +22,9 @@ void libcryptsetup_forget_errors(void);
 /* The errno of the read or write behind the failure `code`, or 0 if it has another cause. */
 int libcryptsetup_io_error(int code);
 
+/* Turns the `code` of a failed derivation at this cost into -ENOMEM, if that was the cause. */
+int libcryptsetup_derivation_error(int code, const struct kdf_cost *cost);
+
 /* Opens a context on a new, sparse file in memory. On success the caller closes `out_fd`. */
 int libcryptsetup_init_in_memory(uint64_t bytes, int *out_fd, struct crypt_device **out_context);
 

@@ -256,7 +256,7 @@ int edit_add_keyslot(struct snapshot *snapshot, const struct plan *plan,
 	r = crypt_keyslot_add_by_volume_key(context, wanted->number, volume_key->data,
 					    volume_key->length, passphrase->data,
 					    passphrase->length);
-	return edit_end(snapshot, context, r,
+	return edit_end(snapshot, context, libcryptsetup_derivation_error(r, &kdf->cost),
 			label_printf("write keyslot %d", wanted->number).text);
 }
 

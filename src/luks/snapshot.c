@@ -174,6 +174,7 @@ int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keysl
 	r = crypt_volume_key_get(snapshot->context, keyslot->number, out_key->data,
 				 &out_key->length, passphrase->data, passphrase->length);
 	*out_ms = now_ms() - start_ms;
+	r = libcryptsetup_derivation_error(r, &keyslot->kdf.cost);
 	if (r == -EPERM)
 		return fail(r, "the passphrase does not open keyslot %d", keyslot->number);
 	if (r == -ENOMEM)

@@ -100,11 +100,13 @@ static void apply_limit(const char *directory, const char *name, bool v1, struct
 	uint64_t limit = sysfile_number(directory, name, "");
 	uint64_t used =
 		number_or_zero(directory, v1 ? "memory.usage_in_bytes" : "memory.current", "");
-	/* The kernel drops cached files before it kills. */
+	/* The kernel drops cached files and inodes before it kills. Only v2 counts the latter
+	 * apart. */
 	uint64_t cached =
 		number_or_zero(directory, "memory.stat",
 			       v1 ? "total_inactive_file" : "inactive_file") +
-		number_or_zero(directory, "memory.stat", v1 ? "total_active_file" : "active_file");
+		number_or_zero(directory, "memory.stat", v1 ? "total_active_file" : "active_file") +
+		number_or_zero(directory, "memory.stat", "slab_reclaimable");
 
 	if (limit >= UNLIMITED_BYTES)
 		return;

@@ -14,7 +14,9 @@
 #define UNATTENDED_LEAST_MS 20
 /* Where nobody named a time, a keyslot with about half of the work is not worth a write. */
 #define DEFAULT_TARGET_TOLERANCE 0.25
-/* A keyslot that takes this many targets is pointed out. */
+/* Otherwise the tolerance counts this much more, so that a drift of 1.7 times rewrites nothing. */
+#define TOLERANCE_FACTOR 1.75
+/* A keyslot that takes this many times as long as the answer is pointed out. */
 #define SLOW_FACTOR 2
 
 /* One keyslot's question. The spec's lists may point into it, so it must stay where it is. */
@@ -126,7 +128,8 @@ static bool is_near_enough(const struct inquiry *inquiry, const struct result *r
 		.calibrated = true,
 		.exact = isnan(cell->target_ms),
 		.is_rough = true,
-		.tolerance = cell->default_target ? DEFAULT_TARGET_TOLERANCE : cell->tolerance,
+		.tolerance = cell->default_target ? DEFAULT_TARGET_TOLERANCE
+						  : TOLERANCE_FACTOR * cell->tolerance,
 		.may_lower = may_lower,
 		.least_kib = is_fixed ? result->cost.memory_kib : cell->floor_to_fit_kib,
 		.most_kib = may_lower ? cell->cost.memory_kib : UINT64_MAX,
@@ -215,6 +218,22 @@ static int decide_unattended(struct inquiry *inquiry, double now_ms, struct step
 	       !keyslot_same_cost(&cost, &inquiry->old->kdf) && result_check(&plan->result) == 0;
 }
 
+static struct line remark_on_distance(const struct inquiry *inquiry, const struct slot *slot)
+{
+	const struct result *result = &slot->plan.result;
+	double ratio = slot->now.own_ms / result->predicted_ms;
+
+	if (inquiry->old->kdf.family != result->cell.kdf->family)
+		return (struct line){ "" };
+	if (ratio > SLOW_FACTOR && !inquiry->may_lower)
+		return line_printf(
+			"It takes far longer than was asked for; --allow-weak lowers it.");
+	if (ratio < 1 - 2 * result->cell.tolerance && !result->cell.default_target)
+		return line_printf("It is below the target by no more than a machine can drift. "
+				   "--tolerance 1 rewrites it all the same.");
+	return (struct line){ "" };
+}
+
 void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot *slot)
 {
 	const struct header *header = disk_start(disk);
@@ -238,10 +257,8 @@ void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot 
 	r = slot->is_unattended ? decide_unattended(&inquiry, slot->now.linux_own_ms, plan)
 				: solve(&inquiry, &plan->result) ?: weigh(&inquiry, plan);
 	plan->changes = r > 0;
-	if (r == 0 && !slot->is_unattended && !inquiry.may_lower && !*plan->remark.text &&
-	    slot->now.own_ms > SLOW_FACTOR * plan->result.cell.target_ms)
-		plan->remark =
-			line_printf("It takes far longer than the target; --allow-weak lowers it.");
+	if (r == 0 && !slot->is_unattended && !*plan->remark.text)
+		plan->remark = remark_on_distance(&inquiry, slot);
 	if (r > 0)
 		plan->cost = result_keyslot_cost(&plan->result);
 	if (r < 0) {

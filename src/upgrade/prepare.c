@@ -72,6 +72,25 @@ static bool has_room(const struct device *device)
 	return room_check(device, &plan) == 0;
 }
 
+/* The directory, or its parent while it is still to be made. "" if there is neither. */
+static struct line existing_place(const char *directory)
+{
+	CLEANUP(free_pointer)
+	char *path = realpath(directory, NULL) ?: realpath(dirname(strdupa(directory)), NULL);
+
+	return line_printf("%s", path ?: "");
+}
+
+static bool holds_directory(const struct disk *disk, const char *directory)
+{
+	struct root running = { 0 };
+	struct stack stack;
+
+	stack_read(&running, "", &(struct named_volumes){ 0 }, existing_place(directory).text,
+		   &stack);
+	return stack_has(&stack, disk->found.uuid.text, "");
+}
+
 #define OBSTACLE(kind, ...) (disk->obstacle_text = line_printf(__VA_ARGS__), (kind))
 
 static enum obstacle find_obstacle(const struct upgrade *upgrade, struct disk *disk,
@@ -87,12 +106,11 @@ static enum obstacle find_obstacle(const struct upgrade *upgrade, struct disk *d
 					       "LUKS1 cannot open LUKS2");
 	if (grub_is_in_doubt(disk))
 		return OBSTACLE(OBSTACLE_MAYBE_GRUB, "it is not known whether GRUB opens it");
-	if (device_is_in_use(disk_path(disk)))
+	if (device_is_in_use(disk_path(disk)) || disk->holds_backup_directory)
 		return OBSTACLE(OBSTACLE_IN_USE, "it is in use");
 	if (!directory)
 		return OBSTACLE(OBSTACLE_NO_BACKUP, "a conversion needs a backup of the header");
-	if (backups_are_volatile(
-		    backups_exists(directory) ? directory : dirname(strdupa(directory)), device))
+	if (backups_are_volatile(existing_place(directory).text, device))
 		return OBSTACLE(OBSTACLE_NO_BACKUP,
 				"a power cut would take a backup in %s, which "
 				"is in memory",
@@ -125,6 +143,8 @@ static int prepare_disk(const struct upgrade *upgrade, struct disk *disk)
 
 	if (r < 0)
 		return r;
+	disk->holds_backup_directory = upgrade->spec->backup_directory &&
+				       holds_directory(disk, upgrade->spec->backup_directory);
 	if (disk->found.version == 1)
 		disk->obstacle = find_obstacle(upgrade, disk, &reader.device)
 					 ?: rehearse_conversion(disk, &reader.device);

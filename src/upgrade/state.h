@@ -89,6 +89,7 @@ struct disk {
 	enum obstacle obstacle;
 	struct line obstacle_text; /* a clause */
 	struct line backup, restore_from;
+	bool holds_backup_directory;
 
 	struct slot *slots; /* in the order of the steps */
 	size_t slot_count;

@@ -184,7 +184,10 @@ static void write_disk_plan(FILE *out, const struct upgrade *upgrade, const stru
 		     "from %s.",
 		     disk->restore_from.text);
 	else if (*disk->backup.text)
-		NOTE("The header is first saved in %s.", disk->backup.text);
+		NOTE("The header is first saved in %s.%s", disk->backup.text,
+		     disk->holds_backup_directory ? " That lies on this very volume, and so is of "
+						    "no use if the header breaks."
+						  : "");
 	if (disk_converts(disk))
 		NOTE("It is converted to LUKS2, which needs cryptsetup 2.0 or later. If that is "
 		     "interrupted, no key opens it until the same command has run again.");

@@ -128,6 +128,13 @@ class Costs(UpgradeCase):
         self.changes_nothing(self.on_board, "--mem 8M --t-cost 4", status=1, says="refused")
         self.changes_nothing(self.on_board, "--mem 24M --target 1s", status=6)
 
+    def test_a_drift_rewrites_nothing(self):
+        self.upgrade(self.cost)
+        longer = self.on_board, "--mem 8M --target 1.5s"
+        self.changes_nothing(*longer)
+        self.assertIn("--tolerance 1", self.document["results"][0]["reason"])
+        self.assertEqual(self.upgrade(*longer, "--tolerance 1"), ["written"])
+
     def test_argon2i_keeps_its_memory_and_its_passes(self):
         self.format(
             SOUND.replace("argon2id", "argon2i")
@@ -139,10 +146,10 @@ class Costs(UpgradeCase):
 
     def test_six_disks_share_one_wait(self):
         self.add_disks(5)
-        for options in ("--mem 8M --total-target 5700ms", "--total-target 9s"):
+        for options in ("--mem 8M --total-target 5700ms", "--total-target 11s"):
             self.assertEqual(self.upgrade(self.on_board, options), ["written"] * 6)
             audited = self.json("audit --system", self.in_root, self.on_board)["boot_ms"]
-            self.assertAlmostEqual(audited / (9000 if "9s" in options else 5700), 1, delta=0.05)
+            self.assertAlmostEqual(audited / (11000 if "11s" in options else 5700), 1, delta=0.05)
             self.assertAlmostEqual(self.document["boot_ms"], audited, delta=1)
             self.changes_nothing(self.on_board, options)
 

@@ -49,7 +49,8 @@ TEST(a_v2_ancestor_limits_memory_and_cpus)
 		"sys/fs/cgroup/a/b/memory.max", "max\n", "sys/fs/cgroup/a/b/cpu.max",
 		"max 100000\n", "sys/fs/cgroup/a/memory.max", "536870912\n",
 		"sys/fs/cgroup/a/memory.current", "314572800\n", "sys/fs/cgroup/a/memory.stat",
-		"anon 1\ninactive_file 104857600\nactive_file 104857600\n",
+		("anon 1\ninactive_file 104857600\nactive_file 52428800\n"
+		 "slab_reclaimable 52428800\nslab_unreclaimable 1048576\n"),
 		"sys/fs/cgroup/a/cpu.max", "250000 100000\n");
 
 	assert_int_equal(machine.room.kib, 412 * 1024);
