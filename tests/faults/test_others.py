@@ -3,13 +3,14 @@
 
 import json
 import os
+import resource
 import shlex
 import signal
 import subprocess
 import unittest
 
 from faulty import ADD_KEY, BOARD, BOARD_COST, BOARD_OPTIONS, COST, NEW, RETUNE, FaultCase, effort
-from harness import KDFCAL, SOURCE, process_stat, run, wait_until
+from harness import KDFCAL, SOURCE, address_limit, process_stat, run, wait_until
 from volume import CHEAP, Volume
 
 SAME_COST = "--pbkdf argon2id --pbkdf-memory 128 --pbkdf-force-iterations 5 --pbkdf-parallel 1"
@@ -181,6 +182,24 @@ class During(FaultCase):
             process.send_signal(signal.SIGCONT)
             self.assertEqual(process.wait(), 5)
             self.assertEqual(volume.path.read_bytes(), formatted)
+
+    def test_memory_that_runs_out_in_mid_write_gives_exit_3(self):
+        address_limit(0)
+        volume, key = self.fresh_volume(), self.file("key", "old")
+        env = {**os.environ, **self.environment(volume, "stop", 2)}
+        process = self.start(
+            "retune --mem 256M --t-cost 4 --threads 1 -d",
+            key,
+            volume.path,
+            stdin=subprocess.DEVNULL,
+            env=env,
+        )
+        wait_until(lambda: process_stat(process.pid)[0] == "T")
+        size = int(process_stat(process.pid)[20]) + (100 << 20)
+        resource.prlimit(process.pid, resource.RLIMIT_AS, (size, size))
+        process.send_signal(signal.SIGCONT)
+        self.assertEqual(process.wait(), 3, process.stderr.read())
+        self.assertTrue(volume.opens(b"old"))
 
     def test_two_processes_race(self):
         for _ in range(10):

@@ -20,7 +20,8 @@ KDFCAL = os.environ["KDFCAL"]
 CRYPTSETUP = os.environ["CRYPTSETUP"]
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 SOURCE = Path(__file__).resolve().parents[2]
-SANITIZED = b"__asan_init" in Path(KDFCAL).read_bytes()
+# kdfcal itself names __asan_init, so that is no sign.
+SANITIZED = b"__asan_report_" in Path(KDFCAL).read_bytes()
 EMULATED = "TEST_EMULATED" in os.environ
 PATIENCE = 120
 
