@@ -113,6 +113,7 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_signals',
   'faults/test_second_crash',
   'cli/test_audit',
+  'cli/test_auto_memory',
   'cli/test_calibrate',
   'cli/test_change_key',
   'cli/test_luks1',

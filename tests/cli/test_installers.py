@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from harness import CRYPTSETUP, KDFCAL, SOURCE, Case, run
-from volume import Volume
+from volume import LUKS1, Volume, pbkdf2
 
 EXAMPLES = SOURCE / "contrib/examples"
 BOARD = SOURCE / "tests/data/profile-schema-1.json"
@@ -65,6 +65,7 @@ class Examples(Case):
     def example(self, name, *arguments, status=0, env=None):
         done = run("sh", EXAMPLES / name, *arguments, env={**ON_PATH, **(env or {})})
         self.assertEqual(done.returncode, status, done.stderr)
+        return " ".join(done.stdout.split())
 
     def blank_volume(self):
         os.truncate(self.file("image", ""), 20 << 20)
@@ -88,6 +89,16 @@ class Examples(Case):
         self.example(
             "retune-after-install.sh", self.file("key", "no"), FROM_BOARD, env=env, status=2
         )
+
+    def test_retune_after_install_reports_luks1_and_an_absent_disk(self):
+        (self.dir / "etc").mkdir()
+        self.file("etc/crypttab", "usb /usb none nofail\nold /old none\nnew /new none\n")
+        old = Volume.format(self.dir / "old", pbkdf2(600000), layout=LUKS1)
+        new = Volume.format(self.dir / "new")
+        options = f"--root {self.dir} --mem 9M --target 100ms --allow-slower --allow-disturbed"
+        said = self.example("retune-after-install.sh", self.file("key", "old"), options)
+        self.assertRegex(said, "is absent.*stays LUKS1")
+        self.assertEqual((old.version(), new.cost(0)[1]), (1, 9216))
 
     def test_image_for_board(self):
         self.example("image-for-board.sh", BOARD, self.dir / "image", "20M", self.file("key", "k"))

@@ -105,7 +105,7 @@ class Keys(UpgradeCase):
         for options, says in [
             ("--total-target 8s --target 1s", "no --target"),
             ("--mem 1G,2G", "not a list"),
-            ("--kdf bcrypt", "cannot go into a keyslot"),
+            ("--mem auto --t-cost 4", "not --t-cost"),
             ("--key-file /nonexistent", "cannot read the key file"),
             ("--header-backup-dir /nonexistent/too", "cannot write to"),
             ("--format args", "does not apply"),

@@ -8,7 +8,17 @@ import signal
 import unittest
 
 from cuts import cuts_of
-from faulty import BOARD, OLD, FaultCase, TinyVolume, cost_of, effort, once, overwritten
+from faulty import (
+    BOARD,
+    HEADERS_END,
+    OLD,
+    FaultCase,
+    TinyVolume,
+    cost_of,
+    effort,
+    once,
+    overwritten,
+)
 from volume import LUKS1, PBKDF2, SMALL, Volume
 
 RANDOM_KEY = random.Random(1).randbytes(64)
@@ -69,7 +79,18 @@ class Scenario:
     def test_power_cuts(self):
         for cut in self.choose(self.cuts(self.fresh_volume()), effort(2, 25)):
             with self.subTest(epoch=cut.epoch, kept=cut.kept):
-                self.assert_safe_and_finishable(self.after_cut(cut))
+                volume = self.after_cut(cut)
+                if self.may_leave_dead_keyslot(cut):
+                    self.assert_safe(volume)
+                    self.assertIn(self.attempt(self.command, volume).returncode, [0, 8])
+                    self.assert_opens(volume)
+                else:
+                    self.assert_safe_and_finishable(volume)
+
+    def may_leave_dead_keyslot(self, cut):
+        """libcryptsetup 2.8.7 and later do not sync between key material and header."""
+        offsets = [offset for offset, _ in cut.pieces]
+        return cut.image[7] == 2 and min(offsets) < HEADERS_END <= max(offsets)
 
     def assert_safe(self, volume):
         self.assert_opens(volume)
