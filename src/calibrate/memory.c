@@ -13,6 +13,7 @@
  */
 #define SCOUT_KIB (61 * KIB_PER_MIB)
 #define SCOUT_LONGEST_MS 100
+#define SCOUT_PATIENCE_MS 800
 /* Up to here, trying the largest size first costs little. */
 #define SMALL_KIB (128 * KIB_PER_MIB)
 /* From here, runs at the answer's own size would take more than the user's patience. */
@@ -169,6 +170,7 @@ static int climb(const struct result *result, const struct timing_source *source
 
 	cell.cost = result->cost;
 	cell.longest_ms = SCOUT_LONGEST_MS;
+	cell.patience_ms = SCOUT_PATIENCE_MS;
 	kdf_set_memory(cell.kdf, SCOUT_KIB, &cell.cost);
 	r = source->model(source->context, &cell, model);
 	if (r < 0)
