@@ -107,7 +107,7 @@ static int rehearse_step(struct upgrade *upgrade, const struct disk *disk, struc
 		r = rehearse(&proposal, header, &policy, &rehearsal);
 	if (r == 0)
 		r = judge_step(upgrade, disk, slot, &rehearsal);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	plan->changes = rehearsal.changes;
 	plan->number = rehearsal.own_after->keyslot.number;
