@@ -47,16 +47,9 @@ struct model {
 
 	struct sample samples[MODEL_SAMPLES_MAX];
 	size_t sample_count;
-	double overhead_ms; /* fixed work that CPU accounting would count as passes */
-	size_t slope_count; /* the samples long enough to tell work_ms */
-	double spread;      /* their relative standard deviation */
+	size_t slope_count; /* the long runs, each of which gives a slope */
+	double spread;      /* the slopes' relative standard deviation */
 };
-
-/* Fits the model to its samples, of which the first is at the least t_cost. */
-void model_fit(struct model *model);
-
-/* Whether a single sample tells the fixed cost from the passes, by its CPU accounting. */
-bool model_has_long_passes(const struct model *model);
 
 double model_predict_ms(const struct model *model, uint32_t t_cost);
 

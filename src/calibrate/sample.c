@@ -8,7 +8,7 @@
 #define WAKE_UP_MS 0.05
 #define CLOCK_SLACK_MS 1.0
 
-bool sample_has_workers(const struct sample *sample)
+static bool has_workers(const struct sample *sample)
 {
 	return sample->cpu_ms - sample->caller_cpu_ms > 0.05 * sample->cpu_ms;
 }
@@ -25,7 +25,7 @@ static double cpu_bound_ms(const struct sample *sample)
 
 unsigned int sample_disturbance(const struct sample *sample)
 {
-	double bound_ms = cpu_bound_ms(sample) + CLOCK_SLACK_MS;
+	double bound_ms = cpu_bound_ms(sample) * (1 + sample->cores.imbalance) + CLOCK_SLACK_MS;
 
 	if (sample->suspects && sample->wall_ms > 1.1 * bound_ms)
 		return sample->suspects;
@@ -36,7 +36,7 @@ unsigned int sample_disturbance(const struct sample *sample)
 
 double sample_idle_ms(const struct sample *sample)
 {
-	double wake_ups_ms = sample_has_workers(sample) ? USUAL_WAKE_UP_MS * sample->waits : 0;
+	double wake_ups_ms = has_workers(sample) ? USUAL_WAKE_UP_MS * sample->waits : 0;
 
 	if (!sample_disturbance(sample))
 		return fmax(sample->wall_ms, 0);
@@ -53,18 +53,18 @@ double sample_hidden_ms(const struct sample *sample)
 
 double sample_setup_ms(const struct sample *sample)
 {
-	double setup_ms = sample->system_ms;
+	bool caller_only_sets_up = has_workers(sample) && !sample->black_box;
+	double setup_ms = (caller_only_sets_up ? sample->caller_cpu_ms : sample->caller_system_ms) +
+			  (sample->system_ms - sample->caller_system_ms) / MAX(sample->cpus, 1);
 
-	if (sample_has_workers(sample))
-		setup_ms = sample->caller_cpu_ms +
-			   (sample->system_ms - sample->caller_system_ms) / MAX(sample->cpus, 1);
 	return fmax(fmin(setup_ms, 0.95 * sample_idle_ms(sample)), 0);
 }
 
 const char *disturbance_name(unsigned int bit_index)
 {
 	static const char *const names[DISTURBANCE_KINDS] = { "load",     "steal",  "quota",
-							      "affinity", "stalls", "spread" };
+							      "affinity", "stalls", "spread",
+							      "cores" };
 
 	return names[bit_index];
 }
@@ -76,4 +76,21 @@ void sample_stretch(struct sample *sample, double factor)
 	sample->system_ms *= factor;
 	sample->caller_cpu_ms *= factor;
 	sample->caller_system_ms *= factor;
+}
+
+int probe_run(const struct probe *probe, const struct kdf_cost *cost, double deadline_ms,
+	      struct sample *out_sample)
+{
+	int r = probe->run(probe->context, cost, deadline_ms, out_sample);
+	double discarded_ms;
+
+	/* Load can push the threads to slow cores without ever making them wait. */
+	if (r < 0 || !out_sample->cores.can_pin ||
+	    !(out_sample->suspects || sample_disturbance(out_sample)))
+		return r;
+	discarded_ms = out_sample->wall_ms;
+	probe->pin(probe->context);
+	r = probe->run(probe->context, cost, fmax(deadline_ms - discarded_ms, 1), out_sample);
+	out_sample->discarded_ms = discarded_ms;
+	return r;
 }

@@ -14,13 +14,16 @@ struct sampling {
 
 /*
  * Samples and fits `model`, whose kdf, shape and scale are set. It makes at most
- * MODEL_SAMPLES_MAX + 1 runs, whatever the timings, and fails as the probe does.
+ * MODEL_SAMPLES_MAX + 2 runs, whatever the timings, and fails as the probe does.
  */
 int sampling_measure(const struct sampling *sampling, const struct probe *probe,
 		     struct model *model);
 
 /* The time that sampling takes on a quiet machine, unless the least cost takes longer. */
 double sampling_usual_ms(double longest_ms);
+
+/* What Argon2's least allowed cost may take, before anything has been measured. */
+double sampling_guess_least_ms(const struct kdf_cost *shape);
 
 /* A deadline that only a hang would pass. */
 double sampling_deadline_ms(double expected_ms);

@@ -121,7 +121,7 @@ static void write_report(struct auditor *auditor, enum shape shape)
 	fflush(stdout);
 	for (size_t i = 0; i < report.model_count; i++)
 		disturbance |= report.models[i].disturbance;
-	notice_disturbance(disturbance & ~(unsigned int)DISTURBED_BY_SPREAD);
+	notice_disturbance(&report, disturbance & ~(unsigned int)DISTURBED_BY_SPREAD);
 	notice_unlocker(&report, has_argon2(auditor));
 }
 

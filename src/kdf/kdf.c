@@ -88,6 +88,11 @@ uint32_t kdf_pbkdf2_blocks(const char *hash, uint32_t output_length)
 	return (MAX(output_length, 1) - 1) / block + 1;
 }
 
+uint32_t kdf_shortest_t_cost(const struct kdf *kdf, const struct scale *scale)
+{
+	return kdf->family == KDF_ARGON2I || kdf->family == KDF_ARGON2ID ? 1 : scale->min_t_cost;
+}
+
 bool kdf_fits_keyslot(const struct kdf *kdf)
 {
 	return kdf->family <= KDF_ARGON2ID;

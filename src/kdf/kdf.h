@@ -123,6 +123,9 @@ static inline uint64_t kdf_room_within(uint64_t limit_kib)
 	return limit_kib - MIN(limit_kib, UNLOCK_OVERHEAD_KIB);
 }
 
+/* The least t_cost that can be timed. For Argon2 that is one pass, whatever a keyslot needs. */
+uint32_t kdf_shortest_t_cost(const struct kdf *kdf, const struct scale *scale);
+
 bool kdf_fits_keyslot(const struct kdf *kdf);
 
 /* The name that cryptsetup's --pbkdf takes. */

@@ -8,6 +8,7 @@
 
 #define METADATA_BYTES 16384
 #define AF_STRIPES 4000
+#define LEAST_PASSES 4
 #define MAX_MEMORY_KIB (SIZE_MAX > UINT32_MAX ? 4 * KIB_PER_GIB : 4 * KIB_PER_GIB - 1)
 
 static struct line last_error;
@@ -189,7 +190,7 @@ struct kdf_cost libcryptsetup_granted(const struct kdf_cost *asked)
 	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
 	struct kdf_cost granted = *asked;
 
-	granted.t_cost = MAX(granted.t_cost, 4);
+	granted.t_cost = MAX(granted.t_cost, LEAST_PASSES);
 	if (crypt_init(&context, NULL) == 0)
 		ask_for_cost(context, CRYPT_KDF_ARGON2ID, "sha256", &granted, &granted);
 	return granted;
@@ -254,16 +255,30 @@ int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *c
 	return force_kdf(*out_context, kdf, cost);
 }
 
+/*
+ * The library accepts no fewer than four passes for a keyslot, but runs any number that its
+ * context holds. This header is only timed and never stored. derive() checks what was run.
+ */
+static void lower_passes(struct crypt_device *context, uint32_t passes)
+{
+	((struct crypt_pbkdf_type *)crypt_get_pbkdf_type(context))->iterations = passes;
+}
+
 static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
 	static int fd = -1;
 	struct crypt_device *context = NULL;
+	struct kdf_cost accepted = *cost;
 	int r;
 
+	if (kdf->family != KDF_PBKDF2)
+		accepted.t_cost = MAX(cost->t_cost, LEAST_PASSES);
 	crypt_free(data->state);
 	close_fd(&fd);
 	fd = -1;
-	r = libcryptsetup_format_scratch(kdf, cost, &fd, &context);
+	r = libcryptsetup_format_scratch(kdf, &accepted, &fd, &context);
+	if (r == 0 && cost->t_cost < accepted.t_cost)
+		lower_passes(context, cost->t_cost);
 	data->state = context;
 	return r;
 }
@@ -271,6 +286,7 @@ static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kd
 /* Adding a keyslot does the same work as opening one: KDF, anti-forensic stripes and digest. */
 static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
+	struct crypt_pbkdf_type used;
 	int r = crypt_keyslot_add_by_volume_key(
 		data->state, 0, NULL, 0, (const char *)data->password, data->password_length);
 
@@ -278,16 +294,24 @@ static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf
 	if (r == -ENOMEM)
 		return fail(r, "libcryptsetup could not allocate %s",
 			    format_size(cost->memory_kib).text);
-	return r < 0 ? fail(-EDOM, "%s failed in libcryptsetup: %s", kdf->name,
-			    libcryptsetup_error(r).text)
-		     : 0;
+	if (r >= 0)
+		r = crypt_keyslot_get_pbkdf(data->state, 0, &used);
+	if (r < 0)
+		return fail(-EDOM, "%s failed in libcryptsetup: %s", kdf->name,
+			    libcryptsetup_error(r).text);
+	if (used.iterations != cost->t_cost)
+		return fail(-EDOM, "libcryptsetup ran %s at t=%u instead of t=%u", kdf->name,
+			    used.iterations, cost->t_cost);
+	return 0;
 }
 
 static const struct kdf *kdf_at(size_t index)
 {
 	static const struct kdf kdfs[] = {
-		ARGON2_ROW("argon2id", KDF_ARGON2ID, kdf_libcryptsetup, 4, 32, MAX_MEMORY_KIB, 4),
-		ARGON2_ROW("argon2i", KDF_ARGON2I, kdf_libcryptsetup, 4, 32, MAX_MEMORY_KIB, 4),
+		ARGON2_ROW("argon2id", KDF_ARGON2ID, kdf_libcryptsetup, LEAST_PASSES, 32,
+			   MAX_MEMORY_KIB, 4),
+		ARGON2_ROW("argon2i", KDF_ARGON2I, kdf_libcryptsetup, LEAST_PASSES, 32,
+			   MAX_MEMORY_KIB, 4),
 		PBKDF2_ROW("sha1", kdf_libcryptsetup, 1000),
 		PBKDF2_ROW("sha256", kdf_libcryptsetup, 1000),
 		PBKDF2_ROW("sha512", kdf_libcryptsetup, 1000),

@@ -90,7 +90,11 @@ void plugins_free(struct plugins *plugins)
 static int resolve(struct plugin *plugin, struct live *live, struct kdf_cost *shape,
 		   double deadline_ms)
 {
-	struct live sizing = { live->machine, live->kdf, &plugin->box.least, true, live->verbose };
+	struct live sizing = { .machine = live->machine,
+			       .kdf = live->kdf,
+			       .warm_up = &plugin->box.least,
+			       .exact_peak = true,
+			       .verbose = live->verbose };
 	const struct probe probe = live_probe(&sizing);
 	struct kdf_cost cost = *shape;
 	struct sample sample;

@@ -55,12 +55,13 @@ static void read_cpus(const char *root, struct machine *machine)
 {
 	static const char *const model_keys[] = { "model name", "Model", "Hardware", "cpu",
 						  "machine" };
-	cpu_set_t mask;
+	cpu_set_t *mask = &machine->cores.allowed;
 
 	machine->online_cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	machine->affinity_cpus = sched_getaffinity(0, sizeof(mask), &mask) == 0
-					 ? (uint32_t)CPU_COUNT(&mask)
+	machine->affinity_cpus = sched_getaffinity(0, sizeof(*mask), mask) == 0
+					 ? (uint32_t)CPU_COUNT(mask)
 					 : machine->online_cpus;
+	cores_read(root, &machine->cores);
 	machine->cgroup_cpu = cgroup_read_cpu(root);
 	for (size_t i = 0; i < ARRAY_SIZE(model_keys) && !*machine->cpu_model.text; i++)
 		TEXT_COPY(machine->cpu_model.text,

@@ -3,10 +3,12 @@
 
 #include "kdf/kdf.h"
 #include "measure/cgroup.h"
+#include "measure/cores.h"
 
 struct machine {
 	struct label cpu_model, architecture, kernel;
 	uint32_t online_cpus, affinity_cpus;
+	struct cores cores;
 	struct cgroup_cpu cgroup_cpu;
 	uint64_t total_memory_kib; /* 0 if unknown */
 	struct memory_room room;   /* under the tightest limit; UINT64_MAX if none is known */

@@ -121,12 +121,12 @@ static uint64_t peak_memory_kib(const struct meter *start, const struct meter *e
 }
 
 static unsigned int find_suspects(const struct meter *start, const struct meter *end,
-				  const struct sample *sample)
+				  const struct placement *placement, const struct sample *sample)
 {
 	double others_ms = end->machine_busy_ms - start->machine_busy_ms - sample->cpu_ms;
 	double steal_ms = end->steal_ms - start->steal_ms;
-	uint32_t spare_cpus =
-		start->machine->affinity_cpus - MIN(sample->cpus, start->machine->affinity_cpus);
+	uint32_t good_cpus = placement->good_cores ?: start->machine->affinity_cpus;
+	uint32_t spare_cpus = good_cpus - MIN(sample->cpus, good_cpus);
 	unsigned int suspects = 0;
 
 	/* Work that fits on the CPUs which the derivation leaves free takes nothing from it. */
@@ -141,7 +141,8 @@ static unsigned int find_suspects(const struct meter *start, const struct meter 
 	return suspects;
 }
 
-void meter_stop(struct meter *meter, uint32_t threads, struct sample *sample)
+void meter_stop(struct meter *meter, uint32_t threads, const struct placement *placement,
+		struct sample *sample)
 {
 	struct meter end = *meter;
 
@@ -157,5 +158,6 @@ void meter_stop(struct meter *meter, uint32_t threads, struct sample *sample)
 	sample->waits = (double)(end.caller.ru_nvcsw - meter->caller.ru_nvcsw);
 	sample->cycles = end.cycles - meter->cycles;
 	sample->peak_memory_kib = peak_memory_kib(meter, &end);
-	sample->suspects = find_suspects(meter, &end, sample);
+	sample->suspects = find_suspects(meter, &end, placement, sample);
+	sample->cores = placement->mix;
 }

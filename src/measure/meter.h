@@ -22,4 +22,5 @@ const char *meter_cycle_counter_name(void);
 void meter_start(struct meter *meter, const struct machine *machine, bool count_cycles);
 
 /* `threads` is how many the derivation would keep busy. */
-void meter_stop(struct meter *meter, uint32_t threads, struct sample *sample);
+void meter_stop(struct meter *meter, uint32_t threads, const struct placement *placement,
+		struct sample *sample);

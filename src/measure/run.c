@@ -62,11 +62,16 @@ static void tune_allocator(const struct run *run)
 
 int run_in_this_process(const struct run *run, struct kdf_data *data, struct sample *out_sample)
 {
+	uint32_t threads = run->kdf->serial ? 1 : run->cost.threads;
+	const struct placement placement = cores_place(&run->machine->cores, threads, run->pinned);
 	struct meter meter;
 	int r = randomise(run, data);
 
 	*out_sample = (struct sample){ .t_cost = run->cost.t_cost,
 				       .black_box = run->kdf->family == KDF_PHS };
+	if (r == 0 && run->pinned &&
+	    sched_setaffinity(0, sizeof(placement.cpus), &placement.cpus) < 0)
+		r = fail(-EINVAL, "cannot keep a run on cores of one kind: %s", strerror(errno));
 	if (r == 0 && run->warm_up)
 		r = run_derive(run->kdf, run->warm_up, data);
 	tune_allocator(run);
@@ -76,7 +81,7 @@ int run_in_this_process(const struct run *run, struct kdf_data *data, struct sam
 		return r;
 	meter_start(&meter, run->machine, run->count_cycles);
 	r = run->kdf->library->derive(run->kdf, &run->cost, data);
-	meter_stop(&meter, run->kdf->serial ? 1 : run->cost.threads, out_sample);
+	meter_stop(&meter, threads, &placement, out_sample);
 	return r;
 }
 

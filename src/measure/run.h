@@ -15,6 +15,7 @@ struct run {
 	uint32_t password_length, salt_length;
 	uint64_t memory_limit_kib; /* 0 for none */
 	bool count_cycles;
+	bool pinned; /* to the cores that set an idle unlock's pace */
 	/* Keeps freed memory for reuse, which makes the peak exact and the time a little short. */
 	bool exact_peak;
 	/* If set, derived first, so that the library's start-up is not counted as peak memory. */

@@ -22,24 +22,39 @@ void notice_machine(const struct machine *machine)
 		       machine->unknown.text);
 }
 
-void notice_disturbance(unsigned int disturbance)
+void notice_disturbance(const struct report *report, unsigned int disturbance)
 {
-	static const char *const causes[DISTURBANCE_KINDS][2] = {
-		{ "other processes competed for the CPUs", "Stop them" },
-		{ "the hypervisor took CPU time away (steal)", "Measure when the host is quieter" },
-		{ "a cgroup CPU quota throttled the threads", "Lift the quota" },
-		{ "the affinity mask has fewer CPUs than the KDF has threads", "Widen the mask" },
-		{ "the runs were stalled", "Check for swapping or a hidden CPU limit" },
-		{ "the machine's speed varied widely", "Allow more --max-time or use --verify" },
+	/* Causes come in groups, and the first of these explains the rest. */
+	static const struct {
+		enum disturbance kind;
+		const char *cause, *remedy;
+	} causes[DISTURBANCE_KINDS] = {
+		{ DISTURBED_BY_QUOTA, "a cgroup's CPU quota slowed the runs", "without the quota" },
+		{ DISTURBED_BY_AFFINITY, "the KDF had fewer CPUs than threads",
+		  "with all CPUs allowed" },
+		{ DISTURBED_BY_LOAD, "other programs were using the CPUs",
+		  "when the machine is idle" },
+		{ DISTURBED_BY_STEAL, "the hypervisor took CPU time away",
+		  "when the host is quieter" },
+		{ DISTURBED_BY_STALLS, "the runs were kept waiting",
+		  "without swapping or a CPU limit" },
+		{ DISTURBED_BY_CORES, "the runs had other cores than an unlock has",
+		  "when idle, with all CPUs allowed" },
+		{ DISTURBED_BY_SPREAD, "the machine's speed kept changing",
+		  "with a long --max-time" },
 	};
 
-	for (unsigned int i = 0; i < DISTURBANCE_KINDS; i++)
-		if (disturbance & 1U << i)
-			notice("disturbed: %s%s.\n%s for a more exact answer.", causes[i][0],
-			       1U << i == DISTURBED_BY_SPREAD
-				       ? ""
-				       : "; idle times were derived from CPU time",
-			       causes[i][1]);
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		if (!(disturbance & causes[i].kind))
+			continue;
+		if (report->profile_machine)
+			notice("the profile is less exact: %s.\nMake it again %s.", causes[i].cause,
+			       causes[i].remedy);
+		else
+			notice("the times are less exact: %s.\nFor better ones, measure again %s.",
+			       causes[i].cause, causes[i].remedy);
+		return;
+	}
 }
 
 static void notice_adjustments(const struct result *result)
@@ -194,5 +209,5 @@ void notice_results(const struct report *report)
 		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
 	}
 	notice_unlocker(report, uses_argon2);
-	notice_disturbance(disturbance);
+	notice_disturbance(report, disturbance);
 }

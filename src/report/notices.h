@@ -8,8 +8,8 @@
 /* Says what makes this machine's timings differ from a boot's, and what could not be checked. */
 void notice_machine(const struct machine *machine);
 
-/* Says what disturbed the measurements, and the remedy. */
-void notice_disturbance(unsigned int disturbance);
+/* Names the chief cause of a disturbance, and its remedy. JSON has all of the causes. */
+void notice_disturbance(const struct report *report, unsigned int disturbance);
 
 /* Says what the times mean, and what GRUB can open. */
 void notice_unlocker(const struct report *report, bool uses_argon2);

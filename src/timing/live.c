@@ -33,6 +33,7 @@ struct run live_run(const struct live *live, const struct kdf_cost *cost)
 		.salt_length = DEFAULT_SALT_LENGTH,
 		.warm_up = live->warm_up,
 		.exact_peak = live->exact_peak,
+		.pinned = live->pinned,
 	};
 
 	if (live->kdf->family == KDF_PHS) {
@@ -75,7 +76,16 @@ static int run_live(void *context, const struct kdf_cost *cost, double deadline_
 	return r;
 }
 
+static void pin(void *context)
+{
+	struct live *live = context;
+
+	live->pinned = true;
+	if (live->verbose)
+		notice("that run may have strayed to other cores, so the next are pinned.");
+}
+
 struct probe live_probe(struct live *live)
 {
-	return (struct probe){ run_live, live };
+	return (struct probe){ run_live, live, pin };
 }

@@ -9,7 +9,7 @@ struct live {
 	const struct machine *machine;
 	const struct kdf *kdf;
 	const struct kdf_cost *warm_up; /* or NULL */
-	bool exact_peak;
+	bool exact_peak, pinned;
 	bool verbose; /* shows every run */
 };
 

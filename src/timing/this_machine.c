@@ -16,10 +16,7 @@
 
 double this_machine_guess_ms(const struct kdf_cost *shape, double longest_ms)
 {
-	/* Two runs of four passes, at about a millisecond for each MiB, pass and thread. */
-	double two_runs_ms = 8 * (double)shape->memory_kib / KIB_PER_MIB / shape->threads;
-
-	return fmax(sampling_usual_ms(longest_ms), two_runs_ms);
+	return fmax(sampling_usual_ms(longest_ms), 2 * sampling_guess_least_ms(shape));
 }
 
 static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_limit)
@@ -103,7 +100,7 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 	activity_begin(
 		line_printf("verifying %s, t=%u", kdf_describe(kdf, cost).text, cost->t_cost).text,
 		expected_ms);
-	return probe.run(probe.context, cost, sampling_deadline_ms(expected_ms), out_sample);
+	return probe_run(&probe, cost, sampling_deadline_ms(expected_ms), out_sample);
 }
 
 /* At boot all of the RAM is free, whatever limits this process now. */

@@ -79,7 +79,7 @@ static void say_what_times_mean(const struct upgrade *upgrade)
 	report.is_for_unknown_grub = false;
 	report.slowdown = upgrade->spec->timing.slowdown;
 	notice_unlocker(&report, false);
-	notice_disturbance(disturbance);
+	notice_disturbance(&report, disturbance);
 }
 
 static int show_plan(const struct upgrade *upgrade)

@@ -91,6 +91,16 @@ class Results(Case):
         self.assertTrue(result["disturbed"])
         self.assertIn("affinity", result["disturbed_by"])
 
+    def test_the_line_runs_through_one_pass_and_a_longer_cost(self):
+        document = self.json("--mem 16M --target 2s --allow-slower")
+        costs = [sample["t_cost"] for sample in document["models"][0]["samples"]]
+        self.assertEqual(min(costs), 1)
+        self.assertGreaterEqual(max(costs), 4)
+        self.assertEqual(document["models"][0]["min_t_cost"], 4)
+
+    def test_no_keyslot_cost_is_as_short_as_a_short_run(self):
+        self.kdfcal("--mem 1M --t-cost 1 --verify --format args", status=1, says="4")
+
 
 class GivingWay(Case):
     def test_an_unreachable_target_fails_in_each_formats_way(self):

@@ -36,6 +36,13 @@ class Profiles(Case):
             self.assertEqual(*t_costs)
             first = again
 
+    def test_a_disturbance_is_told_once_with_a_remedy_that_fits_a_profile(self):
+        profile = self.changed(disturbed_by=["load", "steal", "spread"])
+        done = self.kdfcal("--profile", profile, "--mem 8M,24M --target 10s,20s")
+        self.assertEqual(done.stderr.count("less exact"), 1)
+        self.assertIn("other programs were using the CPUs", done.stderr)
+        self.assertIn("Make it again when the machine is idle", done.stderr)
+
     def test_the_slowest_decides_and_is_named(self):
         slow = self.changed(work_ms=200)
         options = ["--profile", BOARD, "--profile", slow, "--mem 8M,24M --target 20s"]

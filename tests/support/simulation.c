@@ -10,14 +10,28 @@
 #define FAULT_MS_PER_MIB 0.7
 #define THREAD_START_MS 0.015
 #define IDLE_WAKE_UP_MS 0.01
+#define TICK_MS 4
+/* Interrupts, and whatever else the kernel does during a pass. */
+#define SYSTEM_SHARE_OF_PASS 0.03
 
 struct simulation simulation_steady(uint64_t seed)
 {
 	return (struct simulation){ .random = seed,
 				    .room_kib = UINT64_MAX,
-				    .jitter = 0.02,
+				    .jitter = 0.005,
 				    .cold_ms_per_gib = 2800,
 				    .load = 1 };
+}
+
+struct cores simulation_cores(size_t fast, size_t slow, double ratio)
+{
+	struct cores cores = { 0 };
+
+	for (size_t cpu = 0; cpu < fast + slow; cpu++) {
+		cores.speed[cpu] = cpu < fast ? 1 : (float)(1 / ratio);
+		CPU_SET(cpu, &cores.allowed);
+	}
+	return cores;
 }
 
 double simulation_random(uint64_t *state)
@@ -44,6 +58,7 @@ static struct sample quiet_sample(const struct kdf_cost *cost, double cold_ms)
 	double serial_ms = STRIPES_AND_DIGEST_MS + WIPE_MS_PER_MIB * mib + starting_ms;
 	double faults_ms = FAULT_MS_PER_MIB * mib + cold_ms;
 	double parallel_ms = pass_ms * cost->t_cost + faults_ms;
+	double kernel_ms = SYSTEM_SHARE_OF_PASS * pass_ms * cost->t_cost + faults_ms;
 
 	return (struct sample){
 		.t_cost = cost->t_cost,
@@ -51,11 +66,33 @@ static struct sample quiet_sample(const struct kdf_cost *cost, double cold_ms)
 		.wall_ms = serial_ms + parallel_ms / cost->threads +
 			   IDLE_WAKE_UP_MS * threads_started / 2,
 		.cpu_ms = serial_ms + parallel_ms,
-		.system_ms = starting_ms + faults_ms,
+		.system_ms = starting_ms + kernel_ms,
 		.caller_cpu_ms = serial_ms + (cost->threads > 1 ? 0 : parallel_ms),
-		.caller_system_ms = starting_ms + (cost->threads > 1 ? 0 : faults_ms),
+		.caller_system_ms = starting_ms + (cost->threads > 1 ? 0 : kernel_ms),
 		.waits = threads_started / 2,
 	};
+}
+
+/* The kernel knows the CPU time exactly, but splits it by where each tick finds the thread. */
+static double seen_by_ticks(uint64_t *state, double system_ms, double cpu_ms)
+{
+	double ticks = floor(cpu_ms / TICK_MS + simulation_random(state)), share, hits;
+
+	if (ticks < 1)
+		return 0;
+	share = fmin(system_ms / cpu_ms, 1);
+	hits = round(ticks * share + sqrt(ticks * share * (1 - share)) * random_normal(state));
+	return cpu_ms * fmin(fmax(hits, 0), ticks) / ticks;
+}
+
+static void account_by_ticks(uint64_t *state, struct sample *sample)
+{
+	double workers_ms = seen_by_ticks(state, sample->system_ms - sample->caller_system_ms,
+					  sample->cpu_ms - sample->caller_cpu_ms);
+
+	sample->caller_system_ms =
+		seen_by_ticks(state, sample->caller_system_ms, sample->caller_cpu_ms);
+	sample->system_ms = sample->caller_system_ms + workers_ms;
 }
 
 /* How long work that takes `ms` at the trace's first speed takes if it starts now. */
@@ -78,9 +115,54 @@ static double follow_trace(const struct simulation *simulation, double ms)
 	return simulation->trace_length ? elapsed_ms : ms;
 }
 
+/* How many times longer a run takes than on fast cores. */
+struct slowness {
+	double cpu, wall;
+};
+
+/* The threads fill the first `count` of `cpus`. They wait for each other, so the slowest decides.
+ */
+static struct slowness slowness_on(const struct cores *cores, const cpu_set_t *cpus, size_t count)
+{
+	struct slowness slowness = { 0, 0 };
+	size_t used = 0;
+
+	for (size_t cpu = 0; used < count && cpu < CPU_SETSIZE; cpu++) {
+		if (cores->speed[cpu] > 0 && (!cpus || CPU_ISSET(cpu, cpus))) {
+			slowness.cpu += 1 / cores->speed[cpu];
+			slowness.wall = 1 / cores->speed[cpu];
+			used++;
+		}
+	}
+	slowness.cpu /= (double)MAX(used, 1);
+	return slowness;
+}
+
+static struct slowness place_threads(const struct simulation *simulation, uint32_t threads,
+				     struct core_mix *out_mix)
+{
+	struct placement placement;
+	struct slowness anywhere;
+
+	if (!simulation->cores)
+		return (struct slowness){ 1, simulation->load };
+	placement = cores_place(simulation->cores, threads, simulation->pinned);
+	if (!simulation->hides_cores)
+		*out_mix = placement.mix;
+	if (simulation->load <= 1)
+		return slowness_on(simulation->cores, &placement.cpus, threads);
+	anywhere = slowness_on(simulation->cores, &placement.cpus, CPU_SETSIZE);
+	if (simulation->fills_fast_cores && anywhere.wall > 1)
+		return (struct slowness){ anywhere.wall, anywhere.wall };
+	return (struct slowness){ anywhere.cpu, anywhere.wall * simulation->load };
+}
+
 double simulation_true_ms(const struct simulation *simulation, const struct kdf_cost *cost)
 {
-	return follow_trace(simulation, quiet_sample(cost, 0).wall_ms);
+	double slowness =
+		simulation->cores ? slowness_on(simulation->cores, NULL, cost->threads).wall : 1;
+
+	return follow_trace(simulation, slowness * quiet_sample(cost, 0).wall_ms);
 }
 
 static int run(void *context, const struct kdf_cost *cost, double deadline_ms, struct sample *out)
@@ -88,20 +170,33 @@ static int run(void *context, const struct kdf_cost *cost, double deadline_ms, s
 	struct simulation *simulation = context;
 	uint64_t untouched_kib = cost->memory_kib - MIN(simulation->touched_kib, cost->memory_kib);
 	double factor = 1 + simulation->jitter * random_normal(&simulation->random);
+	struct slowness slowness;
 
+	if (cost->t_cost < simulation->least_t_cost)
+		return fail(-EDOM, "too few passes");
 	simulation->touched_kib += untouched_kib;
 	*out = quiet_sample(cost,
 			    simulation->cold_ms_per_gib * (double)untouched_kib / KIB_PER_GIB);
+	slowness = place_threads(simulation, cost->threads, &out->cores);
 	factor *= ++simulation->runs == simulation->stalled_run ? 3 : 1;
 	factor *= follow_trace(simulation, out->wall_ms) / out->wall_ms;
-	out->wall_ms *= factor * simulation->load;
-	out->cpu_ms *= factor;
-	out->system_ms *= factor;
-	out->caller_cpu_ms *= factor;
-	out->caller_system_ms *= factor;
+	sample_stretch(out, factor * slowness.cpu);
+	out->wall_ms *= slowness.wall / slowness.cpu;
+	account_by_ticks(&simulation->random, out);
 	out->suspects = simulation->load > 1 ? DISTURBED_BY_LOAD : 0;
 	simulation->clock_ms += fmin(out->wall_ms, deadline_ms);
 	return out->wall_ms > deadline_ms ? fail(-ETIME, "past the deadline") : 0;
+}
+
+static void pin(void *context)
+{
+	((struct simulation *)context)->pinned = true;
+}
+
+struct probe simulation_probe(struct simulation *simulation)
+{
+	simulation->pinned = false;
+	return (struct probe){ run, simulation, pin };
 }
 
 static uint64_t room_kib(void *context, const struct kdf *kdf, struct line *out_limit)
@@ -117,7 +212,7 @@ static int measure(void *context, const struct cell *cell, struct model *out_mod
 						   cell->longest_ms ?: fmax(cell->target_ms, 1),
 					   .patience_ms = cell->patience_ms,
 					   .limit_ms = INFINITY };
-	const struct probe probe = { run, context };
+	const struct probe probe = simulation_probe(context);
 
 	*out_model =
 		(struct model){ .kdf = cell->kdf, .shape = cell->cost, .scale = cell->kdf->scale };
@@ -127,8 +222,10 @@ static int measure(void *context, const struct cell *cell, struct model *out_mod
 static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_cost *cost,
 		       double expected_ms, struct sample *out_sample)
 {
+	const struct probe probe = simulation_probe(context);
+
 	(void)kdf;
-	return run(context, cost, sampling_deadline_ms(expected_ms), out_sample);
+	return probe_run(&probe, cost, sampling_deadline_ms(expected_ms), out_sample);
 }
 
 struct timing_source simulation_source(struct simulation *simulation)

@@ -3,6 +3,7 @@
 
 #include "calibrate/sampling.h"
 #include "calibrate/solve.h"
+#include "measure/cores.h"
 
 /* A machine that runs Argon2 on paper, with its own clock. */
 struct simulation {
@@ -15,14 +16,23 @@ struct simulation {
 	/* Optional: consecutive timings of one derivation, which set the speed as time passes. */
 	const double *trace_ms;
 	size_t trace_length;
+	/* Optional: unequal cores, of which the fastest has speed 1. */
+	const struct cores *cores;
+	bool hides_cores;      /* kdfcal is not told about them */
+	bool fills_fast_cores; /* the load keeps just those busy, instead of all */
+	uint32_t least_t_cost; /* its library refuses to run less */
 
 	double clock_ms;
 	uint64_t touched_kib;
 	size_t runs;
+	bool pinned;
 };
 
-/* Fixed cost, cache effect, cold first touch and 2% jitter. */
+/* Fixed cost, cache effect, cold first touch, tick-sampled system time and 0.5% jitter. */
 struct simulation simulation_steady(uint64_t seed);
+
+/* So many cores of speed 1, and then so many that are `ratio` times slower. */
+struct cores simulation_cores(size_t fast, size_t slow, double ratio);
 
 /* Uniform in [0, 1). */
 double simulation_random(uint64_t *state);
@@ -30,6 +40,7 @@ double simulation_random(uint64_t *state);
 /* What an unlock that starts now takes on the idle machine, without jitter. */
 double simulation_true_ms(const struct simulation *simulation, const struct kdf_cost *cost);
 
+struct probe simulation_probe(struct simulation *simulation);
 struct timing_source simulation_source(struct simulation *simulation);
 
 /* Argon2id with LUKS2's limits and the default tolerance. */
