@@ -2,7 +2,7 @@
 paper_sources = files('fuzz/resume.c', 'fuzz/system.c', 'fuzz/targets.c', 'support/paper.c')
 
 if get_option('fuzzers')
-  foreach name : ['plan', 'saved', 'system', 'values'] + (get_option('lab') ? ['vectors'] : [])
+  foreach name : ['plan', 'policy', 'saved', 'system', 'values'] + (get_option('lab') ? ['vectors'] : [])
     executable(
       'fuzz_' + name,
       'fuzz/entry.c',
@@ -129,6 +129,7 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'cli/test_layout',
   'cli/test_manual',
   'cli/test_passphrase',
+  'cli/test_policy_file',
   'cli/test_process',
   'cli/test_profiles',
   'cli/test_write',

@@ -39,6 +39,11 @@ struct key_file_trial {
 	bool is_hardly_typed; /* it could, but nobody would */
 };
 
+/* The times that a policy file leaves a keyslot, beside the others of its volume. */
+struct time_range {
+	double least_ms, most_ms;
+};
+
 struct audited_device {
 	const char *path;
 	struct volume_boot *boot; /* NULL in a rehearsal */
@@ -52,6 +57,7 @@ struct audited_device {
 	struct audited_device *after_grub; /* the same keyslots as Linux meets them then, or NULL */
 	struct audited_keyslot keyslots[KEYSLOTS_MAX]; /* in the order tried, then the rest */
 	size_t keyslot_count;
+	struct time_range allowed[KEYSLOTS_MAX]; /* by number */
 	struct finding *findings;
 	size_t finding_count;
 };

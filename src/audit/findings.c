@@ -29,6 +29,7 @@ static const struct {
 	[FINDING_CRYPTTAB_KEYSLOT] = { "crypttab-keyslot", true },
 	[FINDING_KEY_FILE] = { "key-file", false },
 	[FINDING_LUKS1] = { "luks1", false },
+	[FINDING_POLICY_WAIT] = { "policy-wait", false },
 };
 
 const char *finding_id(enum finding_kind kind)
@@ -60,4 +61,14 @@ int findings_ignore(const char *text, struct audit_policy *policy)
 		line_append(&known, "%s%s", kind ? ", " : "", kinds[kind].id);
 	}
 	return fail(-EINVAL, "%s: there is no such finding. They are: %s", text, known.text);
+}
+
+uint32_t findings_about(const struct audited_device *device, int keyslot)
+{
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < device->finding_count; i++)
+		if (device->findings[i].keyslot == keyslot)
+			found |= 1U << device->findings[i].kind;
+	return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/audit.h"
+#include "audit/site_rules.h"
 
 enum finding_kind {
 	FINDING_WEAK_KDF,
@@ -24,8 +25,14 @@ enum finding_kind {
 	FINDING_CRYPTTAB_KEYSLOT,
 	FINDING_KEY_FILE,
 	FINDING_LUKS1,
+	FINDING_POLICY_WAIT,
 	FINDING_KINDS,
 };
+
+/* A bit for each finding that a write by a policy file mends. */
+#define COST_FINDINGS (1U << FINDING_WEAK_KDF | 1U << FINDING_BELOW_MINIMUM | POLICY_FINDINGS)
+#define POLICY_FINDINGS \
+	(1U << FINDING_POLICY_MEMORY | 1U << FINDING_POLICY_TIME | 1U << FINDING_POLICY_WAIT)
 
 /* In the order in which they have to be carried out. Those from REMEDY_LOWER on change keyslots. */
 enum remedy_kind {
@@ -69,6 +76,7 @@ struct audit_policy {
 	uint64_t memory_kib;        /* 0 for any */
 	double target_ms;           /* NAN for any */
 	double tolerance;
+	struct site_rules site;
 	struct line unlocker_options; /* that describe the unlocker, for the commands that mend */
 	uint64_t ignored[FINDING_KINDS]; /* a bit for each keyslot, and one above for no keyslot */
 };
@@ -83,3 +91,6 @@ static inline const char *finding_severity(enum finding_kind kind)
 
 /* Adds "ID" or "ID:KEYSLOT" to what the policy ignores. */
 int findings_ignore(const char *text, struct audit_policy *policy);
+
+/* A bit for the kind of each finding about that keyslot. */
+uint32_t findings_about(const struct audited_device *device, int keyslot);

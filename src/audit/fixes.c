@@ -81,6 +81,30 @@ static struct line key_options(const struct judge *judge, const struct audited_k
 	return text;
 }
 
+/* A retune by the policy file chooses its own cost, but mends nothing other than costs. */
+static bool is_by_policy(const struct judge *judge, struct remedy remedy)
+{
+	const struct audited_device *device = judge->device;
+
+	for (size_t i = 0; remedy.kind != REMEDY_FINISH && i < device->finding_count; i++)
+		if (remedy_compare(device->findings[i].remedy, remedy) == 0 &&
+		    !(COST_FINDINGS & 1U << device->findings[i].kind))
+			return false;
+	return judge->policy->site.path;
+}
+
+static struct line policy_options(const struct audit_policy *policy)
+{
+	struct line text = line_printf(" --policy=%s", text_shell_word(policy->site.path).text);
+
+	if (policy->memory_kib)
+		line_append(&text, " --mem %s", format_size_option(policy->memory_kib).text);
+	if (!isnan(policy->target_ms))
+		line_append(&text, " --target %s",
+			    format_time_option((uint64_t)policy->target_ms).text);
+	return text;
+}
+
 static struct line retune_command(const struct judge *judge, struct remedy remedy)
 {
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
@@ -88,13 +112,14 @@ static struct line retune_command(const struct judge *judge, struct remedy remed
 	if (remedy.kind == REMEDY_FINISH && judge->changes_key)
 		return line_printf("kdfcal change-key %s%s", judge->path.text,
 				   judge->policy->unlocker_options.text);
-	return line_printf("kdfcal retune %s%s%s%s%s%s", judge->path.text,
-			   remedy.kind == REMEDY_FINISH
-				   ? ""
-				   : label_printf(" --key-slot %d", remedy.subject).text,
-			   key_options(judge, audited).text, judge->policy->unlocker_options.text,
-			   cost_options(judge, audited, remedy.kind).text,
-			   remedy.kind == REMEDY_LOWER ? " --allow-weak" : "");
+	return line_printf(
+		"kdfcal retune %s%s%s%s%s%s", judge->path.text,
+		remedy.kind == REMEDY_FINISH ? ""
+					     : label_printf(" --key-slot %d", remedy.subject).text,
+		key_options(judge, audited).text, judge->policy->unlocker_options.text,
+		is_by_policy(judge, remedy) ? policy_options(judge->policy).text
+					    : cost_options(judge, audited, remedy.kind).text,
+		remedy.kind == REMEDY_LOWER ? " --allow-weak" : "");
 }
 
 /* Another keyslot that is preferred would stay ahead, so that one becomes normal. */
@@ -256,7 +281,7 @@ static void say_what_else_changes(const struct judge *judge, struct finding *fin
 	if (finding->remedy.kind == REMEDY_LOWER)
 		line_append(&finding->message, " The fix makes keyslot %d weaker.",
 			    finding->remedy.subject);
-	else if (has_kib && has_kib < DEFAULT_MEMORY_KIB &&
+	else if (!is_by_policy(judge, finding->remedy) && has_kib && has_kib < DEFAULT_MEMORY_KIB &&
 		 stays_argon2(unlocker, &audited->keyslot) &&
 		 !memory_to_name(judge, unlocker, &audited->keyslot))
 		line_append(&finding->message,

@@ -28,6 +28,8 @@ static void judge_stage(struct judge *judge, const struct audited_device *stage,
 	judge->unlocker = unlocker;
 	judge_unlocking(judge);
 	judge_costs(judge);
+	if (judge->policy->site.path)
+		judge_site(judge);
 }
 
 int judge_device(const struct audit_policy *policy, struct audited_device *device)

@@ -30,6 +30,9 @@ void judge_header(struct judge *judge);
 void judge_costs(struct judge *judge);
 void judge_unlocking(struct judge *judge);
 
+/* The rules of a policy file. It comes after judge_costs(), whose findings it counts on. */
+void judge_site(struct judge *judge);
+
 /* Turns the remedies into commands that work one after another, and sorts the findings by them. */
 void judge_write_fixes(struct judge *judge);
 

@@ -17,6 +17,8 @@ static void judge_strength(struct judge *judge, const struct keyslot *keyslot)
 			line_printf("Keyslot %d (%s) is below the published minimum (OWASP: %s).",
 				    number, keyslot_describe(&keyslot->kdf).text, minimum),
 			retune);
+	if (keyslot->kdf.family >= site_least_kdf(&judge->policy->site))
+		return;
 	if (keyslot->kdf.family == KDF_PBKDF2 && !unlocker_needs_pbkdf2(judge->unlocker))
 		judge_report(judge, FINDING_WEAK_KDF, number,
 			     line_printf("Keyslot %d uses PBKDF2, which a GPU attacks cheaply%s.",

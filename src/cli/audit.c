@@ -4,6 +4,7 @@
 #include "base/activity.h"
 #include "base/message.h"
 #include "cli/commands.h"
+#include "cli/policy.h"
 #include "cli/specs.h"
 #include "luks/discover.h"
 #include "report/audit.h"
@@ -16,7 +17,7 @@ static int check_options(const struct options *options)
 	if (options->all + options->system + (options->operand_count > 0) != 1)
 		return fail(-EINVAL, "audit needs either devices or --all, or else --system");
 	if (options->memory_kib.count > 1 || options->target_ms.count > 1)
-		return fail(-EINVAL, "a policy has one --mem and one --target, not a list");
+		return fail(-EINVAL, "an audit takes one --mem and one --target, not a list");
 	if (options->no_measure && options->target_ms.count && !options->profiles.count)
 		return fail(-EINVAL, "--target needs times, so it cannot go with --no-measure "
 				     "unless a --profile gives them");
@@ -27,12 +28,15 @@ static int make_policy(const struct options *options, const struct root *root,
 		       struct audit_policy *out)
 {
 	struct line *words = &out->unlocker_options;
+	int r = policy_of(options, out);
 
-	*out = (struct audit_policy){
-		.memory_kib = list_first(&options->memory_kib, 0),
-		.target_ms = options->target_ms.count ? (double)options->target_ms.values[0] : NAN,
-		.tolerance = specs_cost(options).tolerance,
-	};
+	if (r < 0)
+		return r;
+	if (site_has_times(&out->site) && options->no_measure && !options->profiles.count)
+		notice("with --no-measure, the policy's times are not checked.");
+	out->memory_kib = list_first(&options->memory_kib, 0);
+	if (options->target_ms.count)
+		out->target_ms = (double)options->target_ms.values[0];
 	if (options->root)
 		line_append(
 			words, " --root=%s",

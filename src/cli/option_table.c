@@ -24,6 +24,8 @@ static const struct option_row rows[] = {
 	  SIZE(OPTION_LIST, memory_kib) },
 	{ "target", "TIME", TIMING | COMPARE, "how long an unlock should take: 20s, 500ms",
 	  TIME(OPTION_LIST, target_ms) },
+	{ "policy", "FILE", AUDIT | RETUNE | UPGRADE, "the minimums and limits in FILE",
+	  TEXT(policy) },
 	{ "total-target", "TIME", UPGRADE, "how long the boot should wait for all volumes",
 	  TIME(OPTION_VALUE, total_target_ms) },
 	{ "threads", "N", SHAPING, "threads of the KDF (default: usable CPUs, at most 4)",

@@ -43,7 +43,7 @@ struct options {
 	double tolerance_percent;
 	bool auto_memory, allow_slower, allow_disturbed, verify;
 
-	const char *root;
+	const char *policy, *root;
 	struct texts profiles;
 	uint64_t unlock_memory_kib, unlocker;
 	double slowdown;

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/consent.h"
+#include "cli/policy.h"
 #include "cli/prompt.h"
 #include "cli/specs.h"
 
@@ -36,7 +37,9 @@ static int check_options(const struct options *options)
 int command_upgrade(const struct options *options)
 {
 	CLEANUP(system_free) struct system system = { 0 };
-	const struct upgrade_spec spec = {
+	struct audit_policy policy;
+	struct upgrade_spec spec = {
+		.policy = options->policy ? &policy : NULL,
 		.system = &system,
 		.operands = options->operands,
 		.operand_count = options->operand_count,
@@ -57,5 +60,5 @@ int command_upgrade(const struct options *options)
 	const struct upgrade_dialog dialog = { reads_passphrases ? next_passphrase : NULL,
 					       prompt_restore_echo, prompt_ask, prompt_confirm };
 
-	return check_options(options) ?: specs_read_system(options, &system) ?: upgrade_run(&spec, &dialog);
+	return check_options(options) ?: policy_for_write(options, &policy, &spec.cost) ?: specs_read_system(options, &system) ?: upgrade_run(&spec, &dialog);
 }

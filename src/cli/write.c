@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "cli/commands.h"
 #include "cli/consent.h"
+#include "cli/policy.h"
 #include "cli/prompt.h"
 #include "cli/specs.h"
 #include "enroll/enroll.h"
@@ -106,7 +107,7 @@ static int check_random_key(const struct options *options)
 		return 0;
 	if (options->kdf || options->memory_kib.count || options->auto_memory ||
 	    options->m_cost.count || options->min_memory_kib != UNSET || options->target_ms.count ||
-	    options->t_cost.count || options->threads.count)
+	    options->t_cost.count || options->threads.count || options->policy)
 		return fail(-EINVAL, "--random-key sets the least cost, so it takes no other");
 	if (!source->path || prompt_is_typed(source))
 		return fail(-EINVAL,
@@ -118,10 +119,12 @@ static int check_random_key(const struct options *options)
 static int run(const struct options *options, __typeof__(enroll_retune) *enroll)
 {
 	CLEANUP(system_free) struct system system = { 0 };
-	const struct enroll_spec spec = make_spec(options, &system);
+	struct enroll_spec spec = make_spec(options, &system);
+	struct audit_policy policy;
 	const struct dialog dialog = { read_passphrase, prompt_ask, prompt_confirm, options };
-	int r = check_random_key(options) ?: specs_read_system(options, &system);
+	int r = check_random_key(options) ?: policy_for_write(options, &policy, &spec.cost) ?: specs_read_system(options, &system);
 
+	spec.policy = options->policy ? &policy : NULL;
 	if (r == 0)
 		r = enroll(&spec, &dialog, &(struct enroll_reporter){ report, options });
 	prompt_restore_echo();

@@ -5,6 +5,7 @@
 
 #include "base/activity.h"
 #include "base/message.h"
+#include "enroll/by_policy.h"
 #include "kdf/libcryptsetup.h"
 #include "report/notices.h"
 #include "timing/estimate.h"
@@ -43,12 +44,13 @@ struct wanted cost_wanted(struct job *job)
 	struct timing_source source = timings_source(&job->timings);
 	const struct result *result = &job->result;
 	const struct cell *cell = &result->cell;
+	bool is_by_policy = by_policy_decides(job->spec.policy, &job->spec.cost);
 	struct line limit;
 	struct wanted wanted = {
 		.kdf = { cell->kdf->family, label_printf("%s", cell->kdf->hash ?: job->default_hash ?: ""),
 			 result->cost },
 		.calibrated = job->calibrated,
-		.exact = isnan(cell->target_ms),
+		.exact = isnan(cell->target_ms) || is_by_policy,
 		.tolerance = cell->tolerance,
 		.predicted_ms = result->predicted_ms,
 		.is_rough = job->spec.cost.auto_memory,
@@ -60,7 +62,7 @@ struct wanted cost_wanted(struct job *job)
 	wanted.kdf.cost.output_length = job->key_length;
 	if (!wanted.calibrated && !wanted.exact)
 		wanted.kdf.cost.t_cost = cell->kdf->scale.max_t_cost;
-	if (memory_is_free(job)) {
+	if (memory_is_free(job) && !is_by_policy) {
 		wanted.least_kib = cell->floor_to_fit_kib;
 		wanted.most_kib = cell->auto_memory
 					  ? cell->cost.memory_kib

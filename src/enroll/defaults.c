@@ -41,8 +41,10 @@ static int choose_kdf(struct job *job)
 	struct cost_spec *cost = &job->spec.cost;
 	bool is_for_grub = unlocker.kind == UNLOCKER_GRUB;
 	bool grub_was_named = is_for_grub && job->spec.consent.unlocker;
+	bool policy_keeps_it = job->spec.policy && site_keeps_pbkdf2(&job->spec.policy->site, old);
 	bool is_pbkdf2 = (grub_was_named && !cost->auto_memory) ||
-			 (unlocker_needs_pbkdf2(&unlocker) && !request_is_for_argon2(cost));
+			 ((unlocker_needs_pbkdf2(&unlocker) || policy_keeps_it) &&
+			  !request_is_for_argon2(cost));
 	int r;
 
 	if (header->version == 1 || (!cost->kdfs && is_pbkdf2)) {

@@ -18,7 +18,8 @@ struct enroll_spec {
 	bool new_key_is_typed;
 	/* A step of an upgrade has this cost, and was shown and confirmed as a part of that. */
 	const struct keyslot_cost *settled;
-	enum priority priority; /* if consent.priority is set */
+	const struct audit_policy *policy; /* of a retune's policy file, or NULL */
+	enum priority priority;            /* if consent.priority is set */
 	struct cost_spec cost;
 	struct timing_spec timing;
 	struct consent consent;

@@ -101,7 +101,7 @@ int job_fit_memory(struct job *job)
 void job_adopt_cost(struct job *job, const struct keyslot_cost *cost)
 {
 	struct cost_spec *spec = &job->spec.cost;
-	bool names_memory = spec->memory_kib.count || spec->m_cost.count || spec->auto_memory;
+	bool names_memory = request_names_memory(spec) || spec->auto_memory;
 	bool is_pbkdf2 = cost->family == KDF_PBKDF2;
 
 	if (spec->kdfs || (is_pbkdf2 && (names_memory || list_first(&spec->threads, 1) > 1)))

@@ -62,7 +62,7 @@ static inline bool job_kdf_is_open(const struct job *job)
 {
 	return job->boot.grub == GRUB_OPENS || boot_is_fips(&job->boot) ||
 	       job_header(job)->version == 1 || job->spec.cost.auto_memory ||
-	       job->spec.random_key || job->changes_key;
+	       job->spec.random_key || job->changes_key || job->spec.policy;
 }
 
 static inline const char *job_path(const struct job *job)

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "enroll/retune.h"
 
+#include "enroll/by_policy.h"
 #include "enroll/commit.h"
 #include "enroll/cost.h"
 #include "enroll/defaults.h"
+#include "enroll/policy_cost.h"
 #include "enroll/unlock.h"
 #include "kdf/libcryptsetup.h"
 
-static int propose(struct job *job, struct proposal *out)
+static void propose_result(struct job *job, struct proposal *out)
 {
 	const struct keyslot *old = holding_reference(&job->holding);
 	const struct wanted wanted = cost_wanted(job);
@@ -23,7 +25,17 @@ static int propose(struct job *job, struct proposal *out)
 	out->plan.changes_key = job->changes_key;
 	out->replaces_random_key = job->was_random_key || old->is_marked_random;
 	out->empty_passphrase = job->changes_key && job->volume.passphrase.length == 0;
-	return 0;
+}
+
+static int propose(struct job *job, struct proposal *out)
+{
+	int r = by_policy_decides(job->spec.policy, &job->spec.cost) && !job->calibrated
+			? policy_cost_choose(job)
+			: 0;
+
+	if (r == 0)
+		propose_result(job, out);
+	return r;
 }
 
 int retune_holding(struct job *job)
@@ -36,6 +48,7 @@ int retune_holding(struct job *job)
 		return r;
 	job->key_length = holding_reference(&job->holding)->kdf.cost.output_length;
 	job->retunes = true;
+	job->spec.consent.kdf |= by_policy_names_kdf(job->spec.policy, &job->boot);
 	return defaults_follow_system(job) ?: commit(job, propose);
 }
 

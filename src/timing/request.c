@@ -69,7 +69,9 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 	if (spec->min_memory_kib) {
 		cell->floor_to_fit_kib = cell->floor_for_time_kib = spec->min_memory_kib;
 	} else if (cell->auto_memory) {
-		cell->floor_to_fit_kib = cell->floor_for_time_kib = AUTO_MEMORY_FLOOR_KIB;
+		cell->floor_to_fit_kib = cell->floor_for_time_kib =
+			MIN(MAX(spec->auto_least_kib, AUTO_MEMORY_FLOOR_KIB),
+			    spec->auto_most_kib ?: UINT64_MAX);
 	} else if (cell->relied_on && cell->default_memory) {
 		cell->floor_to_fit_kib = DEFAULT_MEMORY_FLOOR_KIB;
 		cell->floor_for_time_kib = cell->default_target && !spec->memory_follows_time
@@ -79,8 +81,8 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 }
 
 /* Sets the cell's limit. Profiles cannot answer beyond their largest size. */
-static uint64_t auto_ceiling_kib(const struct timings *timings, const struct list *profiled,
-				 struct cell *cell)
+static uint64_t auto_ceiling_kib(const struct cost_spec *spec, const struct timings *timings,
+				 const struct list *profiled, struct cell *cell)
 {
 	uint64_t kib = timings_spare_memory_kib(timings, &cell->auto_limit);
 
@@ -92,7 +94,16 @@ static uint64_t auto_ceiling_kib(const struct timings *timings, const struct lis
 		kib = profiled->values[profiled->count - 1];
 		cell->auto_limit = "the largest size in the profile";
 	}
-	return MAX(kib, KIB_PER_MIB);
+	kib = MAX(kib, KIB_PER_MIB);
+	if (spec->auto_most_kib && spec->auto_most_kib < kib) {
+		kib = spec->auto_most_kib;
+		cell->auto_limit = "the policy's max-mem";
+	}
+	if (spec->auto_least_kib > kib) {
+		kib = spec->auto_least_kib;
+		cell->auto_limit = "the policy's min-mem";
+	}
+	return kib;
 }
 
 static int add_shape(const struct cost_spec *spec, const struct timed_machine *source,
@@ -155,7 +166,7 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		cell.cost.output_length = (uint32_t)spec->key_bits / 8;
 	allow_giving_way(spec, &cell);
 	if (cell.auto_memory) {
-		uint64_t ceiling_kib = auto_ceiling_kib(timings, &profiled, &cell);
+		uint64_t ceiling_kib = auto_ceiling_kib(spec, timings, &profiled, &cell);
 
 		return add_shape(spec, source, cell, ceiling_kib, request);
 	}

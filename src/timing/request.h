@@ -28,7 +28,8 @@ struct cost_spec {
 	enum rounding rounding;
 	double tolerance; /* a fraction of the target */
 	bool allow_slower, allow_disturbed, verify;
-	bool auto_memory;         /* the most that meets the target and can be spared at boot */
+	bool auto_memory; /* the most that meets the target and can be spared at boot */
+	uint64_t auto_least_kib, auto_most_kib; /* a policy's range for that */
 	const char *pbkdf2_hash;  /* the KDF is PBKDF2 with this hash, which may be any */
 	bool memory_follows_time; /* a default size gives way to a default target too */
 	struct cost_use use;
@@ -50,6 +51,11 @@ int request_add_cells(const struct cost_spec *spec, const struct timings *timing
 		      struct request *request);
 
 void request_free(struct request *request);
+
+static inline bool request_names_memory(const struct cost_spec *cost)
+{
+	return cost->memory_kib.count || cost->m_cost.count;
+}
 
 /* Whether the cost that was given makes sense only for Argon2. */
 bool request_is_for_argon2(const struct cost_spec *cost);

@@ -61,7 +61,7 @@ struct line advice_for_slot(const struct upgrade *upgrade, const struct disk *di
 
 	if (disk->error && !slot->action)
 		return line_printf("%s", slot->after.is_weak ? "Its upgrade is unfinished." : "");
-	if (!*text.text && slot->after.is_weak)
+	if (!*text.text && (slot->after.is_weak || standing_is_outside_policy(&slot->after)))
 		text = why_weak(disk, slot);
 	if (slot->looks_random && !plan->as_random && !upgrade->spec->random_key)
 		line_append(&text,

@@ -3,10 +3,7 @@
 
 #include <strings.h>
 
-#include "base/activity.h"
 #include "enroll/defaults.h"
-#include "kdf/libcryptsetup.h"
-#include "timing/estimate.h"
 
 /* Two estimates are compared, so an unattended keyslot keeps this far below its present time. */
 #define UNATTENDED_SHARE 0.9
@@ -19,42 +16,21 @@
 /* A keyslot that takes this many times as long as the answer is pointed out. */
 #define SLOW_FACTOR 2
 
-/* One keyslot's question. The spec's lists may point into it, so it must stay where it is. */
-struct inquiry {
-	struct timings *timings;
-	const struct keyslot *old;
-	struct cost_spec spec;
-	uint64_t target_ms, memory_kib, t_cost;
-	bool may_lower, kdf_was_named;
-};
-
-bool costs_name_pbkdf2(const struct cost_spec *cost)
+static bool names_pbkdf2(const struct cost_spec *cost)
 {
 	return cost->kdfs && strcasestr(cost->kdfs, "pbkdf2");
 }
 
-static bool names_memory(const struct cost_spec *cost)
+bool costs_keep_pbkdf2(const struct upgrade_spec *spec)
 {
-	return cost->memory_kib.count || cost->m_cost.count;
+	return names_pbkdf2(&spec->cost) ||
+	       (spec->policy && site_least_kdf(&spec->policy->site) == KDF_PBKDF2);
 }
 
 static struct cost_spec with_defaults(struct cost_spec spec)
 {
-	spec.auto_memory |= !names_memory(&spec) && !spec.t_cost.count;
+	spec.auto_memory |= !request_names_memory(&spec) && !spec.t_cost.count;
 	return spec;
-}
-
-static int make_cell(const struct cost_spec *spec, struct timings *timings, struct cell *out)
-{
-	CLEANUP(request_free) struct request request = { 0 };
-	int r = request_select_kdfs(spec, timings, &request)
-			?: request_add_cells(spec, timings, &request);
-
-	if (r < 0)
-		return r;
-	*out = request.cells[0];
-	/* The models outlive the request, and point to their KDF. */
-	return timings_unlock_kdf(timings, out->kdf->family, out->kdf->hash, &out->kdf);
 }
 
 int costs_check(struct upgrade *upgrade)
@@ -68,40 +44,17 @@ int costs_check(struct upgrade *upgrade)
 	if (!timings->source.is_this_one)
 		return request_select_kdfs(&spec, timings, &request);
 	spec.kdfs = spec.kdfs ?: request_is_for_argon2(&spec) ? "argon2id" : NULL;
-	return make_cell(&spec, timings, &cell);
-}
-
-static int solve(struct inquiry *inquiry, struct result *out)
-{
-	struct timing_source source = timings_source(inquiry->timings);
-	struct cell cell;
-	int r = make_cell(&inquiry->spec, inquiry->timings, &cell);
-
-	if (r == 0)
-		r = estimate_digest_ms(inquiry->timings, inquiry->old, &cell.extra_ms);
-	if (r < 0)
-		return r;
-	cell.cost.output_length =
-		libcryptsetup_timeable_length(inquiry->old->kdf.cost.output_length);
-	*out = solve_cell(&cell, &source);
-	activity_end();
-	return result_has_cost(out) ? 0 : result_check(out);
-}
-
-static void set_target(struct inquiry *inquiry, double ms)
-{
-	inquiry->target_ms = (uint64_t)fmax(ms, 1);
-	inquiry->spec.target_ms = (struct list){ &inquiry->target_ms, 1 };
-	inquiry->spec.t_cost = (struct list){ 0 };
+	return inquiry_make_cell(&spec, timings, &cell);
 }
 
 /* Where only PBKDF2 will do, the options that are Argon2's do not apply. */
-static void choose_kdf(struct inquiry *inquiry, const struct header *header)
+static void choose_kdf(struct inquiry *inquiry, const struct header *header, bool keeps_pbkdf2)
 {
 	struct unlocker unlocker = timings_unlocker(inquiry->timings);
 	struct cost_spec *spec = &inquiry->spec;
 
-	if (header->version == 2 && (spec->kdfs || !unlocker_needs_pbkdf2(&unlocker))) {
+	if (header->version == 2 &&
+	    (spec->kdfs || !(keeps_pbkdf2 || unlocker_needs_pbkdf2(&unlocker)))) {
 		spec->kdfs = spec->kdfs ?: "argon2id";
 		return;
 	}
@@ -122,7 +75,7 @@ static bool is_near_enough(const struct inquiry *inquiry, const struct result *r
 	bool may_lower = inquiry->may_lower;
 	const struct keyslot_cost *old = &inquiry->old->kdf;
 	const struct cell *cell = &result->cell;
-	bool is_fixed = names_memory(&inquiry->spec) && !cell->floor_for_time_kib;
+	bool is_fixed = request_names_memory(&inquiry->spec) && !cell->floor_for_time_kib;
 	struct wanted wanted = {
 		.kdf = result_keyslot_cost(result),
 		.calibrated = true,
@@ -141,34 +94,8 @@ static bool is_near_enough(const struct inquiry *inquiry, const struct result *r
 	       (!keyslot_missed_minimum(old) || keyslot_missed_minimum(&wanted.kdf));
 }
 
-/* A keyslot with more memory than the answer keeps that, and at least its passes. */
-static int solve_at_old_size(struct inquiry *inquiry, struct result *out)
-{
-	const struct kdf_cost *old = &inquiry->old->kdf.cost;
-	int r;
-
-	inquiry->memory_kib = old->memory_kib;
-	inquiry->spec.memory_kib = (struct list){ &inquiry->memory_kib, 1 };
-	inquiry->spec.auto_memory = false;
-	inquiry->spec.min_memory_kib = 0;
-	inquiry->spec.allow_slower = true;
-	r = solve(inquiry, out);
-	if (r < 0 || out->cost.t_cost >= old->t_cost)
-		return r;
-	inquiry->t_cost = old->t_cost;
-	inquiry->spec.target_ms = (struct list){ 0 };
-	inquiry->spec.t_cost = (struct list){ &inquiry->t_cost, 1 };
-	return solve(inquiry, out);
-}
-
-static const char *how_weaker(const struct result *result, const struct keyslot *old)
-{
-	const struct keyslot_cost cost = result_keyslot_cost(result);
-
-	return keyslot_weaker(&cost, &old->kdf);
-}
-
-/* Each of the next two returns 1 if the keyslot is to get plan->result, 0 if not, or a failure. */
+/* This and the decide functions return 1 if the keyslot is to get plan->result, 0 if not, or a
+ * failure. */
 static int weigh(struct inquiry *inquiry, struct step_plan *plan)
 {
 	bool may_lower = inquiry->may_lower;
@@ -180,16 +107,16 @@ static int weigh(struct inquiry *inquiry, struct step_plan *plan)
 		return 0;
 	if (is_near_enough(inquiry, result))
 		return 0;
-	if (!may_lower && how_weaker(result, old) && old->kdf.family != KDF_PBKDF2 &&
-	    !names_memory(&inquiry->spec)) {
-		r = solve_at_old_size(inquiry, result);
+	if (!may_lower && inquiry_how_weaker(result, old) && old->kdf.family != KDF_PBKDF2 &&
+	    !request_names_memory(&inquiry->spec)) {
+		r = inquiry_solve_no_weaker(inquiry, result);
 		if (r == 0 && is_near_enough(inquiry, result))
 			return 0;
 	}
-	if (r < 0 || may_lower || !how_weaker(result, old))
+	if (r < 0 || may_lower || !inquiry_how_weaker(result, old))
 		return r ?: result_check(result) ?: 1;
 	plan->remark = line_printf("The cost that was asked for has %s; --allow-weak takes that.",
-				   how_weaker(result, old));
+				   inquiry_how_weaker(result, old));
 	return 0;
 }
 
@@ -202,20 +129,40 @@ static int decide_unattended(struct inquiry *inquiry, double now_ms, struct step
 
 	if (is_sound(&inquiry->old->kdf) || !(most_ms >= UNATTENDED_LEAST_MS))
 		return 0;
-	if (spec->pbkdf2_hash || costs_name_pbkdf2(spec))
+	if (spec->pbkdf2_hash || names_pbkdf2(spec))
 		return 0;
-	if (solve(inquiry, &plan->result) < 0 || plan->result.predicted_ms > most_ms) {
-		set_target(inquiry, most_ms);
+	if (inquiry_solve(inquiry, &plan->result) < 0 || plan->result.predicted_ms > most_ms) {
+		inquiry_set_target(inquiry, most_ms);
 		spec->rounding = ROUND_DOWN;
 		spec->allow_slower = false;
 		spec->min_memory_kib = spec->memory_kib.count ? KIB_PER_MIB : 0;
 		*spec = with_defaults(*spec);
-		if (solve(inquiry, &plan->result) < 0 || plan->result.predicted_ms > now_ms)
+		if (inquiry_solve(inquiry, &plan->result) < 0 || plan->result.predicted_ms > now_ms)
 			return 0;
 	}
 	cost = result_keyslot_cost(&plan->result);
-	return !keyslot_missed_minimum(&cost) && !how_weaker(&plan->result, inquiry->old) &&
+	return !keyslot_missed_minimum(&cost) && !inquiry_how_weaker(&plan->result, inquiry->old) &&
 	       !keyslot_same_cost(&cost, &inquiry->old->kdf) && result_check(&plan->result) == 0;
+}
+
+static int decide_by_policy(const struct audit_policy *policy, struct inquiry *inquiry,
+			    struct slot *slot)
+{
+	struct step_plan *plan = &slot->plan;
+	double now_ms = plan->unlocker == UNLOCKER_GRUB ? slot->now.own_ms : slot->now.linux_own_ms;
+	int r = by_policy_decide(policy, &slot->now.verdict, inquiry, &plan->result, &plan->remark);
+
+	if (!slot->now.verdict.findings && site_has_times(&policy->site) && isnan(now_ms))
+		plan->remark = line_printf(
+			"Its time is not known, so the policy's times were not checked.");
+	if (r > 0 && !inquiry->may_lower && inquiry_how_weaker(&plan->result, inquiry->old)) {
+		plan->remark =
+			line_printf("The policy's limits leave it %s; --allow-weak takes that.",
+				    inquiry_how_weaker(&plan->result, inquiry->old));
+		return 0;
+	}
+	plan->is_by_policy = r > 0;
+	return r;
 }
 
 static struct line remark_on_distance(const struct inquiry *inquiry, const struct slot *slot)
@@ -232,6 +179,15 @@ static struct line remark_on_distance(const struct inquiry *inquiry, const struc
 		return line_printf("It is below the target by no more than a machine can drift. "
 				   "--tolerance 1 rewrites it all the same.");
 	return (struct line){ "" };
+}
+
+static int decide_typed(struct inquiry *inquiry, struct slot *slot)
+{
+	int r = inquiry_solve(inquiry, &slot->plan.result) ?: weigh(inquiry, &slot->plan);
+
+	if (r == 0 && !*slot->plan.remark.text)
+		slot->plan.remark = remark_on_distance(inquiry, slot);
+	return r;
 }
 
 void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot *slot)
@@ -251,14 +207,16 @@ void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot 
 		plan->cost = defaults_for_random_key(header);
 		return;
 	}
-	choose_kdf(&inquiry, header);
+	choose_kdf(&inquiry, header, site_keeps_pbkdf2(&upgrade->auditor.policy.site, inquiry.old));
 	if (disk->target_ms)
-		set_target(&inquiry, disk->target_ms);
-	r = slot->is_unattended ? decide_unattended(&inquiry, slot->now.linux_own_ms, plan)
-				: solve(&inquiry, &plan->result) ?: weigh(&inquiry, plan);
+		inquiry_set_target(&inquiry, disk->target_ms);
+	if (by_policy_decides(upgrade->spec->policy, &inquiry.spec))
+		r = decide_by_policy(upgrade->spec->policy, &inquiry, slot);
+	else if (slot->is_unattended)
+		r = decide_unattended(&inquiry, slot->now.linux_own_ms, plan);
+	else
+		r = decide_typed(&inquiry, slot);
 	plan->changes = r > 0;
-	if (r == 0 && !slot->is_unattended && !*plan->remark.text)
-		plan->remark = remark_on_distance(&inquiry, slot);
 	if (r > 0)
 		plan->cost = result_keyslot_cost(&plan->result);
 	if (r < 0) {

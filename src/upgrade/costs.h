@@ -6,7 +6,7 @@
 /* Refuses a spec whose cost no keyslot could have. Nothing is measured. */
 int costs_check(struct upgrade *upgrade);
 
-bool costs_name_pbkdf2(const struct cost_spec *cost);
+bool costs_keep_pbkdf2(const struct upgrade_spec *spec);
 
 /* Decides whether a keyslot with a known key changes, and to what cost. It sets slot->plan. */
 void costs_decide(struct upgrade *upgrade, const struct disk *disk, struct slot *slot);

@@ -64,6 +64,7 @@ static json_object *describe_slot(const struct upgrade *upgrade, const struct di
 	object = document_result(&result);
 	json_set_flag(object, "weak", slot->after.is_weak);
 	json_set_text(object, "priority", priority_name(keyslot->priority));
+	json_set_flag(object, "outside_policy", standing_is_outside_policy(&slot->after));
 	return object;
 }
 

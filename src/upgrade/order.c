@@ -84,7 +84,8 @@ static bool is_slowed(const struct disk *disk, const struct slot *slot)
 const struct slot *order_find_slowed(const struct disk *disk)
 {
 	FOR_EACH_SLOT (slot, disk)
-		if (slot->now.is_unattended && slot->after.exists && is_slowed(disk, slot))
+		if (slot->now.is_unattended && slot->after.exists && !slot->plan.is_by_policy &&
+		    is_slowed(disk, slot))
 			return slot;
 	return NULL;
 }

@@ -129,7 +129,7 @@ static void restrain(struct disk *disk, enum restraint restraint, int slowed)
 	FOR_EACH_SLOT (slot, disk) {
 		if (!victim || !slot->plan.changes || slot->plan.resumes || slot->plan.as_random)
 			continue;
-		if (slot->is_unattended) {
+		if (slot->is_unattended && !slot->plan.is_by_policy) {
 			slot->plan.changes = false;
 		} else if (restraint == RESTRAIN_THOSE_AHEAD &&
 			   slot->now.place < victim->now.place) {

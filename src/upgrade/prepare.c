@@ -99,7 +99,7 @@ static enum obstacle find_obstacle(const struct upgrade *upgrade, struct disk *d
 	const char *directory = upgrade->spec->backup_directory;
 	const struct keyslot *found[ROLES];
 
-	if (boot_is_fips(&disk->boot) || costs_name_pbkdf2(&upgrade->spec->cost))
+	if (boot_is_fips(&disk->boot) || costs_keep_pbkdf2(upgrade->spec))
 		return OBSTACLE(OBSTACLE_NO_GAIN, "its keyslots stay PBKDF2 anyway");
 	if (disk_is_by_grub(disk))
 		return OBSTACLE(OBSTACLE_GRUB, "GRUB opens it, and a core image that was made for "
@@ -155,7 +155,7 @@ static int prepare_disk(const struct upgrade *upgrade, struct disk *disk)
 
 int prepare_disks(struct upgrade *upgrade)
 {
-	bool asks = upgrade->spec->consent.attended && !costs_name_pbkdf2(&upgrade->spec->cost);
+	bool asks = upgrade->spec->consent.attended && !costs_keep_pbkdf2(upgrade->spec);
 	int r = asks ? ask_about_grub(upgrade) : 0;
 
 	FOR_EACH_DISK (disk, upgrade) {

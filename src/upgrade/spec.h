@@ -11,7 +11,8 @@ struct upgrade_spec {
 	const char *header;           /* the detached one of a single operand, or NULL */
 	const char *backup_directory; /* or NULL */
 	struct texts key_files;
-	uint64_t key_offset, key_size; /* in each of those */
+	uint64_t key_offset, key_size;     /* in each of those */
+	const struct audit_policy *policy; /* or NULL */
 	struct cost_spec cost;
 	struct timing_spec timing;
 	struct consent consent;

@@ -40,20 +40,11 @@ static int time_keyslot(void *context, const struct keyslot *keyslot, struct est
 	return 0;
 }
 
-static bool is_weak(const struct audited_device *device, int number)
-{
-	for (const struct finding *finding = device->findings;
-	     finding && finding < device->findings + device->finding_count; finding++)
-		if (finding->keyslot == number &&
-		    (finding->kind == FINDING_WEAK_KDF || finding->kind == FINDING_BELOW_MINIMUM))
-			return true;
-	return false;
-}
-
 static struct standing standing_of(const struct audited_device *device, size_t place,
 				   bool may_be_boots)
 {
 	const struct audited_keyslot *audited = &device->keyslots[place];
+	const struct policy_verdict verdict = policy_verdict_of(device, audited->keyslot.number);
 	const struct audited_keyslot *in_linux =
 		device->after_grub ? audit_keyslot(device->after_grub, audited->keyslot.number)
 		: device->by_grub  ? NULL
@@ -61,7 +52,8 @@ static struct standing standing_of(const struct audited_device *device, size_t p
 
 	return (struct standing){
 		.exists = true,
-		.is_weak = is_weak(device, audited->keyslot.number),
+		.is_weak = verdict.findings & ~POLICY_FINDINGS,
+		.verdict = verdict,
 		.keyslot = audited->keyslot,
 		.place = place,
 		.wait = summary_wait(in_linux && !audit_is_typed(device, audited) ? in_linux
@@ -161,15 +153,24 @@ int standing_now(struct upgrade *upgrade, struct disk *disk)
 	return take(&(struct survey){ upgrade, disk, false }, &disk->found, &disk->wait_now);
 }
 
+static void forget_findings(struct standing *standing)
+{
+	standing->is_weak = false;
+	standing->verdict.findings = 0;
+}
+
 int standing_after(struct upgrade *upgrade, struct disk *disk, const struct header *header)
 {
 	int r;
 
-	FOR_EACH_SLOT (slot, disk)
-		slot->after.exists = slot->after.is_weak = false;
+	FOR_EACH_SLOT (slot, disk) {
+		slot->after.exists = false;
+		forget_findings(&slot->after);
+	}
 	r = take(&(struct survey){ upgrade, disk, true }, header, &disk->wait_after);
 	/* LUKS1 cannot hold the mark. */
 	FOR_EACH_SLOT (slot, disk)
-		slot->after.is_weak &= !slot->plan.as_random;
+		if (slot->plan.as_random)
+			forget_findings(&slot->after);
 	return r;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "enroll/by_policy.h"
 #include "timing/auditor.h"
 #include "upgrade/spec.h"
 
@@ -22,6 +23,7 @@ struct step_plan {
 	bool resumes;     /* an interrupted retune */
 	bool is_leftover; /* of that retune, which removes it */
 	bool as_random;
+	bool is_by_policy; /* the policy file asks for the change */
 	enum unlocker_kind unlocker;
 	struct keyslot_cost cost;
 	enum priority priority;
@@ -34,6 +36,7 @@ struct step_plan {
 /* How a keyslot stands in one header. */
 struct standing {
 	bool exists, is_weak;
+	struct policy_verdict verdict;
 	struct keyslot keyslot;
 	size_t place;      /* in the order tried */
 	struct label wait; /* for the first program that opens the volume */
@@ -115,6 +118,11 @@ struct upgrade {
 	for (__typeof__(*(items)) *(item) = (items); (item) && (item) < (items) + (count); (item)++)
 #define FOR_EACH_DISK(item, upgrade) FOR_EACH(item, (upgrade)->disks, (upgrade)->disk_count)
 #define FOR_EACH_SLOT(item, disk) FOR_EACH(item, (disk)->slots, (disk)->slot_count)
+
+static inline bool standing_is_outside_policy(const struct standing *standing)
+{
+	return standing->verdict.findings & POLICY_FINDINGS;
+}
 
 static inline const char *disk_path(const struct disk *disk)
 {

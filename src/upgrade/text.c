@@ -109,6 +109,9 @@ static void note_what_stays(FILE *out, const struct upgrade *upgrade, const stru
 
 		if (slot->after.is_weak)
 			NOTE("Keyslot %d remains weak. %s", slot->plan.number, advice.text);
+		else if (standing_is_outside_policy(&slot->after))
+			NOTE("Keyslot %d remains outside the policy. %s", slot->plan.number,
+			     advice.text);
 		else if (*advice.text)
 			NOTE("Keyslot %d%s %s", slot->plan.number,
 			     slot->plan.changes ? " changes." : " stays as it is.", advice.text);
@@ -133,7 +136,11 @@ static void note_step(FILE *out, const struct upgrade *upgrade, const struct slo
 	if (slot->plan.cost.family == KDF_PBKDF2 && request_is_for_argon2(asked))
 		NOTE("Keyslot %d has to stay PBKDF2, so the options for Argon2 do not apply.",
 		     slot->number);
-	if (slot->is_unattended)
+	if (slot->is_unattended && slot->plan.is_by_policy)
+		NOTE("Keyslot %d is opened unattended, and the policy applies to it too. If its "
+		     "key is random, --random-key exempts it.",
+		     slot->number);
+	else if (slot->is_unattended)
 		NOTE("Keyslot %d is opened unattended, so it gets no more time than it has.",
 		     slot->number);
 	else if (result->adjusted_memory)

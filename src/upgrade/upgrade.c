@@ -144,7 +144,7 @@ static int carry_out(struct upgrade *upgrade)
 
 static int conclude(const struct upgrade *upgrade, int system_error)
 {
-	size_t failed = 0, refused = 0, weak = 0, useful_keys = 0;
+	size_t failed = 0, refused = 0, weak = 0, outside = 0, useful_keys = 0;
 	int error = 0, refusal = 0;
 
 	FOR_EACH_DISK (disk, upgrade) {
@@ -154,6 +154,7 @@ static int conclude(const struct upgrade *upgrade, int system_error)
 			refused += slot->plan.refusal != 0;
 			refusal = refusal ?: slot->plan.refusal;
 			weak += slot->after.is_weak;
+			outside += standing_is_outside_policy(&slot->after);
 		}
 	}
 	for (size_t i = 0; i < upgrade->key_count; i++)
@@ -171,6 +172,9 @@ static int conclude(const struct upgrade *upgrade, int system_error)
 			    refused == 1 ? "" : "s");
 	if (upgrade->key_count && !useful_keys)
 		return fail(-EPERM, "none of the keys that were given opens a keyslot");
+	if (outside && !weak)
+		return fail(-EUCLEAN, "%zu keyslot%s outside the policy", outside,
+			    outside == 1 ? " remains" : "s remain");
 	return weak ? fail(-EUCLEAN, "%zu weak keyslot%s", weak,
 			   weak == 1 ? " remains" : "s remain")
 		    : 0;
@@ -188,12 +192,16 @@ int upgrade_run(const struct upgrade_spec *spec, const struct upgrade_dialog *di
 	int r = timings_open(&spec->timing, &upgrade.auditor.timings);
 
 	secret_protect_process();
+	if (spec->policy)
+		upgrade.auditor.policy = *spec->policy;
 	if (r == 0)
 		r = costs_check(&upgrade) ?: check_backup_directory(spec->backup_directory);
 	if (r == 0)
 		r = keys_read_files(&upgrade) ?: disks_find(&upgrade);
 	if (r < 0)
 		return r;
+	FOR_EACH_DISK (disk, &upgrade)
+		disk->consent.kdf |= by_policy_names_kdf(spec->policy, &disk->boot);
 	if (spec->operand_count)
 		notice_system(spec->system, upgrade.disks->boot.named);
 	else

@@ -11,6 +11,7 @@ static inline void require(bool condition)
 
 /* Each takes any bytes, and aborts if a parser accepts something that breaks its contract. */
 void fuzz_values(const uint8_t *bytes, size_t length);
+void fuzz_policy(const uint8_t *bytes, size_t length);
 void fuzz_saved(const uint8_t *bytes, size_t length);
 void fuzz_vectors(const uint8_t *bytes, size_t length);
 

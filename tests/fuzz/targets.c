@@ -10,6 +10,7 @@
 #include "timing/profiles.h"
 
 #if HAVE_LAB
+#include "audit/policy_file.h"
 #include "lab/comparison.h"
 #include "lab/vector.h"
 #endif
@@ -109,4 +110,17 @@ void fuzz_saved(const uint8_t *bytes, size_t length)
 #if HAVE_LAB
 	compare_with_itself(document);
 #endif
+}
+
+void fuzz_policy(const uint8_t *bytes, size_t length)
+{
+	struct audit_policy policy = { 0 };
+	const struct site_rules *site = &policy.site;
+	CLEANUP(free_pointer) char *text = NULL;
+
+	if (textfile_decode((const char *)bytes, length, &text) < 0 ||
+	    policy_file_parse(text, &policy) < 0)
+		return;
+	require(site->min_memory_kib <= (site->max_memory_kib ?: UINT64_MAX));
+	require(MAX(site->min_time_ms, site->target_ms) <= (site->max_wait_ms ?: UINT64_MAX));
 }

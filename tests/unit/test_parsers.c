@@ -40,6 +40,8 @@ TEST(no_mutation_breaks_a_parsers_contract)
 {
 	mutate(fuzz_values, "1.5G,128K..2Gx2,10M..50M+10M");
 	mutate(fuzz_values, "4..31,7");
+	mutate(fuzz_policy, "kdf = argon2id\nmin-mem = 1G # "
+			    "x\nmax-mem=2G\nmin-time=1s\nmax-wait=5s\nignore=luks1:0");
 	mutate_file(fuzz_saved, "profile-schema-1.json");
 #if HAVE_LAB
 	mutate_file(fuzz_vectors, "vectors-format-1.txt");
