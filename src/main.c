@@ -23,6 +23,13 @@ static int exit_status(int r)
 	return r < 0 ? 1 : 0;
 }
 
+static enum plugin_status plugin_status(int r)
+{
+	if (r == -EUCLEAN || r == -EBADMSG)
+		return r == -EUCLEAN ? PLUGIN_WARNING : PLUGIN_CRITICAL;
+	return r < 0 ? PLUGIN_UNKNOWN : PLUGIN_OK;
+}
+
 /* Otherwise a device could be opened as stdout, and a report written over its header. */
 static void occupy_closed_streams(void)
 {
@@ -60,15 +67,16 @@ int main(int argc, char **argv)
 
 	interrupt_hold();
 	message_clear_status();
-	if (r < 0 && options.format->on_failure)
-		fputs(options.format->on_failure, stdout);
 	if (r < 0)
+		format_write_failure(options.format);
+	/* A plugin's output says it all, and some monitors put stderr ahead of that. */
+	if (r < 0 && !options.format->exits_as_plugin)
 		message_error(failure_message());
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		message_error(
 			line_printf("cannot write to standard output: %s", strerror(errno)).text);
-		r = r < 0 && r != -EUCLEAN ? r : -EINVAL;
+		r = r < 0 && r != -EUCLEAN && r != -EBADMSG ? r : -EINVAL;
 	}
 	interrupt_deliver();
-	return exit_status(r);
+	return options.format->exits_as_plugin ? (int)plugin_status(r) : exit_status(r);
 }

@@ -15,6 +15,7 @@
  *   -ENODEV  unsuitable device or keyslot   -EDOM     the KDF rejected its input, or crashed
  *   -EIO     the device failed              -ETIME    a run passed its deadline
  *   -EBUSY   another writer                 -EINTR    a deferred signal stopped a write
+ *                                           -EBADMSG  a plugin's audit has found an error
  */
 #define fail(code, ...) (failure_record(__VA_ARGS__), (code))
 #define fail_no_memory() fail(-ENOMEM, "out of memory")

@@ -104,8 +104,36 @@ static bool has_argon2(const struct auditor *auditor)
 	return false;
 }
 
-static void write_report(struct auditor *auditor, enum shape shape)
+static struct monitor_report take_stock(const struct options *options, struct auditor *auditor)
 {
+	struct monitor_report stock = monitor_count(auditor->devices, auditor->device_count);
+
+	stock.fails_on_warning = options->fail_on != FAIL_ON_ERROR;
+	if (auditor->failure_count && (stock.read_count || !options->format->monitor))
+		stock.failure = line_printf("not every device could be audited in full");
+	else if (options->format->monitor && !stock.read_count)
+		stock.failure = line_printf("no LUKS volume could be read");
+	return stock;
+}
+
+static int conclude(const struct monitor_report *stock, const struct auditor *auditor,
+		    bool as_plugin)
+{
+	size_t count = stock->error_count + stock->warning_count;
+
+	if (as_plugin && monitor_status(stock) == PLUGIN_CRITICAL)
+		return fail(-EBADMSG, "a finding is an error");
+	if (*stock->failure.text)
+		return fail(auditor->first_error ?: -ENODEV, "%s", stock->failure.text);
+	return monitor_status(stock) == PLUGIN_OK
+		       ? 0
+		       : fail(-EUCLEAN, "%zu finding%s", count, count == 1 ? "" : "s");
+}
+
+static void write_report(struct auditor *auditor, const struct format *format,
+			 const struct monitor_report *stock)
+{
+	enum shape shape = format->shape;
 	CLEANUP(json_release) json_object *document = document_new(&auditor->timings.machine);
 	unsigned int disturbance = 0;
 	struct report report;
@@ -116,7 +144,9 @@ static void write_report(struct auditor *auditor, enum shape shape)
 	report = timings_report(&auditor->timings, NULL, 0, 0);
 	audit_add_to_json(document, auditor->devices, auditor->device_count);
 	document_add_models(document, &report);
-	if (shape == SHAPE_JSON)
+	if (format->monitor)
+		format_write_monitor(format, stock);
+	else if (shape == SHAPE_JSON)
 		document_print(document);
 	else if (shape == SHAPE_CSV)
 		audit_write_csv(stdout, document);
@@ -138,6 +168,7 @@ int command_audit(const struct options *options)
 				   .unlocker_was_named = options->unlocker != UNSET,
 				   .timed = !options->no_measure || options->profiles.count,
 				   .tries_key_files = !options->no_measure };
+	struct monitor_report stock;
 	int r = check_options(options);
 
 	if (r == 0)
@@ -150,10 +181,7 @@ int command_audit(const struct options *options)
 		r = add_volumes(options, &auditor);
 	if (r < 0)
 		return r;
-	write_report(&auditor, options->format->shape);
-	if (auditor.failure_count)
-		return fail(auditor.first_error, "not every device could be audited in full");
-	return auditor.finding_count ? fail(-EUCLEAN, "%zu finding%s", auditor.finding_count,
-					    auditor.finding_count == 1 ? "" : "s")
-				     : 0;
+	stock = take_stock(options, &auditor);
+	write_report(&auditor, options->format, &stock);
+	return conclude(&stock, &auditor, options->format->exits_as_plugin);
 }

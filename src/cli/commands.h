@@ -12,6 +12,12 @@ struct command {
 	int (*run)(const struct options *options); /* NULL if the build leaves it out */
 };
 
+static inline bool command_takes_format(const struct command *command, const struct format *format)
+{
+	return format->monitor ? command->bit == AUDIT
+			       : !format->for_programs || command->bit & ONE_ANSWER;
+}
+
 /* The default command comes first; NULL past the last. */
 const struct command *command_at(size_t index);
 

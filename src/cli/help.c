@@ -29,13 +29,14 @@ static void print_option(const struct option_row *row)
 		printf(" %-25s%s\n", usage.text, row->help);
 }
 
-static void print_formats(void)
+static void print_formats(const struct command *command)
 {
 	const struct format *format;
 
 	fputs("Formats for programs:", stdout);
 	for (size_t i = 0; (format = format_at(i)); i++)
-		if (format->for_programs)
+		if ((format->for_programs || format->monitor) &&
+		    command_takes_format(command, format))
 			printf(" %s", format->name);
 	puts(".");
 }
@@ -56,8 +57,8 @@ void help_print(const struct command *command)
 		if (row->commands & command->bit)
 			print_option(row);
 	puts("");
-	if (command->bit & ONE_ANSWER)
-		print_formats();
+	if (command->bit & (ONE_ANSWER | AUDIT))
+		print_formats(command);
 	if (command->bit & (CALIBRATE | SWEEP))
 		puts("Lists are written 1M,1G and ranges 4..31, 10M..50M+10M or 128K..2Gx2.");
 	puts("See kdfcal(8) for the output and the exit statuses.");

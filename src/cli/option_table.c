@@ -99,6 +99,8 @@ static const struct option_row rows[] = {
 	  FLAG(system) },
 	{ "all", NULL, AUDIT, "audit every LUKS block device", FLAG(all) },
 	{ "no-measure", NULL, AUDIT, "judge the parameters alone", FLAG(no_measure) },
+	{ "fail-on", "warning|error", AUDIT, "the findings that make it fail (default: warning)",
+	  CHOICE(fail_on) },
 	{ "ignore", "ID[:SLOT]", AUDIT, "silence a known finding", FIELD(OPTION_TEXTS, ignored) },
 
 	{ "jobs", "N", SWEEP, "count the hashes of N processes at once",

@@ -24,6 +24,12 @@ enum command_set {
 	EVERY_COMMAND = (UPGRADE << 1) - 1,
 };
 
+/* In the order of the --fail-on option's words. */
+enum fail_on {
+	FAIL_ON_WARNING,
+	FAIL_ON_ERROR,
+};
+
 struct key_source {
 	const char *path; /* "-" for all of stdin */
 	uint64_t offset, size;
@@ -55,6 +61,7 @@ struct options {
 	bool batch_mode, dry_run, allow_weak, random_key;
 
 	struct texts ignored;
+	uint64_t fail_on;
 	bool all, system, no_measure;
 
 	struct list jobs, password_length, salt_length, output_length;

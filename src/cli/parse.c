@@ -214,7 +214,7 @@ static int check_command(const struct parser *parser)
 		return fail(-EINVAL, "--mem auto does not apply to %s; give a size", name);
 	if (options->key_files.count > 1 && command->bit != UPGRADE)
 		return fail(-EINVAL, "--key-file is given twice");
-	if (options->format->for_programs && !(command->bit & ONE_ANSWER))
+	if (!command_takes_format(command, options->format))
 		return fail(-EINVAL, "--format %s does not apply to %s", options->format->name,
 			    name);
 	if (options->operand_count < (size_t)command->min_operands && !options->help &&

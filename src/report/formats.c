@@ -26,7 +26,12 @@ static const struct format formats[] = {
 	  .on_failure = NEITHER_YAML_NOR_JSON },
 	{ "homectl", homectl_write, .for_programs = true, .for_keyslots = true,
 	  .on_failure = UNKNOWN_OPTION },
+	{ "prometheus", .monitor = prometheus_write, .on_failure = "kdfcal_audit_success 0\n" },
+	{ "nagios", .monitor = nagios_write, .exits_as_plugin = true,
+	  .on_failure = "KDFCAL UNKNOWN - stopped by a signal\n" },
 };
+
+static bool monitor_has_report;
 
 const struct format *format_at(size_t index)
 {
@@ -54,4 +59,24 @@ void format_write(const struct format *format, const struct report *report)
 	format->write(stdout, report);
 	fflush(stdout);
 	interrupt_set_last_words(NULL);
+}
+
+void format_write_monitor(const struct format *format, const struct monitor_report *report)
+{
+	interrupt_hold();
+	format->monitor(stdout, report);
+	fflush(stdout);
+	monitor_has_report = true;
+	interrupt_set_last_words(NULL);
+	interrupt_release();
+}
+
+void format_write_failure(const struct format *format)
+{
+	const struct monitor_report report = { .failure = line_printf("%s", failure_message()) };
+
+	if (format->monitor && !monitor_has_report)
+		format_write_monitor(format, &report);
+	else if (!format->monitor && format->on_failure)
+		fputs(format->on_failure, stdout);
 }

@@ -4,6 +4,7 @@
 #include "audit/unlocker.h"
 #include "calibrate/result.h"
 #include "measure/machine.h"
+#include "report/monitor.h"
 
 /* What a calibration or a write has to say. */
 struct report {
@@ -36,6 +37,9 @@ struct format {
 	bool lacks_hash;        /* it cannot name PBKDF2's */
 	bool explains_failure;  /* it is written even for a result without a cost */
 	const char *on_failure; /* what stops the program that reads it, or NULL */
+	/* Only for the formats of monitoring systems, which are an audit's alone. */
+	void (*monitor)(FILE *out, const struct monitor_report *report);
+	bool exits_as_plugin;
 };
 
 /* NULL past the last, or for an unknown name. */
@@ -44,6 +48,11 @@ const struct format *format_find(const char *name);
 
 /* Writes to stdout. After that, a signal no longer adds the failure text. */
 void format_write(const struct format *format, const struct report *report);
+
+void format_write_monitor(const struct format *format, const struct monitor_report *report);
+
+/* Writes what the format's reader has to get after the latest failure. */
+void format_write_failure(const struct format *format);
 
 void text_write(FILE *out, const struct report *report);
 void json_write(FILE *out, const struct report *report);

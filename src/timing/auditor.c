@@ -78,10 +78,7 @@ int auditor_judge(struct auditor *auditor, struct audited_device *device,
 		auditor_count_failure(auditor, fail(r, "%s", device->error.text));
 	r = device->by_grub && device->boot->volume.by_linux ? run_after_grub(auditor, device) : 0;
 	*spec = asked;
-	if (r == 0)
-		r = judge_device(&auditor->policy, device);
-	auditor->finding_count += device->finding_count;
-	return r;
+	return r ?: judge_device(&auditor->policy, device);
 }
 
 static int audit_located(struct auditor *auditor, struct audited_device *device)

@@ -15,7 +15,7 @@ struct auditor {
 	bool keeps_quiet;           /* a failure is only recorded in its device */
 
 	struct audited_device *devices;
-	size_t device_count, finding_count, failure_count;
+	size_t device_count, failure_count;
 	int first_error;
 };
 

@@ -3,22 +3,14 @@
 
 import json
 import os
-import shutil
 import sys
 import unittest
-from pathlib import Path
 
-from harness import CRYPTSETUP, KDFCAL, SOURCE, Case, run
+from harness import EXAMPLES, KDFCAL, ON_PATH, SOURCE, Case, installed, run
 from volume import LUKS1, Volume, pbkdf2
 
-EXAMPLES = SOURCE / "contrib/examples"
 BOARD = SOURCE / "tests/data/profile-schema-1.json"
 FROM_BOARD = f"--profile {BOARD} --mem 8M --target 1s"
-ON_PATH = {"PATH": f"{Path(KDFCAL).parent}:{Path(CRYPTSETUP).parent}:{os.environ['PATH']}"}
-
-
-def installed(program):
-    return unittest.skipUnless(shutil.which(program), f"needs {program}")
 
 
 class Formats(Case):

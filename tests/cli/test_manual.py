@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The option table, --help, the man pages and the completions stay in step."""
 
-import os
 import re
 import shutil
 import sys
 import unittest
-from pathlib import Path
 
-from harness import KDFCAL, SOURCE, Case, needs_lab, run
+from harness import KDFCAL, ON_PATH, SOURCE, Case, needs_lab, run
 from volume import Volume
 
 COMPLETIONS = SOURCE / "contrib/completions"
-ON_PATH = {"PATH": f"{Path(KDFCAL).parent}:{os.environ['PATH']}"}
 MANUAL = (SOURCE / "man/kdfcal.8").read_text()
 
 

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """--policy. The board takes 100 ms a pass at 8 MiB, and 400 ms at 24 MiB."""
 
-import os
 import random
 import unittest
 
-from harness import KDFCAL, run
+from harness import KDFCAL, ON_PATH, run
 from volume import LUKS1, PBKDF2, Volume, pbkdf2
 
 from system import SystemCase
@@ -51,8 +50,9 @@ class Mending(PolicyCase):
     def test_each_way_mends_what_the_audit_finds(self):
         def run_the_fix():
             (fix,) = {finding["fix"] for finding in self.audit(*self.policy)["findings"]}
-            path = {"PATH": f"{os.path.dirname(KDFCAL)}:{os.environ['PATH']}"}
-            self.assertEqual(run("sh", "-c", fix.encode(), stdin=b"old\n", env=path).returncode, 0)
+            self.assertEqual(
+                run("sh", "-c", fix.encode(), stdin=b"old\n", env=ON_PATH).returncode, 0
+            )
 
         for mend in (self.upgrade, lambda: self.write(*self.policy), run_the_fix):
             self.format(PBKDF2)

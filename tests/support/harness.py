@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import select
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -20,6 +21,8 @@ KDFCAL = os.environ["KDFCAL"]
 CRYPTSETUP = os.environ["CRYPTSETUP"]
 BUILD = Path(os.environ["TEST_BUILD_DIR"])
 SOURCE = Path(__file__).resolve().parents[2]
+EXAMPLES = SOURCE / "contrib/examples"
+ON_PATH = {"PATH": f"{Path(KDFCAL).parent}:{Path(CRYPTSETUP).parent}:{os.environ['PATH']}"}
 # kdfcal itself names __asan_init, so that is no sign.
 SANITIZED = b"__asan_report_" in Path(KDFCAL).read_bytes()
 EMULATED = "TEST_EMULATED" in os.environ
@@ -64,6 +67,10 @@ def libraries():
 
 def needs(*names):
     return unittest.skipUnless(set(names) <= set(libraries()), f"needs a build with {names}")
+
+
+def installed(program):
+    return unittest.skipUnless(shutil.which(program), f"needs {program}")
 
 
 def has_lab():
