@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/parse.h"
@@ -72,9 +73,8 @@ int main(int argc, char **argv)
 	/* A plugin's output says it all, and some monitors put stderr ahead of that. */
 	if (r < 0 && !options.format->exits_as_plugin)
 		message_error(failure_message());
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		message_error(
-			line_printf("cannot write to standard output: %s", strerror(errno)).text);
+	if (output_flush() < 0) {
+		message_error(failure_message());
 		r = r < 0 && r != -EUCLEAN && r != -EBADMSG ? r : -EINVAL;
 	}
 	interrupt_deliver();

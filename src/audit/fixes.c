@@ -71,7 +71,7 @@ static struct line key_options(const struct judge *judge, const struct audited_k
 
 	if (!audited->key_file)
 		return text;
-	line_append(&text, " --key-file=%s", text_shell_word(boot->key_path.text).text);
+	line_append(&text, " --key-file=%s", text_pasteable_word(boot->key_path.text).text);
 	if (boot->volume.key.offset)
 		line_append(&text, " --keyfile-offset %llu",
 			    (unsigned long long)boot->volume.key.offset);
@@ -95,7 +95,7 @@ static bool is_by_policy(const struct judge *judge, struct remedy remedy)
 
 static struct line policy_options(const struct audit_policy *policy)
 {
-	struct line text = line_printf(" --policy=%s", text_shell_word(policy->site.path).text);
+	struct line text = line_printf(" --policy=%s", text_pasteable_word(policy->site.path).text);
 
 	if (policy->memory_kib)
 		line_append(&text, " --mem %s", format_size_option(policy->memory_kib).text);
@@ -156,9 +156,9 @@ static struct line command_for(const struct judge *judge, struct remedy remedy)
 		return line_printf("cryptsetup luksHeaderBackup %s --header-backup-file=%s && "
 				   "cryptsetup convert --type luks2 %s",
 				   path,
-				   text_shell_word(line_printf("./luks1-%s.header",
-							       judge->device->header.uuid.text)
-							   .text)
+				   text_pasteable_word(line_printf("./luks1-%s.header",
+								   judge->device->header.uuid.text)
+							       .text)
 					   .text,
 				   path);
 	case REMEDY_ADD_KEY:

@@ -38,7 +38,8 @@ int judge_device(const struct audit_policy *policy, struct audited_device *devic
 	struct judge judge = {
 		.policy = policy,
 		.device = device,
-		.path = text_shell_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text),
+		.path = text_pasteable_word(
+			line_printf("%s%s", *path == '-' ? "./" : "", path).text),
 	};
 
 	judge_header(&judge);

@@ -125,8 +125,10 @@ void json_print(FILE *out, json_object *object, bool indented)
 		/* json-c escapes only the controls below the space. */
 		if (length && character > ' ' && text_is_control(character))
 			fprintf(out, "\\u%04x", character);
+		else if (length)
+			fwrite(text, 1, length, out);
 		else
-			fwrite(text, 1, MAX(length, 1), out);
+			fputs("\\ufffd", out);
 		text += MAX(length, 1);
 	}
 }

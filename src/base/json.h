@@ -35,5 +35,5 @@ double json_get_number(json_object *object, const char *key);
 bool json_get_flag(json_object *object, const char *key);
 size_t json_length(json_object *array);
 
-/* Prints without a final newline, and with every control character escaped. */
+/* Prints without a final newline, and with no control character or invalid byte. */
 void json_print(FILE *out, json_object *object, bool indented);

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "base/text.h"
+#include "base/wrap.h"
 
 static volatile sig_atomic_t status_width;
 static void (*redirected)(const char *kind, const char *text);
@@ -21,9 +21,6 @@ static bool wants_colour(void)
 
 static void print_message(const char *kind, const char *colour, const char *text)
 {
-	struct line copy = line_printf("%s", text);
-	char *rest = copy.text;
-
 	if (redirected) {
 		redirected(kind, text);
 		return;
@@ -33,11 +30,8 @@ static void print_message(const char *kind, const char *colour, const char *text
 		fprintf(stderr, "\033[%smkdfcal:\033[0m ", colour);
 	else
 		fputs("kdfcal: ", stderr);
-	while (rest) {
-		const char *line = strsep(&rest, "\n");
-
-		fprintf(stderr, "%s\n%s", text_printable(line).text, rest ? "        " : "");
-	}
+	wrap_message(stderr, strlen("kdfcal: "), text);
+	fputc('\n', stderr);
 }
 
 void notice(const char *format, ...)

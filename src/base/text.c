@@ -111,22 +111,19 @@ struct line text_shell_word(const char *text)
 	return line;
 }
 
-void text_print_wrapped(FILE *out, const char *text, const char *prefix, size_t columns)
+/* Only printf gives a byte that no terminal shows. Its output loses a final line feed. */
+struct line text_pasteable_word(const char *text)
 {
-	struct line printable = text_printable(text);
-	size_t indent = strlen(prefix), column = indent;
+	struct line line = { "\"$(printf '" };
 
-	fputs(prefix, out);
-	for (const char *word = printable.text; *word; word += strspn(word, " ")) {
-		size_t length = strcspn(word, " ");
-
-		if (column > indent && column + 1 + length > columns) {
-			fprintf(out, "\n%*s", (int)indent, "");
-			column = indent;
-		}
-		column += (size_t)fprintf(out, "%s%.*s", column > indent ? " " : "", (int)length,
-					  word);
-		word += length;
+	if (text_equal(text, text_printable(text).text) || text[strlen(text) - 1] == '\n')
+		return text_shell_word(text);
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (*at < ' ' || *at > '~' || strchr("'\"\\%-!", *at))
+			line_append(&line, "\\%03o", *at);
+		else
+			line_append(&line, "%c", *at);
 	}
-	fputc('\n', out);
+	line_append(&line, "')\"");
+	return line;
 }

@@ -44,5 +44,5 @@ struct line text_printable(const char *text);
 /* One word for a POSIX shell, quoted only if it needs to be. */
 struct line text_shell_word(const char *text);
 
-/* Prints printable text in lines of at most `columns`. Later lines are indented to the prefix. */
-void text_print_wrapped(FILE *out, const char *text, const char *prefix, size_t columns);
+/* The same, in characters that stay as they are when the word is shown and pasted. */
+struct line text_pasteable_word(const char *text);

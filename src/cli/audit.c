@@ -3,6 +3,7 @@
 
 #include "base/activity.h"
 #include "base/message.h"
+#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/policy.h"
 #include "cli/specs.h"
@@ -15,7 +16,7 @@
 static int check_options(const struct options *options)
 {
 	if (options->all + options->system + (options->operand_count > 0) != 1)
-		return fail(-EINVAL, "audit needs either devices or --all, or else --system");
+		return fail(-EINVAL, "audit needs one of these: devices, --system or --all");
 	if (options->memory_kib.count > 1 || options->target_ms.count > 1)
 		return fail(-EINVAL, "an audit takes one --mem and one --target, not a list");
 	if (options->no_measure && options->target_ms.count && !options->profiles.count)
@@ -38,9 +39,9 @@ static int make_policy(const struct options *options, const struct root *root,
 	if (options->target_ms.count)
 		out->target_ms = (double)options->target_ms.values[0];
 	if (options->root)
-		line_append(
-			words, " --root=%s",
-			text_shell_word(root_is_running(root) ? "/" : root->directory.text).text);
+		line_append(words, " --root=%s",
+			    text_pasteable_word(root_is_running(root) ? "/" : root->directory.text)
+				    .text);
 	if (options->unlocker != UNSET)
 		line_append(words, " --unlocker %s",
 			    options->unlocker == UNLOCKER_GRUB ? "grub" : "host");
@@ -51,7 +52,7 @@ static int make_policy(const struct options *options, const struct root *root,
 		line_append(words, " --slowdown %g", options->slowdown);
 	for (size_t i = 0; i < options->profiles.count; i++)
 		line_append(words, " --profile=%s",
-			    text_shell_word(options->profiles.items[i]).text);
+			    text_pasteable_word(options->profiles.items[i]).text);
 	for (size_t i = 0; i < options->ignored.count; i++)
 		if (findings_ignore(options->ignored.items[i], out) < 0)
 			return fail(-EINVAL, "--ignore %s", failure_message());
@@ -152,7 +153,7 @@ static void write_report(struct auditor *auditor, const struct format *format,
 		audit_write_csv(stdout, document);
 	else
 		audit_write_text(stdout, auditor->devices, auditor->device_count);
-	fflush(stdout);
+	output_push();
 	for (size_t i = 0; i < report.model_count; i++)
 		disturbance |= report.models[i].disturbance;
 	notice_disturbance(&report, disturbance & ~(unsigned int)DISTURBED_BY_SPREAD);

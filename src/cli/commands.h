@@ -10,6 +10,8 @@ struct command {
 	int min_operands, max_operands;
 	const char *summary;
 	int (*run)(const struct options *options); /* NULL if the build leaves it out */
+	const char *example;                       /* what follows the name */
+	const char *main_options;                  /* that --help puts first, each between spaces */
 };
 
 static inline bool command_takes_format(const struct command *command, const struct format *format)

@@ -7,8 +7,6 @@ static void print_commands(void)
 {
 	const struct command *command;
 
-	puts("Without options: 1M, 100M and 1G by 1s and 20s. Example: kdfcal --mem 1G --target "
-	     "20s");
 	puts("\nCommands, each with its own --help:");
 	for (size_t i = 1; (command = command_at(i)); i++)
 		if (command->run)
@@ -29,6 +27,17 @@ static void print_option(const struct option_row *row)
 		printf(" %-25s%s\n", usage.text, row->help);
 }
 
+static void print_options(const struct command *command, const char *title, bool main)
+{
+	const struct option_row *row;
+
+	printf("\n%s:\n", title);
+	for (size_t i = 0; (row = option_row_at(i)); i++)
+		if (row->commands & command->bit &&
+		    main == !!strstr(command->main_options, label_printf(" %s ", row->name).text))
+			print_option(row);
+}
+
 static void print_formats(const struct command *command)
 {
 	const struct format *format;
@@ -43,19 +52,18 @@ static void print_formats(const struct command *command)
 
 void help_print(const struct command *command)
 {
-	const struct option_row *row;
+	struct label call = label_printf("kdfcal%s%s", *command->name ? " " : "", command->name);
 
-	if (*command->name)
-		printf("Usage: kdfcal %s [OPTIONS] %s\n", command->name, command->operands);
-	else
-		puts("Usage: kdfcal [COMMAND] [OPTIONS]");
-	printf("\n%s.\n", command->summary);
+	printf("Usage: %s %s[OPTIONS]%s%s\n", call.text, *command->name ? "" : "[COMMAND] ",
+	       *command->operands ? " " : "", command->operands);
+	printf("\n%s. For example:\n\n    %s %s\n", command->summary, call.text, command->example);
+	if (!*command->name)
+		puts("\nWithout options, it times 1M, 100M and 1G for both 1s and 20s.");
+	if (*command->main_options)
+		print_options(command, "Main options", true);
 	if (!*command->name)
 		print_commands();
-	puts("\nOptions:");
-	for (size_t i = 0; (row = option_row_at(i)); i++)
-		if (row->commands & command->bit)
-			print_option(row);
+	print_options(command, *command->main_options ? "More options" : "Options", false);
 	puts("");
 	if (command->bit & (ONE_ANSWER | AUDIT))
 		print_formats(command);

@@ -95,7 +95,7 @@ static const struct option_row rows[] = {
 	  FLAG(allow_weak) },
 	{ "batch-mode", NULL, WRITES, "do not ask for confirmation", FLAG(batch_mode), .letter = 'q' },
 
-	{ "system", NULL, AUDIT, "audit the volumes that the system's configuration names",
+	{ "system", NULL, AUDIT, "audit every volume in the system's configuration",
 	  FLAG(system) },
 	{ "all", NULL, AUDIT, "audit every LUKS block device", FLAG(all) },
 	{ "no-measure", NULL, AUDIT, "judge the parameters alone", FLAG(no_measure) },
@@ -108,7 +108,7 @@ static const struct option_row rows[] = {
 	{ "duration", "TIME", SWEEP, "for this long (default: 30s)", TIME(OPTION_VALUE, duration_ms) },
 	{ "repeat", "N", SWEEP, "runs for each row (default: 5)",
 	  COUNT(OPTION_VALUE, repeat, 1, 10000) },
-	{ "cutoff", "TIME", SWEEP, "end a longer run and skip costlier ones (default: 3min)",
+	{ "cutoff", "TIME", SWEEP, "end a longer run, skip costlier ones (default: 3min)",
 	  TIME(OPTION_VALUE, cutoff_ms) },
 	{ "password-length", "N", SWEEP, "in bytes (default: 32)",
 	  COUNT(OPTION_LIST, password_length, 0, KDF_DATA_MAX) },

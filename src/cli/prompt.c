@@ -6,6 +6,7 @@
 
 #include "base/activity.h"
 #include "base/interrupt.h"
+#include "base/wrap.h"
 #include "luks/key_file.h"
 
 #define TERMINAL_BYTES_MAX 512
@@ -137,6 +138,17 @@ enum answer {
 	ANSWER_NONE,
 };
 
+static void show_question(const char *question)
+{
+	CLEANUP(free_pointer) char *text = NULL;
+	size_t length = 0;
+	FILE *out = open_memstream(&text, &length);
+
+	if (out)
+		wrap_message(out, 0, question);
+	dprintf(terminal.output, "%s ", out && fclose(out) == 0 ? text : question);
+}
+
 static enum answer read_answer(const char *question, const char *choices)
 {
 	/* Somebody may type a passphrase here by mistake. */
@@ -147,7 +159,7 @@ static enum answer read_answer(const char *question, const char *choices)
 	open_terminal();
 	/* What was typed ahead would answer a question that nobody has seen. */
 	tcflush(terminal.input, TCIFLUSH);
-	dprintf(terminal.output, "%s %s ", question, choices);
+	show_question(line_printf("%s %s", question, choices).text);
 	if (secret_allocate(&line, TERMINAL_BYTES_MAX) < 0 ||
 	    read_line(terminal.input, &line) < 0) {
 		dprintf(terminal.output, "\n");

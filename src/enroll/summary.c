@@ -5,6 +5,7 @@
 
 #include "audit/attack.h"
 #include "base/units.h"
+#include "base/wrap.h"
 #include "report/table.h"
 
 static bool goes_unopened(const struct rehearsal *rehearsal, int number)
@@ -79,7 +80,7 @@ static void add_row(struct table *table, const struct rehearsal *rehearsal,
 
 static void write_table(FILE *out, const struct rehearsal *rehearsal)
 {
-	CLEANUP(table_free) struct table table = { .width_limit = SUMMARY_COLUMNS };
+	CLEANUP(table_free) struct table table = { 0 };
 	const struct audited_device *now = &rehearsal->now, *after = &rehearsal->after;
 
 	table_add_headings(&table, "keyslot|key|now|after|wait");
@@ -101,7 +102,7 @@ static void write_table(FILE *out, const struct rehearsal *rehearsal)
 
 void summary_note(FILE *out, struct line text)
 {
-	text_print_wrapped(out, text.text, "  - ", SUMMARY_COLUMNS);
+	wrap_print(out, "  - ", text.text);
 }
 
 static void note_leftovers(FILE *out, const struct rehearsal *rehearsal)
@@ -194,8 +195,10 @@ static void note_boot(FILE *out, const struct rehearsal *rehearsal)
 		summary_note(out, line_printf("The search ends at keyslot %d, before this one.",
 					      own->blocker));
 	else if (own->ahead_ms > 0)
-		summary_note(out, line_printf("The wait includes %s for keyslots tried first.",
-					      format_time(own->ahead_ms).text));
+		summary_note(
+			out,
+			line_printf("Of that wait, %s goes to the keyslots that are tried first.",
+				    format_time(own->ahead_ms).text));
 	if (boot->by_kdump && kdump_kib &&
 	    own->keyslot.kdf.cost.memory_kib > kdf_room_within(kdump_kib))
 		summary_note(out, line_printf("kdump has %s in all, and so cannot open this "
@@ -302,8 +305,11 @@ static void note_key(FILE *out, const struct rehearsal *rehearsal)
 
 void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsal)
 {
-	fprintf(out, "\n%s, opened by %s\n\n", text_printable(path).text,
-		rehearsal->policy->unlocker.name.text);
+	fputc('\n', out);
+	wrap_print(
+		out, "",
+		line_printf("%s, opened by %s", path, rehearsal->policy->unlocker.name.text).text);
+	fputc('\n', out);
 	write_table(out, rehearsal);
 	fputc('\n', out);
 	note_header(out, rehearsal);

@@ -3,8 +3,6 @@
 
 #include "enroll/rehearsal.h"
 
-#define SUMMARY_COLUMNS 80
-
 /* Writes what a rehearsed write changes, for the person who decides: one table, and notes. */
 void summary_write(FILE *out, const char *path, const struct rehearsal *rehearsal);
 

@@ -2,6 +2,7 @@
 #include "lab/checks.h"
 
 #include "base/activity.h"
+#include "base/wrap.h"
 
 void checks_count(struct checks *checks, const struct kdf *kdf, const char *what, int r,
 		  bool routine)
@@ -10,9 +11,8 @@ void checks_count(struct checks *checks, const struct kdf *kdf, const char *what
 	if (r == 0 && routine && !checks->verbose)
 		return;
 	activity_end();
-	puts(text_printable(line_printf("%-6s %-14s %-14s %s%s%s", r < 0 ? "FAILED" : "ok",
-					kdf->name, kdf->library->name, what, r < 0 ? ": " : "",
-					r < 0 ? failure_message() : "")
-				    .text)
-		     .text);
+	wrap_print(stdout, r < 0 ? "FAILED " : "ok     ",
+		   line_printf("%-14s %-14s %s%s%s", kdf->name, kdf->library->name, what,
+			       r < 0 ? ": " : "", r < 0 ? failure_message() : "")
+			   .text);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/wrap.h"
 #include "lab/comparison.h"
 #include "report/table.h"
 
@@ -29,7 +30,9 @@ static void write_table(FILE *out, const struct comparison *comparison,
 					: "");
 		}
 	}
-	fprintf(out, "\n%s\n\n", title);
+	fputc('\n', out);
+	wrap_print(out, "", title);
+	fputc('\n', out);
 	table_print(out, &table);
 }
 

@@ -4,11 +4,10 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "base/units.h"
+#include "base/output.h"
+#include "lab/row_text.h"
 #include "report/csv.h"
 #include "report/document.h"
-
-#define TEXT_COLUMNS "%-*s  %-13s %10s %10s %3s %4s %11s  "
 
 static void set_measurements(json_object *object, const struct row_writer *writer,
 			     const struct row *row)
@@ -61,46 +60,6 @@ static json_object *row_to_json(const struct row_writer *writer, const struct ro
 	return object;
 }
 
-static struct label rate_text(double rate)
-{
-	return isnan(rate) ? label_printf("-") : label_printf("%.*f", rate < 10 ? 2 : 0, rate);
-}
-
-static void write_text(const struct row_writer *writer, const struct row *row, json_object *object)
-{
-	const struct run *run = &row->run;
-
-	if (writer->count == 0)
-		printf(TEXT_COLUMNS "%9s %7s %9s %10s %9s %8s %8s\n", writer->name_width, "kdf",
-		       "impl", "memory", "t_cost", "thr", "jobs", "pw/salt/out", "mean", "spread",
-		       "CPU", "peak", "hashes/s", "MiB/s",
-		       label_printf("%s/B", writer->cycle_counter ?: "cycles").text);
-	printf(TEXT_COLUMNS, writer->name_width, text_printable(run->kdf->name).text,
-	       run->kdf->library->name,
-	       run->cost.memory_kib ? format_size(run->cost.memory_kib).text : "-",
-	       label_printf("%u", run->cost.t_cost).text,
-	       label_printf("%u", run->cost.threads).text, label_printf("%u", row->jobs).text,
-	       label_printf("%u/%u/%u", run->password_length, run->salt_length,
-			    run->cost.output_length)
-		       .text);
-	if (*row->reason.text) {
-		printf("%s: %s\n", row->status,
-		       text_printable(line_printf("%.*s", (int)strcspn(row->reason.text, "\n"),
-						  row->reason.text)
-					      .text)
-			       .text);
-		return;
-	}
-	printf("%9s %6.0f%% %9s %10s %9s %8s %8s\n",
-	       format_time(json_get_number(object, "mean_ms")).text,
-	       100 * (row->series.max_ms - row->series.min_ms) / json_get_number(object, "mean_ms"),
-	       format_time(json_get_number(object, "cpu_ms")).text,
-	       format_size(row->series.peak_memory_kib).text,
-	       rate_text(row->series.hashes_per_s).text,
-	       rate_text(json_get_number(object, "mib_per_s")).text,
-	       rate_text(json_get_number(object, "cycles_per_byte")).text);
-}
-
 void rows_begin(struct row_writer *writer, const struct machine *machine, uint64_t points)
 {
 	CLEANUP(json_release) json_object *document = document_new(machine);
@@ -116,7 +75,7 @@ void rows_begin(struct row_writer *writer, const struct machine *machine, uint64
 		putchar(',');
 	}
 	fputs("\n  \"rows\": [", stdout);
-	fflush(stdout);
+	output_push();
 	interrupt_set_last_words("\n  ],\n  \"complete\": false\n}\n");
 	interrupt_release();
 }
@@ -135,10 +94,10 @@ int rows_write(struct row_writer *writer, const struct row *row)
 			csv_write_header(stdout, object);
 		csv_write_row(stdout, object);
 	} else {
-		write_text(writer, row, object);
+		row_text_write(object, writer->cycle_counter, &writer->heading);
 	}
 	writer->count++;
-	r = fflush(stdout) == 0
+	r = output_flush() == 0
 		    ? 0
 		    : fail(-EINVAL, "the sweep was stopped after %zu rows", writer->count - 1);
 	interrupt_release();
@@ -150,7 +109,7 @@ void rows_end(struct row_writer *writer)
 	interrupt_hold();
 	if (writer->shape == SHAPE_JSON)
 		fputs("\n  ],\n  \"complete\": true\n}\n", stdout);
-	fflush(stdout);
+	output_push();
 	interrupt_set_last_words(NULL);
 	interrupt_release();
 }

@@ -19,7 +19,7 @@ struct row {
 struct row_writer {
 	enum shape shape;
 	const char *cycle_counter;
-	int name_width;
+	struct line heading; /* the latest of the text */
 	size_t count;
 };
 

@@ -263,14 +263,12 @@ int sweep_run(const struct sweep_spec *spec)
 {
 	CLEANUP(sweep_free)
 	struct sweep sweep = { .spec = spec,
-			       .writer = { spec->shape, meter_cycle_counter_name(), 3, 0 } };
+			       .writer = { .shape = spec->shape,
+					   .cycle_counter = meter_cycle_counter_name() } };
 	int r = prepare(&sweep);
 
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < sweep.selection.count; i++)
-		sweep.writer.name_width =
-			MAX(sweep.writer.name_width, (int)strlen(sweep.selection.kdfs[i].name));
 	notice("%llu point%s to measure.", (unsigned long long)sweep.points,
 	       sweep.points == 1 ? "" : "s");
 	sweep.start_ms = now_ms();

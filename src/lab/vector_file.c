@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/activity.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/textfile.h"
 #include "lab/known_answers.h"
@@ -26,7 +27,6 @@ static bool check_vector(struct checks *checks, const struct vector *vector, siz
 	     kdf < checks->selection.kdfs + checks->selection.count; kdf++) {
 		if (!applies(vector, kdf))
 			continue;
-		activity_begin(line_printf("checking %s", what.text).text, 0);
 		checks_count(checks, kdf, what.text, vector_check(kdf, vector, checks->room_kib),
 			     true);
 		checked = true;
@@ -34,15 +34,22 @@ static bool check_vector(struct checks *checks, const struct vector *vector, siz
 	return checked;
 }
 
-/* Returns the number of vectors that were not checked. */
-static int walk_lines(struct checks *checks, const char *path, const char *text, bool checking)
+static void show_progress(int done, int total, double start_ms)
+{
+	activity_expect(done ? (now_ms() - start_ms) / done * (total - done) : 0);
+	activity_begin(label_printf("checking vector %d of %d", done + 1, total).text, 0);
+}
+
+/* Checks the vectors if their `total` is given. Returns the number that were not checked. */
+static int walk_lines(struct checks *checks, const char *path, const char *text, int total)
 {
 	CLEANUP(free_pointer) char *copy = strdup(text);
 	/* Files from old Macs end their lines with CR alone. */
 	const char *line_ends = strchr(text, '\n') ? "\n" : "\r";
 	struct vector vector;
 	size_t number = 0;
-	int unchecked = 0;
+	double start_ms = now_ms();
+	int unchecked = 0, done = 0;
 
 	if (!copy)
 		return fail_no_memory();
@@ -51,11 +58,13 @@ static int walk_lines(struct checks *checks, const char *path, const char *text,
 
 		number++;
 		if (r > 0 && !*vector.kdf.text && !checks->kdfs_named)
-			r = fail(-EINVAL, "the vector names no KDF; say which with --kdf");
+			r = fail(-EINVAL, "the vector names no KDF, so --kdf has to name one");
 		if (r < 0)
 			return fail(r, "cannot use %s: line %zu: %s", path, number,
 				    failure_message());
-		unchecked += r > 0 && !(checking && check_vector(checks, &vector, number));
+		if (r > 0 && total)
+			show_progress(done++, total, start_ms);
+		unchecked += r > 0 && !(total && check_vector(checks, &vector, number));
 	}
 	return unchecked;
 }
@@ -68,11 +77,11 @@ int vector_file_check(struct checks *checks, const char *path)
 	if (r < 0)
 		return fail(r, "cannot use %s: %s", path, failure_message());
 	/* The whole file is read before the first, possibly slow, derivation. */
-	r = walk_lines(checks, path, text, false);
+	r = walk_lines(checks, path, text, 0);
 	if (r == 0)
 		return fail(-EINVAL, "cannot use %s: it holds no vectors", path);
 	if (r > 0)
-		r = walk_lines(checks, path, text, true);
+		r = walk_lines(checks, path, text, r);
 	if (r > 0)
 		notice("%d vectors were not checked: they are for KDFs that this build or --kdf "
 		       "leaves out.",

@@ -4,26 +4,15 @@
 #include "audit/attack.h"
 #include "audit/waits.h"
 #include "base/units.h"
+#include "base/wrap.h"
 #include "report/audit.h"
 #include "report/table.h"
 
-#define COLUMNS 80
-
-static void add_keyslot_row(struct table *table, const struct audited_device *device,
-			    const struct audited_keyslot *audited)
+static void add_keyslot_row(struct table *table, const struct audited_keyslot *audited)
 {
-	const struct header *header = &device->header;
 	const struct keyslot *keyslot = &audited->keyslot;
 	const struct kdf_cost *cost = &keyslot->kdf.cost;
-	struct line tokens = { "" };
 
-	for (int i = 0; i < TOKENS_MAX; i++)
-		if (keyslot->tokens & 1U << i)
-			line_append(&tokens, "%s%s", *tokens.text ? " " : "",
-				    header->tokens[i].type.text);
-	if (audited->key_file)
-		line_append(&tokens, "%s%s", *tokens.text ? " " : "",
-			    device->boot->volume.key.path.text);
 	table_add_row(table);
 	table_add(table, "%d", keyslot->number);
 	table_add(table, "%s", keyslot_kdf_name(&keyslot->kdf).text);
@@ -32,11 +21,37 @@ static void add_keyslot_row(struct table *table, const struct audited_device *de
 	table_add(table, "%u", cost->t_cost);
 	table_add(table, "%u", cost->threads);
 	table_add(table, "%s", keyslot->bound ? priority_name(keyslot->priority) : "unbound");
-	table_add(table, "%s%s", audited->own.scaled ? "about " : "",
-		  format_time(audited->own.ms).text);
-	table_add(table, "%s%s%s", format_time(audit_wait_ms(audited)).text,
-		  audited->own.profile ? " on " : "", audited->own.profile ?: "");
-	table_add(table, "%s", tokens.text);
+	table_add(table, "%s%s", audited->own.scaled ? "~" : "", format_time(audited->own.ms).text);
+	table_add(table, "%s", format_time(audit_wait_ms(audited)).text);
+}
+
+#define SAY(...) wrap_print(out, "  ", line_printf(__VA_ARGS__).text)
+
+static void write_keyslot_notes(FILE *out, const struct audited_device *device)
+{
+	const char *last_profile = NULL;
+	bool any_scaled = false;
+
+	for (const struct audited_keyslot *audited = device->keyslots;
+	     audited < device->keyslots + device->keyslot_count; audited++) {
+		int number = audited->keyslot.number;
+
+		for (int i = 0; i < TOKENS_MAX; i++)
+			if (audited->keyslot.tokens & 1U << i)
+				SAY("Keyslot %d has token %d, of the type %s.", number, i,
+				    device->header.tokens[i].type.text);
+		if (audited->key_file)
+			SAY("Keyslot %d opens with the key file %s.", number,
+			    device->boot->volume.key.path.text);
+		if (audited->own.profile && audited->own.profile != last_profile)
+			SAY("The times%s are those on %s.",
+			    last_profile ? label_printf(" from keyslot %d down", number).text : "",
+			    audited->own.profile);
+		last_profile = audited->own.profile ?: last_profile;
+		any_scaled |= audited->own.scaled;
+	}
+	if (any_scaled)
+		SAY("A time with ~ is scaled from another memory size, and so is rougher.");
 }
 
 /* Findings that have one remedy stand together, above it. */
@@ -47,13 +62,15 @@ static void write_findings(FILE *out, const struct audited_device *device)
 	for (size_t i = 0; i < device->finding_count; i++) {
 		const struct finding *finding = &device->findings[i];
 		const char *fix = finding->fix.text;
+		struct label title = label_printf("  %s (%s): ", finding_id(finding->kind),
+						  finding_severity(finding->kind));
 
-		fprintf(out, "%s  %s (%s): %s\n", *fix && text_equal(fix, last_fix) ? "" : "\n",
-			finding_id(finding->kind), finding_severity(finding->kind),
-			text_printable(finding->message.text).text);
+		fprintf(out, "%s%s", *fix && text_equal(fix, last_fix) ? "" : "\n", title.text);
+		wrap_continue(out, strlen(title.text), 2, finding->message.text);
+		fputc('\n', out);
 		if (*fix &&
 		    (i + 1 == device->finding_count || !text_equal(fix, finding[1].fix.text)))
-			fprintf(out, "    %s\n", text_printable(fix).text);
+			wrap_command(out, 4, fix);
 		last_fix = fix;
 	}
 }
@@ -62,28 +79,30 @@ static void write_title(FILE *out, const struct audited_device *device)
 {
 	const struct named_volume *volume = &device->boot->volume;
 	struct line facts[BOOT_FACTS_MAX];
+	struct line title = line_printf("%s", device->path);
 	size_t count;
 
-	fputs(text_printable(device->path).text, out);
 	if (*volume->name.text)
-		fprintf(out, " (%s)", text_printable(volume->name.text).text);
-	if (device->absent) {
-		fprintf(out, ": absent; %s (%s)\n",
-			volume->by_linux ? "the boot can do without it"
-					 : "only GRUB's files name it",
-			text_printable(volume->origin.text).text);
+		line_append(&title, " (%s)", volume->name.text);
+	if (device->absent)
+		line_append(&title, ": absent; %s (%s)",
+			    volume->by_linux ? "the boot can do without it"
+					     : "only GRUB's files name it",
+			    volume->origin.text);
+	else
+		line_append(&title, ": LUKS%d, %s", device->header.version,
+			    device->header.uuid.text);
+	wrap_print(out, "", title.text);
+	if (device->absent)
 		return;
-	}
-	fprintf(out, ": LUKS%d, %s\n\n", device->header.version,
-		text_printable(device->header.uuid.text).text);
+	fputc('\n', out);
 	count = boot_facts(device->boot, facts);
 	for (size_t i = 0; i < count; i++)
-		text_print_wrapped(out, facts[i].text, "  - ", COLUMNS);
+		wrap_print(out, "  - ", facts[i].text);
 	if (device->by_grub)
-		text_print_wrapped(out,
-				   "The table has GRUB's order and times, and none for a keyslot "
-				   "that GRUB passes over.",
-				   "  - ", COLUMNS);
+		wrap_print(out, "  - ",
+			   "The table has GRUB's order and times, and none for a keyslot that GRUB "
+			   "passes over.");
 	fputs(count || device->by_grub ? "\n" : "", out);
 }
 
@@ -107,7 +126,7 @@ static void write_boot_wait(FILE *out, const struct audited_device *device)
 		append_stage(&text, device->after_grub, " in Linux");
 	}
 	line_append(&text, ".");
-	text_print_wrapped(out, text.text, "  ", COLUMNS);
+	wrap_print(out, "  ", text.text);
 }
 
 static void write_device(FILE *out, const struct audited_device *device)
@@ -117,23 +136,20 @@ static void write_device(FILE *out, const struct audited_device *device)
 	double wrong_ms = waits_wrong_passphrase_ms(device);
 	double rate = attack_weakest_guesses_per_s(header);
 
-	table_add_headings(
-		&table,
-		device->keyslot_count
-			? "keyslot|kdf|memory|t_cost|threads|priority|unlock|wait|tokens, key file"
-			: "no keyslots");
+	table_add_headings(&table, device->keyslot_count
+					   ? "slot|kdf|memory|t_cost|threads|priority|unlock|wait"
+					   : "no keyslots");
 	for (size_t i = 0; i < device->keyslot_count; i++)
-		add_keyslot_row(&table, device, &device->keyslots[i]);
+		add_keyslot_row(&table, &device->keyslots[i]);
 	table_print(out, &table);
 	fputs(isnan(wrong_ms) && isnan(rate) ? "" : "\n", out);
+	write_keyslot_notes(out, device);
 	write_boot_wait(out, device);
 	if (!isnan(wrong_ms))
 		fprintf(out, "  A mistyped passphrase costs %s.\n", format_time(wrong_ms).text);
 	if (!isnan(rate))
-		fprintf(out,
-			"  Rough estimate: one %s tries %.10g guesses a second on keyslot %d, "
-			"the weakest.\n",
-			ATTACK_GPU, rate, attack_weakest(header)->number);
+		SAY("One %s tries roughly %s guesses a second on keyslot %d, the weakest.",
+		    ATTACK_GPU, attack_format_rate(rate).text, attack_weakest(header)->number);
 	write_findings(out, device);
 }
 
@@ -157,8 +173,13 @@ void audit_write_text(FILE *out, const struct audited_device *devices, size_t co
 			format_time(totals.boot_ms).text);
 	if (present < 2 || !isnan(totals.boot_ms) || isnan(totals.least_ms))
 		return;
-	fprintf(out, "\nAll %zu devices in turn take %s", present, least.text);
-	if (!text_equal(least.text, most.text))
-		fprintf(out, " to %s, depending on the passphrase", most.text);
-	fputs(".\n", out);
+	fputc('\n', out);
+	wrap_print(
+		out, "",
+		text_equal(least.text, most.text)
+			? line_printf("All %zu devices in turn take %s.", present, least.text).text
+			: line_printf("All %zu devices in turn take %s to %s, depending on the "
+				      "passphrase.",
+				      present, least.text, most.text)
+				  .text);
 }

@@ -5,6 +5,7 @@
 
 #include "audit/attack.h"
 #include "base/interrupt.h"
+#include "base/output.h"
 
 #define UNKNOWN_OPTION "--kdfcal-failed\n"
 #define NEITHER_YAML_NOR_JSON "@kdfcal-failed\n"
@@ -57,7 +58,7 @@ double result_guesses_per_s(const struct result *result)
 void format_write(const struct format *format, const struct report *report)
 {
 	format->write(stdout, report);
-	fflush(stdout);
+	output_push();
 	interrupt_set_last_words(NULL);
 }
 
@@ -65,7 +66,7 @@ void format_write_monitor(const struct format *format, const struct monitor_repo
 {
 	interrupt_hold();
 	format->monitor(stdout, report);
-	fflush(stdout);
+	output_push();
 	monitor_has_report = true;
 	interrupt_set_last_words(NULL);
 	interrupt_release();

@@ -2,6 +2,7 @@
 #include "report/kdf_list.h"
 
 #include "base/units.h"
+#include "base/wrap.h"
 #include "config.h"
 #include "report/csv.h"
 #include "report/document.h"
@@ -36,25 +37,40 @@ static void add_text_row(struct table *table, const struct kdf *kdf)
 	table_add_row(table);
 	table_add(table, "%s", kdf->name);
 	if (kdf->family == KDF_PHS) {
-		table_add(table, "%llu bytes of code", (unsigned long long)kdf->code_bytes);
+		table_add(table, "%llu bytes", (unsigned long long)kdf->code_bytes);
 		table_add(table, "its own");
 		table_add(table, "measured");
 	} else {
-		table_add(table, "%s %s", kdf->library->name, kdf->library->version());
-		table_add(table, "%s, %u to %u", kdf->t_cost_meaning, kdf->scale.min_t_cost,
-			  kdf->scale.max_t_cost);
+		table_add(table, "%s", kdf->library->name);
+		if (kdf->scale.max_t_cost > INT32_MAX / 4)
+			table_add(table, "%s, %u+", kdf->t_cost_meaning, kdf->scale.min_t_cost);
+		else
+			table_add(table, "%s, %u to %u", kdf->t_cost_meaning, kdf->scale.min_t_cost,
+				  kdf->scale.max_t_cost);
 		table_add(table, "%s",
 			  kdf->max_memory_kib
-				  ? line_printf("%s to %s", format_size(kdf->min_memory_kib).text,
-						format_size(kdf->max_memory_kib).text)
+				  ? line_printf("%s to %s",
+						format_size_option(kdf->min_memory_kib).text,
+						format_size_option(kdf->max_memory_kib).text)
 					    .text
 				  : "-");
 	}
 	table_add(table, "%u", kdf->max_threads);
-	table_add(table, "%s",
-		  kdf_fits_keyslot(kdf)             ? "yes"
-		  : kdf->family == KDF_SHA512_CHAIN ? "no (a baseline only)"
-						    : "no");
+	table_add(table, "%s", kdf_fits_keyslot(kdf) ? "yes" : "no");
+}
+
+static struct line describe_libraries(const struct kdf_selection *selection)
+{
+	struct line names = { "" };
+
+	for (const struct kdf *kdf = selection->kdfs; kdf < selection->kdfs + selection->count;
+	     kdf++)
+		if (kdf->family != KDF_PHS && !strstr(names.text, kdf->library->name))
+			line_append(&names, "%s%s %s", *names.text ? ", " : "The versions are ",
+				    kdf->library->name, kdf->library->version());
+	line_append(&names, "%s",
+		    *names.text ? "." : "A PHS() library is listed with the size of its code.");
+	return names;
 }
 
 static void print_text(const struct kdf_selection *selection)
@@ -65,8 +81,13 @@ static void print_text(const struct kdf_selection *selection)
 	for (size_t i = 0; i < selection->count; i++)
 		add_text_row(&table, &selection->kdfs[i]);
 	table_print(stdout, &table);
-	printf("\nA KDF's first implementation is its default.%s\n",
-	       HAVE_LAB ? " --kdf phs:PATH adds a PHS() library." : "");
+	putchar('\n');
+	wrap_print(stdout, "", describe_libraries(selection).text);
+	wrap_print(stdout, "",
+		   line_printf("A KDF's first implementation is its default. sha512-chain is only "
+			       "a baseline.%s",
+			       HAVE_LAB ? " --kdf phs:PATH adds a PHS() library." : "")
+			   .text);
 }
 
 void kdf_list_write(enum shape shape, const struct machine *machine,

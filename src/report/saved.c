@@ -9,6 +9,9 @@
 
 /* Far beyond any real time, and far from overflowing. */
 #define NUMBER_MAX 1e12
+#define BYTES_PER_CONTAINER 36
+#define BYTES_PER_MEMBER 7
+#define DENSITY_SLACK 10000
 
 struct reader {
 	json_object *object;
@@ -142,7 +145,21 @@ static size_t line_at(const char *text, size_t offset)
 	return line;
 }
 
-int saved_parse(const char *text, json_object **out_document)
+/* json-c takes up to a kilobyte for each object. Real results have twice the text for each, or
+ * more. */
+static bool is_too_dense(const char *text)
+{
+	size_t containers = 0, members = 0, length = 0;
+
+	for (; text[length]; length++) {
+		containers += text[length] == '{' || text[length] == '[';
+		members += text[length] == ',';
+	}
+	return containers > DENSITY_SLACK + length / BYTES_PER_CONTAINER ||
+	       members > DENSITY_SLACK + length / BYTES_PER_MEMBER;
+}
+
+static int parse(const char *text, json_object **out_document)
 {
 	json_tokener *tokener = json_tokener_new_ex(SAVED_DEPTH_MAX);
 	enum json_tokener_error error;
@@ -166,6 +183,16 @@ int saved_parse(const char *text, json_object **out_document)
 		return fail(-EINVAL, "more text follows the JSON object, on line %zu",
 			    line_at(text, end));
 	return check_document(*out_document);
+}
+
+int saved_parse(const char *text, json_object **out_document)
+{
+	if (is_too_dense(text))
+		return fail(-EINVAL,
+			    "it has far more values than any result of its size, or is nested more "
+			    "than %d levels deep",
+			    SAVED_DEPTH_MAX);
+	return parse(text, out_document);
 }
 
 int saved_read(const char *path, json_object **out_document)

@@ -11,7 +11,6 @@ struct table {
 	} * cells;
 	size_t cell_count;
 	size_t row, column; /* where the next cell goes */
-	size_t width_limit; /* if set, wide cells break at spaces to keep lines this short */
 };
 
 void table_free(struct table *table);
@@ -24,4 +23,5 @@ void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds a row from headings that are separated by '|'. Returns the table, for more cells. */
 struct table *table_add_headings(struct table *table, const char *headings);
 
+/* Wide cells break into lines. Columns that still do not fit follow in a table of their own. */
 void table_print(FILE *out, const struct table *table);

@@ -3,6 +3,7 @@
 
 #include "audit/attack.h"
 #include "base/units.h"
+#include "base/wrap.h"
 #include "report/formats.h"
 #include "report/table.h"
 
@@ -15,11 +16,13 @@ static void write_heading(FILE *out, const struct result *result, bool with_memo
 	cost.memory_kib = with_memory ? cost.memory_kib : 0;
 	heading = kdf_describe(kdf, &cost);
 	if (result->profile)
-		line_append(&heading, ", through %s, from a profile", kdf->library->name);
+		line_append(&heading, ", through %s, from %s", kdf->library->name,
+			    with_memory ? "a profile" : result->profile);
 	else if (kdf->family != KDF_PHS && (!isnan(result->least.ms) || !with_memory))
 		line_append(&heading, ", timed through %s %s", kdf->library->name,
 			    kdf->library->version());
-	fprintf(out, "%s\n\n", text_printable(heading.text).text);
+	wrap_print(out, "", heading.text);
+	fputc('\n', out);
 }
 
 static struct label step_text(struct step step)
@@ -107,11 +110,14 @@ static void write_one(FILE *out, const struct result *result)
 			  free_memory_text(result).text);
 	table_add(table_add_headings(&table, "attacker"), "%s", attack_text(result).text);
 	table_print(out, &table);
-	if (*args.text && !result->action)
-		fprintf(out, "\n  %s\n", args.text);
+	if (!*args.text || result->action)
+		return;
+	fputc('\n', out);
+	wrap_command(out, 2, args.text);
 }
 
-static void add_cell(struct table *table, const struct result *result)
+/* A profile is named only where it is not the one in the heading. */
+static void add_cell(struct table *table, const struct result *result, const char *usual_profile)
 {
 	struct line text = line_printf(
 		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms }).text);
@@ -121,9 +127,10 @@ static void add_cell(struct table *table, const struct result *result)
 		line_append(&text, " *");
 	if (kdf->library->setting && result_has_cost(result))
 		line_append(&text, "  %s", kdf->library->setting(kdf, &result->cost).text);
-	if (result->profile)
-		line_append(&text, " (%s%s)", result->profile,
-			    result->interpolated ? ", interpolated" : "");
+	if (result->profile != usual_profile && result->profile)
+		line_append(&text, " (%s)", result->profile);
+	if (result->interpolated)
+		line_append(&text, ", interpolated");
 	if (result->adjusted_memory || result->cell.auto_memory)
 		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
 	if (!isnan(result->measured_ms))
@@ -131,7 +138,8 @@ static void add_cell(struct table *table, const struct result *result)
 	table_add(table, "%s", result_has_cost(result) ? text.text : status_name(result->status));
 }
 
-static void add_shape_row(struct table *table, const struct result *results, size_t count)
+static void add_shape_row(struct table *table, const struct result *results, size_t count,
+			  const char *usual_profile)
 {
 	const struct result *unadjusted = results;
 	uint64_t asked_kib = results->cell.asked_memory_kib;
@@ -159,7 +167,7 @@ static void add_shape_row(struct table *table, const struct result *results, siz
 				  : label_printf("%u", unadjusted->cost.m_cost).text);
 	table_add(table, "%s", has_no_size ? "-" : step_text(unadjusted->least).text);
 	for (size_t i = 0; i < count; i++)
-		add_cell(table, &results[i]);
+		add_cell(table, &results[i], usual_profile);
 	table_add(table, "%s", has_no_size ? "-" : free_memory_text(unadjusted).text);
 }
 
@@ -186,14 +194,18 @@ static void write_attack_grid(FILE *out, const struct result *results, size_t co
 			why_unknown = attack_why_unknown(&cost);
 	}
 	if (any_known) {
-		fputs("\n  An attacker's guesses a second in these cells, roughly, on "
-		      "one " ATTACK_GPU ":\n",
-		      out);
+		fputc('\n', out);
+		wrap_print(
+			out, "  ",
+			"An attacker's guesses a second in these cells, roughly, on one " ATTACK_GPU
+			":");
 		table_print(out, &table);
 	}
-	if (why_unknown)
-		fprintf(out, "%s: %s.\n", any_known ? "  No estimate" : "\n  No attack estimate",
-			why_unknown);
+	if (!why_unknown)
+		return;
+	fputs(any_known ? "" : "\n", out);
+	wrap_print(out, "  ",
+		   line_printf("No %sestimate: %s.", any_known ? "" : "attack ", why_unknown).text);
 }
 
 static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
@@ -209,18 +221,21 @@ static void write_grid(FILE *out, const struct result *results, size_t count, si
 			  isnan(results[i].cell.target_ms)
 				  ? "given"
 				  : format_time(results[i].cell.target_ms).text);
-	table_add(&table, "free memory needed");
+	table_add(&table, "needs free");
 	for (size_t i = 0; i < count; i += per_shape)
-		add_shape_row(&table, results + i, per_shape);
+		add_shape_row(&table, results + i, per_shape, results->profile);
 	table_print(out, &table);
 	for (size_t i = 0; i < count; i++)
 		if (is_between_steps(&results[i]))
-			fprintf(out, "  * %s%s%s\n",
-				results[i].cost.memory_kib
-					? format_size(results[i].cost.memory_kib).text
-					: "",
-				results[i].cost.memory_kib ? ": " : "",
-				neighbours_text(&results[i]).text);
+			wrap_print(
+				out, "  * ",
+				line_printf("%s%s%s",
+					    results[i].cost.memory_kib
+						    ? format_size(results[i].cost.memory_kib).text
+						    : "",
+					    results[i].cost.memory_kib ? ": " : "",
+					    neighbours_text(&results[i]).text)
+					.text);
 	write_attack_grid(out, results, count, per_shape);
 }
 

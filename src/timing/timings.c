@@ -64,7 +64,10 @@ uint64_t timings_spare_memory_kib(const struct timings *timings, const char **ou
 	uint64_t host_kib = timings_unlocker_of_kind(timings, UNLOCKER_HOST).room.kib;
 	uint64_t kib = UINT64_MAX;
 
-	lower_to(host_kib / 2 + UNLOCK_OVERHEAD_KIB / 2, "half of the RAM", &kib, out_limit);
+	lower_to(host_kib / 2 + UNLOCK_OVERHEAD_KIB / 2,
+		 timings->spec.unlock_memory_kib ? "half of the RAM or of --unlock-mem"
+						 : "half of the RAM",
+		 &kib, out_limit);
 	lower_to(timings_unlocker(timings).room.kib, "all that the unlocker can have", &kib,
 		 out_limit);
 	if (boot && boot->by_kdump && boot->kernel.crashkernel_kib)

@@ -94,14 +94,15 @@ static struct line lasting_name(const struct disk *disk)
 	const char *path = location->header_path.text;
 
 	if (text_starts_with(path, "/dev/") && text_equal(path, location->path.text))
-		return text_shell_word(line_printf("UUID=%s", disk->found.uuid.text).text);
-	return text_shell_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text);
+		return text_pasteable_word(line_printf("UUID=%s", disk->found.uuid.text).text);
+	return text_pasteable_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text);
 }
 
 static void advise_for_grub(const struct disk *disk, const struct advice_sink *sink)
 {
 	const char *hash = disk->found.luks1_hash.text, *name = disk->boot.volume.name.text;
-	struct line device = lasting_name(disk), mapping = text_shell_word(*name ? name : "root");
+	struct line device = lasting_name(disk),
+		    mapping = text_pasteable_word(*name ? name : "root");
 	struct line modules =
 		line_printf("--modules=gcry_%s", strcasecmp(hash, "ripemd160") ? hash : "rmd160");
 
@@ -117,11 +118,11 @@ static void advise_for_grub(const struct disk *disk, const struct advice_sink *s
 	command(sink, line_printf("cryptsetup open %s %s", device.text, mapping.text));
 	say(sink, "Mount the system on /mnt, with /dev, /proc, /sys and any EFI partition. Before "
 		  "the next boot, with DISK as the one that the firmware starts:");
-	command(sink,
-		line_printf("chroot /mnt grub-install %s%sDISK",
-			    strcasecmp(hash, GRUB_CORE_HASH) ? text_shell_word(modules.text).text
-							     : "",
-			    strcasecmp(hash, GRUB_CORE_HASH) ? " " : ""));
+	command(sink, line_printf("chroot /mnt grub-install %s%sDISK",
+				  strcasecmp(hash, GRUB_CORE_HASH)
+					  ? text_pasteable_word(modules.text).text
+					  : "",
+				  strcasecmp(hash, GRUB_CORE_HASH) ? " " : ""));
 	command(sink, line_printf("chroot /mnt grub-mkconfig -o /boot/grub/grub.cfg"));
 	say(sink, "Some systems call these grub2-install and grub2-mkconfig. After a good boot, "
 		  "run 'kdfcal upgrade' again, and destroy the backup.");

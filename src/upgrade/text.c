@@ -3,6 +3,7 @@
 
 #include "audit/attack.h"
 #include "base/units.h"
+#include "base/wrap.h"
 #include "enroll/summary.h"
 #include "report/table.h"
 #include "upgrade/advice.h"
@@ -27,7 +28,9 @@ static void write_title(FILE *out, const struct disk *disk)
 				.name.text);
 	if (disk->found.version && disk_is_by_grub(disk) && boot->named && boot->volume.by_linux)
 		line_append(&title, " and %s", unlocker_new(UNLOCKER_HOST, boot).name.text);
-	fprintf(out, "\n%s\n\n", text_printable(title.text).text);
+	fputc('\n', out);
+	wrap_print(out, "", title.text);
+	fputc('\n', out);
 }
 
 static const char *whose_key(const struct upgrade *upgrade, const struct disk *disk,
@@ -83,7 +86,7 @@ static void add_row(struct table *table, const struct upgrade *upgrade, const st
 
 static void write_table(FILE *out, const struct upgrade *upgrade, const struct disk *disk)
 {
-	CLEANUP(table_free) struct table table = { .width_limit = SUMMARY_COLUMNS };
+	CLEANUP(table_free) struct table table = { 0 };
 
 	table_add_headings(&table, "slot|key|now|after|wait|guesses/s");
 	for (size_t place = 0; place <= KEYSLOTS_MAX; place++)
@@ -97,7 +100,7 @@ static void write_table(FILE *out, const struct upgrade *upgrade, const struct d
 static void print_advice(void *context, const char *text, bool is_command)
 {
 	if (is_command)
-		fprintf(context, "      %s\n", text_printable(text).text);
+		wrap_command(context, 6, text);
 	else
 		summary_note(context, line_printf("%s", text));
 }
@@ -205,7 +208,7 @@ static void write_disk_plan(FILE *out, const struct upgrade *upgrade, const stru
 
 static void paragraph(FILE *out, struct line text)
 {
-	text_print_wrapped(out, text.text, "", SUMMARY_COLUMNS);
+	wrap_print(out, "", text.text);
 }
 
 /* Why a total is missed, or NULL if an error says that. */

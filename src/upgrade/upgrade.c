@@ -6,6 +6,7 @@
 
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/output.h"
 #include "report/notices.h"
 #include "upgrade/costs.h"
 #include "upgrade/disks.h"
@@ -99,7 +100,7 @@ static int show_plan(const struct upgrade *upgrade)
 /* A volume's failure is said once: with the plan if it is known by then, or else at the end. */
 static void say_failures(const struct upgrade *upgrade)
 {
-	fflush(stdout);
+	output_push();
 	FOR_EACH_DISK (disk, upgrade) {
 		if (disk->error && disk->error != -EINTR && !disk->failure_was_said)
 			notice("%s%s%s",

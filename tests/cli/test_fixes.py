@@ -48,15 +48,15 @@ class Fixes(SystemCase):
     def mend(self, *options, keys=None, may_lower=False, remain=()):
         """Pastes what the text shows, and returns it."""
         text = self.kdfcal("audit --system", self.in_root, *options, status=8).stdout
-        fixes = re.findall(r"^    ((?:kdfcal|cryptsetup) .*)", text, re.MULTILINE)
+        fixes = re.findall(r"^    ((?:kdfcal|cryptsetup) (?:.*\\\n)*.*)", text, re.MULTILINE)
         self.assertEqual(len(fixes), len(set(fixes)), text)
         for fix in fixes:
-            self.assertNotRegex(fix, "^kdfcal .* --(kdf|unlocker|batch-mode|priority)")
+            self.assertNotRegex(fix, "(?s)^kdfcal .* --(kdf|unlocker|batch-mode|priority)")
             self.assertTrue(may_lower or "--allow-weak" not in fix, fix)
             self.paste(fix, keys or {})
         device = self.audit(*options, "--ignore waits-behind", status=8 if remain else 0)
         self.assertEqual({finding["id"] for finding in device["findings"]}, set(remain))
-        return fixes
+        return [re.sub(r"\\\n *", "", fix) for fix in fixes]
 
     def test_luks1_is_backed_up_and_converted_once(self):
         self.volume = Volume.format(self.root / "disk", PBKDF2, layout="--type luks1", size=3 << 20)

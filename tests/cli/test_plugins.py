@@ -81,7 +81,7 @@ class Plugins(Case):
         options = ["selftest --kdf", plugin("linear").encode(), "--vectors"]
         self.assertIn("1 passed, 0 failed", self.kdfcal(*options, good).stdout)
         self.kdfcal(*options, self.file("bad", line[:-1] + "3"), status=1, says="1 of 1 checks")
-        self.kdfcal("selftest --vectors", good, status=1, says="say which with --kdf")
+        self.kdfcal("selftest --vectors", good, status=1, says="--kdf has to name one")
 
     def test_a_vector_file_cannot_load_code(self):
         line = f"kdf:{plugin('linear')} password:01 salt:02 t_cost:1 m_cost:0 -> e2"

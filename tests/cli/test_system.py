@@ -205,7 +205,7 @@ class Limits(SystemCase):
 
     def test_what_is_past_a_limit_is_refused_by_name(self):
         self.kdfcal("audit --system --root", self.dir / "none", status=1, says="No such file")
-        self.kdfcal("audit --system --all", status=1, says="either")
+        self.kdfcal("audit --system --all", status=1, says="one of these")
         for text, cause in [
             ("".join(f"v{n} /gone{n} - noauto\n" for n in range(1001)), "more than 1000 entries"),
             (f"root /{'x' * 2000}", "line 1: a field is longer"),

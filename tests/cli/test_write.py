@@ -167,7 +167,7 @@ class Refusals(WriteCase):
     def test_a_longer_wait_needs_an_explicit_priority(self):
         self.volume.add_key(b"slow", CHEAP.replace("memory 64", "memory 16384"))
         self.refused(1, "--priority prefer", COST)
-        result = self.retune(COST, "--priority normal", says="for keyslots tried first")
+        result = self.retune(COST, "--priority normal", says="keyslots that are tried first")
         self.assertGreater(result["cumulative_ms"], result["measured_ms"])
         self.assertEqual(list(self.volume.slots()), [1, 0])
 

@@ -6,10 +6,12 @@ import fcntl
 import functools
 import json
 import os
+import re
 import resource
 import select
 import shutil
 import signal
+import struct
 import subprocess
 import tempfile
 import termios
@@ -81,6 +83,15 @@ def needs_lab(test):
     return unittest.skipUnless(has_lab(), "needs a build with the lab")(test)
 
 
+def too_wide(text, columns=80):
+    """A path is never broken, so a line with a long one may be wider."""
+    return [
+        line
+        for line in text.splitlines()
+        if len(line) > columns and not re.search(r"(?=\S*/)\S{36}|'[^']*/[^']*'", line)
+    ]
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
@@ -112,8 +123,9 @@ def address_limit(mib):
 class Terminal:
     """kdfcal with a real pseudo-terminal as its controlling terminal."""
 
-    def __init__(self, *arguments, env=None, program=KDFCAL):
+    def __init__(self, *arguments, env=None, program=KDFCAL, columns=0):
         self.master, self.slave = os.openpty()
+        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self.screen = b""
         self.process = subprocess.Popen(
             [program, *words(arguments)],
@@ -182,6 +194,10 @@ class Case(unittest.TestCase):
         done = run(KDFCAL, *arguments, **options)
         self.assertEqual(done.returncode, status, done.stderr)
         self.assertIn(says, " ".join(done.stderr.split()))
+        if not {"--format", "--progress-json", "stream"} & set(words(arguments)):
+            self.assertEqual(too_wide(done.stdout), [])
+        if "--progress-json" not in words(arguments):
+            self.assertEqual(too_wide(done.stderr), [])
         return done
 
     def json(self, *arguments, **options):

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "base/failure.h"
+
+/* Flushes stdout. Once a write has failed, every call fails with the cause of that. */
+int output_flush(void);
+
+/* The same, for a caller that leaves the failure to main(). It keeps the latest failure's message.
+ */
+void output_push(void);

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/wrap.h"
+
+#include <ctype.h>
+#include <sys/ioctl.h>
+
+/* A narrower terminal folds the lines itself. */
+#define COLUMNS_MIN 40
+#define SHORT_VALUE 12
+
+size_t wrap_columns(FILE *out)
+{
+	struct winsize window = { 0 };
+
+	if (ioctl(fileno(out) < 0 ? STDERR_FILENO : fileno(out), TIOCGWINSZ, &window) < 0 ||
+	    !window.ws_col)
+		return WRAP_COLUMNS;
+	return MAX(window.ws_col, COLUMNS_MIN);
+}
+
+size_t wrap_width(const char *text, size_t length)
+{
+	size_t characters = 0;
+
+	for (size_t i = 0; i < length; i++)
+		characters += ((unsigned char)text[i] & 0xc0) != 0x80;
+	return characters;
+}
+
+size_t wrap_word_length(const char *text)
+{
+	static const char *const units[] = { " KiB", " MiB", " GiB", " ms", " s", " min" };
+	size_t length = strcspn(text, " ");
+
+	for (size_t i = 0;
+	     length && isdigit((unsigned char)text[length - 1]) && i < ARRAY_SIZE(units); i++)
+		if (text_starts_with(text + length, units[i]) &&
+		    !isalpha((unsigned char)text[length + strlen(units[i])]))
+			return length + strcspn(text + length + 1, " ") + 1;
+	return length;
+}
+
+/* A space inside quotes, or after a backslash, is part of the word. */
+static size_t shell_word_length(const char *text)
+{
+	size_t length = 0;
+	char quote = 0;
+
+	for (; text[length] && (quote || text[length] != ' '); length++) {
+		if (!quote && text[length] == '\\' && text[length + 1])
+			length++;
+		else if (quote ? text[length] == quote : strchr("'\"", text[length]) != NULL)
+			quote = (char)(quote ? 0 : text[length]);
+	}
+	return length;
+}
+
+/* An option stays on one line with a short value. */
+static size_t option_length(const char *text)
+{
+	size_t length = shell_word_length(text);
+	const char *next = text + length + (text[length] == ' ');
+
+	if (!text_starts_with(text, "--") || !isalnum((unsigned char)*next) || shell_word_length(next) > SHORT_VALUE)
+		return length;
+	return (size_t)(next - text) + shell_word_length(next);
+}
+
+struct style {
+	size_t (*word_length)(const char *text);
+	const char *line_end;
+};
+
+static void print_words(FILE *out, size_t column, size_t indent, const char *text,
+			struct style style)
+{
+	struct line printable = text_printable(text);
+	size_t columns = wrap_columns(out);
+
+	for (const char *at = printable.text; *at;) {
+		size_t spaces = strspn(at, " "), length = style.word_length(at + spaces);
+		size_t width = wrap_width(at + spaces, length);
+		size_t end_width = at[spaces + length] ? strlen(style.line_end) : 0;
+
+		if (spaces && length && column + spaces + width + end_width > columns) {
+			fprintf(out, "%s\n%*s", style.line_end, (int)indent, "");
+			column = indent;
+			at += spaces;
+			spaces = 0;
+		}
+		fwrite(at, 1, length ? spaces + length : 0, out);
+		column += spaces + width;
+		at += spaces + length;
+	}
+}
+
+void wrap_continue(FILE *out, size_t column, size_t indent, const char *text)
+{
+	print_words(out, column, indent, text, (struct style){ wrap_word_length, "" });
+}
+
+void wrap_print(FILE *out, const char *prefix, const char *text)
+{
+	fputs(prefix, out);
+	wrap_continue(out, strlen(prefix), strlen(prefix), text);
+	fputc('\n', out);
+}
+
+void wrap_message(FILE *out, size_t indent, const char *text)
+{
+	struct line copy = line_printf("%s", text);
+
+	for (char *at = copy.text; (at = strchr(at, '\n')); at++)
+		if (at > copy.text && !strchr(".:", at[-1]) && !isupper((unsigned char)at[1]))
+			*at = ' ';
+	for (char *rest = copy.text; rest;) {
+		wrap_continue(out, indent, indent, strsep(&rest, "\n"));
+		if (rest)
+			fprintf(out, "\n%*s", (int)indent, "");
+	}
+}
+
+void wrap_command(FILE *out, size_t indent, const char *command)
+{
+	fprintf(out, "%*s", (int)indent, "");
+	print_words(out, indent, indent + 2, command, (struct style){ option_length, " \\" });
+	fputc('\n', out);
+}
