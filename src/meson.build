@@ -129,6 +129,7 @@ sources = files(
   'system/grub.c',
   'system/grub_script.c',
   'system/locate.c',
+  'system/passwords.c',
   'system/root.c',
   'system/stack.c',
   'system/system.c',

@@ -11,7 +11,9 @@
   tasks:
     - name: Calibrate
       ansible.builtin.command:
-        argv: "{{ ['kdfcal', '--mem', memory, '--target', target, '--format', 'ansible'] + options }}"
+        argv: >-
+          {{ ['kdfcal', '--target', target, '--format', 'ansible']
+             + (['--mem', memory] if memory and 'pbkdf2' not in options | join else []) + options }}
       register: calibration
       changed_when: false
 
@@ -22,3 +24,4 @@
         type: luks2
         state: present
         pbkdf: "{{ (calibration.stdout | from_yaml).pbkdf }}"
+        hash: "{{ (calibration.stdout | from_yaml).hash | default(omit) }}"

@@ -16,6 +16,7 @@ static struct cost_use use_of(const struct options *options)
 		.in_keyslot = writes || format->for_keyslots,
 		.in_volume = writes,
 		.in_login_defs = format->for_passwords,
+		.key_bits = format->key_bits,
 		.lacks_hash = format->lacks_hash,
 		.lacks_threads = format->lacks_threads,
 	};

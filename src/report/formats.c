@@ -25,7 +25,7 @@ static const struct format formats[] = {
 	  .on_failure = NEITHER_YAML_NOR_JSON },
 	{ "osbuild", osbuild_write, .for_programs = true, .for_keyslots = true, .lacks_hash = true,
 	  .on_failure = NEITHER_YAML_NOR_JSON },
-	{ "homectl", homectl_write, .for_programs = true, .for_keyslots = true,
+	{ "homectl", homectl_write, .for_programs = true, .for_keyslots = true, .key_bits = 256,
 	  .on_failure = UNKNOWN_OPTION },
 	{ "prometheus", .monitor = prometheus_write, .on_failure = "kdfcal_audit_success 0\n" },
 	{ "nagios", .monitor = nagios_write, .exits_as_plugin = true,

@@ -2,6 +2,18 @@
 #include "base/units.h"
 #include "report/formats.h"
 
+/* passwd goes through PAM, where the options of pam_unix.so win over this file. */
+static void write_pam_advice(FILE *out, enum kdf_family family, uint32_t cost)
+{
+	fprintf(out,
+		"# %s\n"
+		"# Give pam_unix.so these options on its password line in /etc/pam.d:\n"
+		"#   pam_unix.so %s rounds=%u\n",
+		family == KDF_YESCRYPT ? "PAM before 1.6 ignores this factor when a password is set."
+				       : "PAM ignores these lines if it is told a method of its own.",
+		family == KDF_YESCRYPT ? "yescrypt" : family == KDF_BCRYPT ? "blowfish" : "sha512", cost);
+}
+
 void login_defs_write(FILE *out, const struct report *report)
 {
 	const struct result *result = report->results;
@@ -24,4 +36,5 @@ void login_defs_write(FILE *out, const struct report *report)
 			"%u\n",
 			cost, cost);
 	}
+	write_pam_advice(out, result->cell.kdf->family, cost);
 }

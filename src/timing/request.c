@@ -164,6 +164,11 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		return r;
 	if (!in_list && spec->key_bits)
 		cell.cost.output_length = (uint32_t)spec->key_bits / 8;
+	/* Only PBKDF2's time depends on the size of the key, and a profile's can be scaled to it. */
+	if (!spec->key_bits && spec->use.key_bits && kdf->family == KDF_PBKDF2) {
+		cell.cost.output_length = spec->use.key_bits / 8;
+		cell.latitude = LATITUDE_KEY_SIZE;
+	}
 	allow_giving_way(spec, &cell);
 	if (cell.auto_memory) {
 		uint64_t ceiling_kib = auto_ceiling_kib(spec, timings, &profiled, &cell);

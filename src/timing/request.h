@@ -18,6 +18,7 @@ struct cost_use {
 	bool in_login_defs; /* it is for login passwords */
 	bool lacks_hash;    /* its reader cannot be told PBKDF2's hash */
 	bool lacks_threads; /* its reader asks libcryptsetup for four */
+	unsigned int key_bits; /* that its reader derives, or 0 for the default */
 };
 
 /* The costs that are wanted. What is left to the defaults is NULL, an empty list or 0. */

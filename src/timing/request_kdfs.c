@@ -2,6 +2,7 @@
 /* Which KDFs a request times, and with how many threads. */
 #include "base/message.h"
 #include "timing/request.h"
+#include "system/passwords.h"
 
 #define YESCRYPT_FACTOR_MAX 11
 
@@ -19,6 +20,7 @@ static int restrict_to_login_defs(const struct cost_spec *spec, struct timings *
 	struct timing_source source = timings_source(timings);
 	struct line limit;
 	uint64_t room_kib = source.room_kib(source.context, kdf, &limit);
+	int r;
 
 	if (kdf->family != KDF_YESCRYPT && kdf->family != KDF_BCRYPT &&
 	    kdf->family != KDF_SHA512CRYPT)
@@ -26,8 +28,9 @@ static int restrict_to_login_defs(const struct cost_spec *spec, struct timings *
 			-EINVAL,
 			"login.defs cannot express %s; it takes yescrypt, bcrypt and sha512crypt",
 			kdf->name);
-	if (kdf->family != KDF_YESCRYPT)
-		return 0;
+	r = passwords_check_method(&timings->spec.system->root, kdf->family);
+	if (r < 0 || kdf->family != KDF_YESCRYPT)
+		return r;
 	if (spec->memory_kib.count || spec->m_cost.count || !timings->source.is_this_one)
 		return fail(-EINVAL, "in login.defs one factor sets yescrypt's memory and time, so "
 				     "--mem, --m-cost and\n"

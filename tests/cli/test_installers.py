@@ -6,7 +6,7 @@ import os
 import sys
 import unittest
 
-from harness import EXAMPLES, KDFCAL, ON_PATH, SOURCE, Case, installed, run
+from harness import EXAMPLES, KDFCAL, ON_PATH, SOURCE, Case, installed, needs, run
 from volume import LUKS1, Volume, pbkdf2
 
 BOARD = SOURCE / "tests/data/profile-schema-1.json"
@@ -34,6 +34,13 @@ class Formats(Case):
         self.assertIn("hash: sha512", self.printed("ansible", "--kdf pbkdf2-sha512 --t-cost 1000"))
         self.printed("osbuild", "--kdf pbkdf2-sha512", status=1, says="cannot name a hash")
 
+    def test_homectl_is_timed_for_its_own_key_size(self):
+        """The board has 5 ms for 1000 iterations of a 256-bit key, and 80 ms besides."""
+        profile = json.loads(BOARD.read_text())
+        profile["models"].append(profile["digest"])
+        options = f"--kdf pbkdf2 --target 5080ms --profile {self.file('board', json.dumps(profile))}"
+        self.assertIn("iterations=1000000 ", self.printed("homectl", options))
+
     def test_failures_stop_the_reader(self):
         for name in ("kickstart", "homectl"):
             self.assertEqual(self.printed(name, "--mem 0G", status=1), "--kdfcal-failed\n")
@@ -51,6 +58,41 @@ class Formats(Case):
         events = [json.loads(line) for line in done.stderr.splitlines()]
         self.assert_has(next(e for e in events if e["event"] == "step"), step=1)
         self.assert_has(events[-1], event="error")
+
+
+@needs("libxcrypt")
+class LoginDefs(Case):
+    """tests/systems/consumers has the real PAM and shadow."""
+
+    def setUp(self):
+        super().setUp()
+        for directory in ("usr/sbin", "etc/pam.d"):
+            (self.dir / directory).mkdir(parents=True)
+
+    def lines(self, options, **expected):
+        arguments = "--format login.defs --allow-disturbed --root", self.dir, options
+        return self.kdfcal(*arguments, **expected).stdout.splitlines()
+
+    def test_yescrypt_comes_with_the_line_for_pam(self):
+        lines = self.lines("--target 50ms --allow-slower")
+        self.assertRegex(lines[2], r"^YESCRYPT_COST_FACTOR ([1-9]|1[01])$")
+        self.assertEqual(lines[-1], f"#   pam_unix.so yescrypt rounds={lines[2].split()[1]}")
+        self.lines("--target 1min --unlock-mem 32M", status=6, says="(t=5)")
+
+    def test_no_method_is_printed_that_would_end_in_des(self):
+        bcrypt = "--kdf bcrypt --t-cost 6"
+        self.lines(bcrypt, status=1, says="could not be checked for bcrypt")
+        self.file("usr/sbin/chpasswd", b"\x7fELF\0SHA_CRYPT_MIN_ROUNDS\0")
+        self.assertEqual(self.lines(bcrypt, status=1, says="lack bcrypt"), ["KDFCAL_FAILED yes"])
+        self.lines("--t-cost 5", status=1, says="lack yescrypt")
+        self.lines("--kdf sha512crypt --t-cost 5000")
+        self.file("usr/sbin/chpasswd", b"\x7fELF\0BCRYPT_MIN_ROUNDS\0")
+        self.file("etc/pam.d/passwd", "password\trequired pam_unix.so obscure # sha512\n")
+        self.lines(bcrypt, status=1, says="blowfish to its password line in /etc/pam.d/passwd")
+        self.file("etc/pam.d/passwd", "auth required pam_unix.so\npassword required pam_unix.so blowfish")
+        self.assertEqual(
+            self.lines(bcrypt)[1:4], ["ENCRYPT_METHOD BCRYPT", "BCRYPT_MIN_ROUNDS 6", "BCRYPT_MAX_ROUNDS 6"]
+        )
 
 
 class Examples(Case):
@@ -109,14 +151,19 @@ class Examples(Case):
 
     @installed("ansible-playbook")
     def test_the_ansible_play_formats_an_image(self):
+        self.assertEqual(self.play("8M", "1s", f"--profile {BOARD}"), ("argon2id", 8192, 9, 1))
+        cost = self.play("8M", "50ms", "--kdf pbkdf2-sha512 --allow-disturbed --allow-slower")
+        self.assertEqual(cost[:2], ("pbkdf2", "sha512"))
+
+    def play(self, memory, target, options):
         volume = self.blank_volume()
         variables = {
             "device": self.loop_device(volume.path),
             "keyfile": str(self.file("key", "secret")),
             "ansible_python_interpreter": sys.executable,
-            "memory": "8M",
-            "target": "1s",
-            "options": ["--profile", str(BOARD)],
+            "memory": memory,
+            "target": target,
+            "options": options.split(),
         }
         env = {**ON_PATH, "HOME": str(self.dir), "LC_ALL": "C.UTF-8"}
         done = run(
@@ -127,7 +174,7 @@ class Examples(Case):
             env=env,
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertEqual(volume.cost(0), ("argon2id", 8192, 9, 1))
+        return volume.cost(0)
 
     @installed("systemd-analyze")
     def test_the_units_verify(self):

@@ -85,19 +85,6 @@ class Kdfs(Case):
             self.assertEqual(self.result(options, "--max-time 2s")["setting"], setting)
             self.assertTrue(system_crypt(b"x", setting + "." * 22).startswith(setting))
 
-    @needs("libxcrypt")
-    def test_login_defs_holds_only_what_it_can_express(self):
-        def lines(options):
-            return self.kdfcal("--format login.defs --allow-disturbed", options).stdout.splitlines()
-
-        self.assertEqual(
-            lines("--kdf bcrypt --t-cost 6")[1:],
-            ["ENCRYPT_METHOD BCRYPT", "BCRYPT_MIN_ROUNDS 6", "BCRYPT_MAX_ROUNDS 6"],
-        )
-        self.assertRegex(
-            lines("--target 50ms --allow-slower")[2], r"^YESCRYPT_COST_FACTOR ([1-9]|1[01])$"
-        )
-        self.kdfcal("--format login.defs --target 1min --unlock-mem 32M", status=6, says="(t=5)")
 
 
 @needs_lab

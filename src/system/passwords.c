@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/passwords.h"
+
+#include <fcntl.h>
+
+#define PROGRAM_BYTES_MAX (4 << 20)
+
+/* 1 or 0, or -1 if the file cannot be read. */
+static int holds(const struct root *root, const char *path, const char *text)
+{
+	CLEANUP(free_pointer) char *bytes = malloc(PROGRAM_BYTES_MAX);
+	CLEANUP(close_fd) int fd = -1;
+	struct line resolved;
+	ssize_t length;
+
+	if (!bytes || root_resolve(root, path, &resolved) != 0)
+		return -1;
+	fd = open(resolved.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	length = fd < 0 ? -1 : pread(fd, bytes, PROGRAM_BYTES_MAX, 0);
+	return length <= 0 ? -1 : memmem(bytes, (size_t)length, text, strlen(text)) != NULL;
+}
+
+/* shadow has a method's settings in its programs only if it was built with that method. */
+static int shadow_has(const struct root *root, const char *setting)
+{
+	static const char *const programs[] = { "/usr/sbin/chpasswd", "/usr/bin/chpasswd", "/sbin/chpasswd" };
+	int r = -1;
+
+	for (size_t i = 0; r < 0 && i < ARRAY_SIZE(programs); i++)
+		r = holds(root, programs[i], setting);
+	return r;
+}
+
+static bool leaves_method_to_login_defs(const char *line)
+{
+	static const char *const methods[] = { "yescrypt", "sha512", "sha256", "blowfish", "md5" };
+	const char *options = strstr(line, "pam_unix.so");
+
+	if (!options || !text_starts_with(line + strspn(line, " \t-"), "password"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (strstr(options, methods[i]))
+			return false;
+	return true;
+}
+
+/* The first file of PAM in which pam_unix takes its method from login.defs, or "". */
+static struct line find_pam_file(struct root root)
+{
+	CLEANUP(root_listing_free) struct root_listing files = root_list(&root, "/etc/pam.d", "*");
+
+	for (size_t i = 0; i < files.count; i++) {
+		CLEANUP(free_pointer) char *text = root_read(&root, files.paths[i].text);
+
+		for (char *rest = text; rest;) {
+			char *line = strsep(&rest, "\n");
+
+			line[strcspn(line, "#")] = '\0';
+			if (leaves_method_to_login_defs(line))
+				return files.paths[i];
+		}
+	}
+	return (struct line){ "" };
+}
+
+int passwords_check_method(const struct root *root, enum kdf_family family)
+{
+	static const char *const way_out = "Use --kdf sha512crypt, or name another system with --root.";
+	int has_bcrypt;
+
+	if (family == KDF_YESCRYPT && shadow_has(root, "YESCRYPT_COST_FACTOR") == 0)
+		return fail(-EINVAL, "this system's shadow tools lack yescrypt, and would store DES hashes.\n%s", way_out);
+	if (family != KDF_BCRYPT)
+		return 0;
+	/* Most distributions build shadow without it, so it has to be seen. */
+	has_bcrypt = shadow_has(root, "BCRYPT_MIN_ROUNDS");
+	if (has_bcrypt <= 0)
+		return fail(-EINVAL, "this system's shadow tools %s bcrypt, and without it they store DES hashes.\n"
+			    "Use --kdf yescrypt, or name another system with --root.",
+			    has_bcrypt < 0 ? "could not be checked for" : "lack");
+	if (*find_pam_file(*root).text)
+		return fail(-EINVAL, "pam_unix.so does not know the name BCRYPT, and would store DES hashes.\n"
+			    "Add the option blowfish to its password line in %s first.", find_pam_file(*root).text);
+	return 0;
+}
