@@ -20,3 +20,6 @@ if get_option('lab')
   install_data('phs-example.c', install_dir: doc_dir / 'examples')
   install_data('studies/run', rename: 'run-study', install_dir: doc_dir / 'examples')
 endif
+if get_option('initramfs_hooks') != []
+  subdir('initramfs')
+endif

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Images from cryptsetup's own test suite, where they are at hand in ../shared/luks-images."""
+"""Headers that other programs have written.
+
+The tests make their own. With the argument Published, they run on the images of cryptsetup's test
+suite instead, which have to be in ../shared/luks-images.
+"""
 
 import lzma
 import sys
@@ -7,15 +11,30 @@ import tarfile
 import unittest
 
 from harness import SOURCE, Case
-from volume import Volume
+from volume import CHEAP, LUKS1, PBKDF2, Volume
 
 IMAGES = SOURCE.parent / "shared/luks-images"
 COST = "--kdf argon2id --mem 128K --t-cost 5 --threads 1 --allow-weak --priority normal"
 
 
-class ForeignImages(Case):
+class Made(Case):
     def unpack(self, name):
-        return Volume(self.file(name, lzma.decompress((IMAGES / f"{name}.img.xz").read_bytes())))
+        if name == "compatimage":
+            return Volume.format(self.dir / name, PBKDF2, b"compatkey", LUKS1)
+        volume = Volume.format(self.dir / name, f"{PBKDF2} --hash sha512", b"compatkey")
+        if name == "compatimage2":
+            volume.add_key(b"0123456789abcdef", CHEAP.replace("2id", "2i"), b"compatkey")
+        else:
+            volume.cryptsetup("luksAddKey -q --unbound -s 256", PBKDF2, stdin=b"93R4P4pIqAH8")
+        return volume
+
+    def plain_and_flagged(self):
+        volumes = [Volume.format(self.dir / name, PBKDF2, b"blablabl") for name in "ab"]
+        for volume in volumes:
+            volume.add_key(b"other", existing=b"blablabl")
+            volume.add_token("somebody-elses", [1, 0], hint="keep this")
+        volumes[1].edit(lambda data: data["config"].update(requirements={"mandatory": ["unknown"]}))
+        return volumes
 
     def check_retune(self, volume, passphrase):
         before = volume.metadata()
@@ -46,18 +65,26 @@ class ForeignImages(Case):
         self.check_retune(volume, b"compatkey")
 
     def test_requirement_flags(self):
-        with tarfile.open(IMAGES / "luks2_header_requirements.tar.xz") as archive:
-            plain, flagged = (
-                Volume(self.file(name, archive.extractfile(name).read()))
-                for name in ("luks2_header_requirements_free", "luks2_header_requirements")
-            )
+        plain, flagged = self.plain_and_flagged()
         before = flagged.path.read_bytes()
         self.kdfcal("retune", flagged.path, COST, stdin=b"blablabl", status=4, says="requirement")
         self.assertEqual(flagged.path.read_bytes(), before)
         self.check_retune(plain, b"blablabl")
 
 
+class Published(Made):
+    def unpack(self, name):
+        return Volume(self.file(name, lzma.decompress((IMAGES / f"{name}.img.xz").read_bytes())))
+
+    def plain_and_flagged(self):
+        with tarfile.open(IMAGES / "luks2_header_requirements.tar.xz") as archive:
+            return [
+                Volume(self.file(name, archive.extractfile(name).read()))
+                for name in ("luks2_header_requirements_free", "luks2_header_requirements")
+            ]
+
+
 if __name__ == "__main__":
-    if not IMAGES.is_dir():
+    if "Published" in sys.argv and not IMAGES.is_dir():
         sys.exit(77)
-    unittest.main()
+    unittest.main(defaultTest="Made")
