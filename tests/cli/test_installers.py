@@ -38,7 +38,9 @@ class Formats(Case):
         """The board has 5 ms for 1000 iterations of a 256-bit key, and 80 ms besides."""
         profile = json.loads(BOARD.read_text())
         profile["models"].append(profile["digest"])
-        options = f"--kdf pbkdf2 --target 5080ms --profile {self.file('board', json.dumps(profile))}"
+        options = (
+            f"--kdf pbkdf2 --target 5080ms --profile {self.file('board', json.dumps(profile))}"
+        )
         self.assertIn("iterations=1000000 ", self.printed("homectl", options))
 
     def test_failures_stop_the_reader(self):
@@ -89,9 +91,12 @@ class LoginDefs(Case):
         self.file("usr/sbin/chpasswd", b"\x7fELF\0BCRYPT_MIN_ROUNDS\0")
         self.file("etc/pam.d/passwd", "password\trequired pam_unix.so obscure # sha512\n")
         self.lines(bcrypt, status=1, says="blowfish to its password line in /etc/pam.d/passwd")
-        self.file("etc/pam.d/passwd", "auth required pam_unix.so\npassword required pam_unix.so blowfish")
+        self.file(
+            "etc/pam.d/passwd", "auth required pam_unix.so\npassword required pam_unix.so blowfish"
+        )
         self.assertEqual(
-            self.lines(bcrypt)[1:4], ["ENCRYPT_METHOD BCRYPT", "BCRYPT_MIN_ROUNDS 6", "BCRYPT_MAX_ROUNDS 6"]
+            self.lines(bcrypt)[1:4],
+            ["ENCRYPT_METHOD BCRYPT", "BCRYPT_MIN_ROUNDS 6", "BCRYPT_MAX_ROUNDS 6"],
         )
 
 

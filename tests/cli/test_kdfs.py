@@ -86,7 +86,6 @@ class Kdfs(Case):
             self.assertTrue(system_crypt(b"x", setting + "." * 22).startswith(setting))
 
 
-
 @needs_lab
 class Vectors(Case):
     @needs("libgcrypt")

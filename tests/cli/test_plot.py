@@ -3,6 +3,7 @@
 
 import importlib.util
 import json
+import re
 import sys
 import unittest
 
@@ -29,7 +30,23 @@ class Plot(Case):
         for label in ["Memory (MiB)", "Time (ms)", "argon2id, laptop", "board", "0.02 s"]:
             self.assertIn(label, picture)
         self.assertIn("Peak memory (MiB)", self.plot(files[0], "--kind memory"))
-        self.assertIn("chosen cost", self.plot(SOURCE / "tests/data/profile-schema-1.json"))
+        self.assertIn("Time by memory", picture)
+
+    @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
+    def test_each_model_has_a_panel_in_which_it_is_straight(self):
+        profile = json.loads((SOURCE / "tests/data/profile-schema-1.json").read_text())
+        profile["models"][0]["samples"] = [{"t_cost": t, "idle_ms": 100 + 100 * t} for t in (1, 6)]
+        picture = self.plot(self.file("board.json", json.dumps(profile)))
+        for label in ["Unlock time by t_cost", "8 MiB", "24 MiB", "chosen cost", "extrapolated"]:
+            self.assertIn(label, picture)
+        lines = re.findall(r'<path d="([^"]*)" clip-path[^>]*style="([^"]*#1f77b4[^"]*)"', picture)
+        self.assertEqual(["dasharray" in style for _, style in lines], [False, True, True])
+        for path, _ in lines:
+            xs, ys = zip(
+                *[map(float, point) for point in re.findall(r"(\S+) (\S+) *$", path, re.M)]
+            )
+            slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0])
+            self.assertLess(max(abs(ys[0] + slope * (x - xs[0]) - y) for x, y in zip(xs, ys)), 0.1)
 
     def test_bad_files_are_named(self):
         for content, cause in [
