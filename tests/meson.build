@@ -65,6 +65,7 @@ foreach behaviour : [
   'aborts',
   'chatty',
   'clashing',
+  'coupled',
   'crashes_on_load',
   'exponential',
   'fragile',
@@ -73,6 +74,7 @@ foreach behaviour : [
   'memoryless',
   'picky',
   'rejects',
+  'slow',
 ]
   helpers += shared_module(
     'plugin_' + behaviour,

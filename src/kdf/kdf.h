@@ -73,6 +73,7 @@ struct kdf {
 	enum memory_cost memory;
 	uint64_t min_memory_kib, max_memory_kib;
 	uint32_t max_threads;
+	uint32_t usual_output_length; /* of a black box that rejects the default key size, or 0 */
 	uint32_t fixed_output_length; /* 0 if any length goes */
 	const char *hash;             /* PBKDF2's */
 	uint32_t least_m_cost;        /* a black box's */

@@ -13,10 +13,12 @@
 struct blackbox {
 	struct kdf_cost least;
 	struct scale scale;
-	bool has_memory_cost;
+	bool has_memory_cost, needs_odd_m_cost;
+	double t_cost_per_m_cost; /* where the least t_cost grows with m_cost, or else 0 */
 	struct blackbox_size {
 		uint32_t m_cost;
 		uint64_t peak_kib;
+		double ms; /* at the least t_cost */
 	} sizes[BLACKBOX_SIZES_MAX];
 	size_t size_count;
 };
@@ -24,7 +26,12 @@ struct blackbox {
 /* Finds the least costs that it accepts. `least` has its threads and output_length set. */
 int blackbox_find_least(struct blackbox *box, const struct probe *probe);
 
-/* Sets has_memory_cost, and `out_small` to a shape of about 1 MiB, or else the least. */
+/* After it has rejected this m_cost, finds whether it wants a higher t_cost with it. */
+bool blackbox_find_coupling(struct blackbox *box, const struct probe *probe, uint32_t m_cost);
+
+uint32_t blackbox_least_t_cost(const struct blackbox *box, uint32_t m_cost);
+
+/* Sets has_memory_cost, and `out_small` to a quick shape of up to about 1 MiB. */
 void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
 			       struct kdf_cost *out_small);
 
@@ -32,5 +39,9 @@ void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
 void blackbox_find_scale(struct blackbox *box, const struct probe *probe,
 			 const struct kdf_cost *small);
 
-/* Sets the m_cost whose peak memory is nearest to cost->memory_kib, and memory_kib to that peak. */
-int blackbox_find_m_cost(struct blackbox *box, const struct probe *probe, struct kdf_cost *cost);
+/*
+ * Sets the m_cost whose peak memory is nearest to cost->memory_kib, and memory_kib to that peak. If
+ * the library stops short of that size, `may_shrink` takes the largest that it has.
+ */
+int blackbox_find_m_cost(struct blackbox *box, const struct probe *probe, bool may_shrink,
+			 struct kdf_cost *cost);

@@ -12,6 +12,9 @@
 #define ACCEPTANCE_MS 100
 /* No exponent gets this far. */
 #define EXPONENT_MAX 100
+/* Large enough to give the ratio of the costs to within a few parts in a thousand. */
+#define COUPLED_M_COST 4095
+#define COUPLED_RATIO_MAX 8
 
 static int run(const struct probe *probe, const struct kdf_cost *cost, double deadline_ms,
 	       double *out_ms)
@@ -66,6 +69,33 @@ int blackbox_find_least(struct blackbox *box, const struct probe *probe)
 		hangs += r == -ETIME;
 	}
 	return fail(-EDOM, "%s, and no other small costs worked", first_failure.text);
+}
+
+bool blackbox_find_coupling(struct blackbox *box, const struct probe *probe, uint32_t m_cost)
+{
+	struct kdf_cost cost = box->least;
+	double ms;
+
+	cost.m_cost = m_cost | 1;
+	cost.t_cost += COUPLED_RATIO_MAX * cost.m_cost;
+	if (m_cost > COUPLED_M_COST || run(probe, &cost, LADDER_DEADLINE_MS, &ms) < 0)
+		return false;
+	cost.m_cost = COUPLED_M_COST;
+	cost.t_cost = box->least.t_cost + COUPLED_RATIO_MAX * COUPLED_M_COST;
+	if (run(probe, &cost, LADDER_DEADLINE_MS, &ms) < 0)
+		return false;
+	lower(probe, &cost, &cost.t_cost);
+	box->t_cost_per_m_cost =
+		cost.t_cost > box->least.t_cost ? (cost.t_cost + 1.0) / COUPLED_M_COST : 0;
+	cost.m_cost--;
+	box->needs_odd_m_cost = run(probe, &cost, LADDER_DEADLINE_MS, &ms) < 0;
+	return true;
+}
+
+uint32_t blackbox_least_t_cost(const struct blackbox *box, uint32_t m_cost)
+{
+	return (uint32_t)fmax(box->least.t_cost,
+			      fmin(ceil(box->t_cost_per_m_cost * m_cost), INT32_MAX));
 }
 
 struct ladder {
@@ -167,10 +197,12 @@ static uint32_t find_ceiling(struct ladder *ladder, uint32_t highest)
 void blackbox_find_scale(struct blackbox *box, const struct probe *probe,
 			 const struct kdf_cost *small)
 {
-	struct ladder ladder = { .probe = probe, .cost = *small, .bottom = box->least.t_cost };
+	struct ladder ladder = { .probe = probe,
+				 .cost = *small,
+				 .bottom = blackbox_least_t_cost(box, small->m_cost) };
 	struct scale *scale = &box->scale;
 
-	*scale = (struct scale){ SCALE_LINEAR, ladder.bottom, INT32_MAX, 0 };
+	*scale = (struct scale){ SCALE_LINEAR, box->least.t_cost, INT32_MAX, 0 };
 	ladder.bottom_ms = fastest_of_three(&ladder, ladder.bottom);
 	if (isnan(ladder.bottom_ms))
 		return;

@@ -11,12 +11,17 @@
 #define VISIBLE_KIB 192
 #define CLOSE_ENOUGH 0.03
 #define LINEAR_GROWTH_MAX 256
+/* A run of this length is no longer mostly start-up, and so says what larger sizes will take. */
+#define TELLING_MS 150
+#define SLOWEST_MS_PER_MIB 3000
+#define LONGEST_RUN_MS 300000
 
 struct search {
 	struct blackbox *box;
 	double wanted_kib;
 	uint64_t failed_m_cost; /* the lowest at which a run failed */
 	struct line failure;
+	bool is_too_slow;
 };
 
 static double distance(const struct search *search, const struct blackbox_size *size)
@@ -85,60 +90,107 @@ static bool next_m_cost(const struct search *search, uint32_t *out)
 		return false;
 	if (isnan(guess) || round(guess) >= (double)search->failed_m_cost)
 		guess = fmin(2 * low + 1, (low + high) / 2);
-	*out = (uint32_t)fmin(fmax(round(guess), low + 1), high - 1);
-	return true;
+	*out = (uint32_t)fmin(fmax(round(guess), low + 1), high - 1) | box->needs_odd_m_cost;
+	return *out < high;
+}
+
+/* What the wanted size will take at the pace of the largest so far, or 0 if that does not tell. */
+static double expected_ms(const struct search *search)
+{
+	const struct blackbox *box = search->box;
+	const struct blackbox_size *largest = &box->sizes[MAX(box->size_count, 1) - 1];
+
+	if (largest->ms < fmax(TELLING_MS, 4 * box->sizes[0].ms))
+		return 0;
+	return largest->ms * search->wanted_kib / (double)MAX(largest->peak_kib, 1);
+}
+
+static bool stops_for_time(struct search *search)
+{
+	double ms = expected_ms(search);
+
+	search->is_too_slow =
+		ms > fmin(SLOWEST_MS_PER_MIB * search->wanted_kib / KIB_PER_MIB, LONGEST_RUN_MS) &&
+		(double)search->box->sizes[search->box->size_count - 1].peak_kib <
+			search->wanted_kib;
+	if (search->is_too_slow)
+		search->failure =
+			line_printf("; it is too slow for more, at %s or longer for one run",
+				    format_time(ms).text);
+	return search->is_too_slow;
 }
 
 static void search_for(struct search *search, const struct probe *probe)
 {
 	struct blackbox *box = search->box;
 	struct kdf_cost cost = box->least;
-	/* Slow reference code takes 100 ms a MiB, and the next step may be twice the size. */
-	double deadline_ms = 3000 + 400 * search->wanted_kib / KIB_PER_MIB;
+	bool has_asked_why = box->t_cost_per_m_cost > 0 || box->needs_odd_m_cost;
 	int hangs = 0;
 
 	for (int runs = 0;
 	     runs < RUNS_MAX && hangs < HANGS_MAX && box->size_count < BLACKBOX_SIZES_MAX; runs++) {
+		/* Slow reference code takes 100 ms a MiB, and the next step may be twice the size.
+		 */
+		double deadline_ms = 3000 + 4 * fmax(100 * search->wanted_kib / KIB_PER_MIB,
+						     expected_ms(search));
 		struct sample sample;
 		int r;
 
 		if (box->size_count > 0) {
 			cost.memory_kib = (uint64_t)search->wanted_kib;
-			if (!next_m_cost(search, &cost.m_cost))
+			if (!next_m_cost(search, &cost.m_cost) || stops_for_time(search))
 				return;
 		}
+		cost.t_cost = blackbox_least_t_cost(box, cost.m_cost);
 		r = probe->run(probe->context, &cost, deadline_ms, &sample);
 		if (r == 0) {
-			record(box, (struct blackbox_size){ cost.m_cost, sample.peak_memory_kib });
+			record(box, (struct blackbox_size){ cost.m_cost, sample.peak_memory_kib,
+							    sample_idle_ms(&sample) });
 			continue;
 		}
-		search->failed_m_cost = cost.m_cost;
 		search->failure = line_printf("; beyond that, %s", failure_message());
+		if (r == -EDOM && !has_asked_why && blackbox_find_coupling(box, probe, cost.m_cost))
+			*search->failure.text = '\0';
+		else
+			search->failed_m_cost = cost.m_cost;
+		has_asked_why |= r == -EDOM;
+		search->is_too_slow |= r == -ETIME;
 		hangs += r == -ETIME;
 	}
 }
 
-int blackbox_find_m_cost(struct blackbox *box, const struct probe *probe, struct kdf_cost *cost)
+int blackbox_find_m_cost(struct blackbox *box, const struct probe *probe, bool may_shrink,
+			 struct kdf_cost *cost)
 {
-	struct search search = { box, (double)cost->memory_kib, UINT32_MAX, { "" } };
+	struct search search = { .box = box,
+				 .wanted_kib = (double)cost->memory_kib,
+				 .failed_m_cost = UINT32_MAX };
 	const struct blackbox_size *found;
+	bool is_short;
 
 	search_for(&search, probe);
 	found = nearest(&search);
+	is_short = found->peak_kib < cost->memory_kib;
 	/* Steps of a factor of four still leave one within a factor of two. */
-	if (box->size_count == 0 || distance(&search, found) > log(2.1))
-		return fail(-EDOM, "no m_cost gives about %s; the nearest, %u, gives %s%s",
+	if (box->size_count == 0 ||
+	    (distance(&search, found) > log(2.1) && !(is_short && may_shrink)))
+		return fail(-EDOM,
+			    "no m_cost gives about %s; the nearest, %u, gives %s%s.\nAsk for that "
+			    "size, or give --m-cost",
 			    format_size(cost->memory_kib).text, found->m_cost,
 			    format_size(found->peak_kib).text, search.failure.text);
 	cost->m_cost = found->m_cost;
-	cost->memory_kib = found->peak_kib;
+	cost->memory_kib = MAX(found->peak_kib, 1);
 	return 0;
 }
 
 void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
 			       struct kdf_cost *out_small)
 {
-	struct search search = { box, KIB_PER_MIB, UINT32_MAX, { "" } };
+	struct search search = { .box = box,
+				 .wanted_kib = KIB_PER_MIB,
+				 .failed_m_cost = UINT32_MAX };
+	const struct blackbox_size *small;
 	uint64_t least_kib;
 
 	*out_small = box->least;
@@ -146,13 +198,16 @@ void blackbox_find_memory_cost(struct blackbox *box, const struct probe *probe,
 	if (box->size_count == 0)
 		return;
 	least_kib = box->sizes[0].peak_kib;
-	out_small->m_cost = nearest(&search)->m_cost;
+	for (small = nearest(&search);
+	     small > box->sizes && small->ms > fmax(TELLING_MS, 4 * box->sizes[0].ms);)
+		small--;
+	out_small->m_cost = small->m_cost;
 	if (least_kib > KIB_PER_MIB / 4) {
 		search.wanted_kib = 4.0 * (double)least_kib;
 		search_for(&search, probe);
 	}
-	/* If a larger m_cost could not be tried, it may still set the memory. */
-	box->has_memory_cost = *search.failure.text;
+	/* An m_cost that was too slow to go on with may still set the memory. */
+	box->has_memory_cost = search.is_too_slow;
 	for (size_t i = 0; i < box->size_count; i++)
 		box->has_memory_cost |=
 			box->sizes[i].peak_kib > least_kib + 2 * (uint64_t)VISIBLE_KIB;

@@ -37,6 +37,14 @@ int plugins_inspect(struct kdf_selection *selection)
 	return 0;
 }
 
+static bool rejects_default_key_size(const struct probe *probe, struct kdf_cost cost)
+{
+	struct sample sample;
+
+	cost.output_length = DEFAULT_KEY_BITS / 8;
+	return probe->run(probe->context, &cost, LOADING_DEADLINE_MS, &sample) == -EDOM;
+}
+
 static void explore(const struct plugins *plugins, struct kdf *kdf, struct plugin *plugin)
 {
 	struct live live = { .machine = plugins->machine, .kdf = kdf, .verbose = plugins->verbose };
@@ -53,6 +61,8 @@ static void explore(const struct plugins *plugins, struct kdf *kdf, struct plugi
 		plugin->failure = line_printf("%s", failure_message());
 		return;
 	}
+	if (rejects_default_key_size(&probe, box->least))
+		kdf->usual_output_length = box->least.output_length;
 	live.warm_up = &box->least;
 	live.exact_peak = true;
 	blackbox_find_memory_cost(box, &probe, &small);
@@ -106,10 +116,11 @@ static int resolve(struct plugin *plugin, struct live *live, struct kdf_cost *sh
 	if (live->kdf->memory == MEMORY_NONE)
 		return 0;
 	if (shape->memory_kib) {
-		r = blackbox_find_m_cost(&plugin->box, &probe, shape);
+		r = blackbox_find_m_cost(&plugin->box, &probe, live->may_shrink, shape);
+		live->least_t_cost = blackbox_least_t_cost(&plugin->box, shape->m_cost);
 		return r < 0 ? fail(r, "%s: %s", live->kdf->name, failure_message()) : 0;
 	}
-	cost.t_cost = plugin->box.least.t_cost;
+	cost.t_cost = live->least_t_cost = blackbox_least_t_cost(&plugin->box, shape->m_cost);
 	r = probe.run(probe.context, &cost, deadline_ms, &sample);
 	if (r == 0)
 		shape->memory_kib = MAX(sample.peak_memory_kib, 1);

@@ -130,7 +130,9 @@ static int measure(struct sweep *sweep, struct row *row)
 		r = check_fit(sweep, row);
 	if (r == 0)
 		r = plugins_resolve(&sweep->plugins, &live, &run->cost, cutoff_ms);
-	/* A black box's size is known only now. */
+	/* A black box's size is known only now, and so is its least t_cost at that size. */
+	if (!spec->costs.t_cost.count)
+		run->cost.t_cost = MAX(run->cost.t_cost, live.least_t_cost);
 	if (r == 0 && run->kdf->family == KDF_PHS)
 		r = check_fit(sweep, row);
 	if (r < 0)

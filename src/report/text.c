@@ -15,6 +15,8 @@ static void write_heading(FILE *out, const struct result *result, bool with_memo
 
 	cost.memory_kib = with_memory ? cost.memory_kib : 0;
 	heading = kdf_describe(kdf, &cost);
+	if (kdf->usual_output_length)
+		line_append(&heading, ", %u-bit key", 8 * cost.output_length);
 	if (result->profile)
 		line_append(&heading, ", through %s, from %s", kdf->library->name,
 			    with_memory ? "a profile" : result->profile);
@@ -25,10 +27,34 @@ static void write_heading(FILE *out, const struct result *result, bool with_memo
 	fputc('\n', out);
 }
 
-static struct label step_text(struct step step)
+static struct label step_text(struct step step, int digits)
 {
 	return isnan(step.ms) ? label_printf("-")
-			      : label_printf("t=%-6u %s", step.t_cost, format_time(step.ms).text);
+			      : label_printf("t=%-*u %s", digits + 1, step.t_cost,
+					     format_time(step.ms).text);
+}
+
+static int digits_of(uint32_t t_cost)
+{
+	return snprintf(NULL, 0, "%u", t_cost);
+}
+
+/* The results of one KDF, with a row for each size. */
+struct grid {
+	const struct result *results;
+	size_t count, per_shape;
+};
+
+/* The digits that line up the times of a target's column, or without one, of the least costs. */
+static int column_digits(const struct grid *grid, const struct result *in_column)
+{
+	size_t first = in_column ? (size_t)(in_column - grid->results) % grid->per_shape : 0;
+	int digits = 1;
+
+	for (size_t i = first; i < grid->count; i += grid->per_shape)
+		digits = MAX(digits, digits_of(in_column ? grid->results[i].cost.t_cost
+							 : grid->results[i].least.t_cost));
+	return digits;
 }
 
 static struct line neighbours_text(const struct result *result)
@@ -117,17 +143,19 @@ static void write_one(FILE *out, const struct result *result)
 }
 
 /* A profile is named only where it is not the one in the heading. */
-static void add_cell(struct table *table, const struct result *result, const char *usual_profile)
+static void add_cell(struct table *table, const struct grid *grid, const struct result *result)
 {
 	struct line text = line_printf(
-		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms }).text);
+		"%s", step_text((struct step){ result->cost.t_cost, result->predicted_ms },
+				column_digits(grid, result))
+			      .text);
 	const struct kdf *kdf = result->cell.kdf;
 
 	if (result->status == STATUS_COARSE)
 		line_append(&text, " *");
 	if (kdf->library->setting && result_has_cost(result))
 		line_append(&text, "  %s", kdf->library->setting(kdf, &result->cost).text);
-	if (result->profile != usual_profile && result->profile)
+	if (result->profile != grid->results->profile && result->profile)
 		line_append(&text, " (%s)", result->profile);
 	if (result->interpolated)
 		line_append(&text, ", interpolated");
@@ -138,9 +166,10 @@ static void add_cell(struct table *table, const struct result *result, const cha
 	table_add(table, "%s", result_has_cost(result) ? text.text : status_name(result->status));
 }
 
-static void add_shape_row(struct table *table, const struct result *results, size_t count,
-			  const char *usual_profile)
+static void add_shape_row(struct table *table, const struct grid *grid,
+			  const struct result *results)
 {
+	size_t count = grid->per_shape;
 	const struct result *unadjusted = results;
 	uint64_t asked_kib = results->cell.asked_memory_kib;
 	bool has_no_size;
@@ -153,7 +182,7 @@ static void add_shape_row(struct table *table, const struct result *results, siz
 	if (has_no_size)
 		table_add(table, "%s", asked_kib ? format_size(asked_kib).text : "auto");
 	else if (asked_kib && unadjusted->cost.memory_kib != asked_kib)
-		table_add(table, "%s (for %s)", format_size(unadjusted->cost.memory_kib).text,
+		table_add(table, "%s, for %s", format_size(unadjusted->cost.memory_kib).text,
 			  format_size(asked_kib).text);
 	else
 		table_add(table, "%s",
@@ -165,9 +194,10 @@ static void add_shape_row(struct table *table, const struct result *results, siz
 			  isnan(unadjusted->least.ms)
 				  ? "-"
 				  : label_printf("%u", unadjusted->cost.m_cost).text);
-	table_add(table, "%s", has_no_size ? "-" : step_text(unadjusted->least).text);
+	table_add(table, "%s",
+		  has_no_size ? "-" : step_text(unadjusted->least, column_digits(grid, NULL)).text);
 	for (size_t i = 0; i < count; i++)
-		add_cell(table, &results[i], usual_profile);
+		add_cell(table, grid, &results[i]);
 	table_add(table, "%s", has_no_size ? "-" : free_memory_text(unadjusted).text);
 }
 
@@ -223,7 +253,7 @@ static void write_grid(FILE *out, const struct result *results, size_t count, si
 				  : format_time(results[i].cell.target_ms).text);
 	table_add(&table, "needs free");
 	for (size_t i = 0; i < count; i += per_shape)
-		add_shape_row(&table, results + i, per_shape, results->profile);
+		add_shape_row(&table, &(struct grid){ results, count, per_shape }, results + i);
 	table_print(out, &table);
 	for (size_t i = 0; i < count; i++)
 		if (is_between_steps(&results[i]))

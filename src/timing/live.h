@@ -10,7 +10,9 @@ struct live {
 	const struct kdf *kdf;
 	const struct kdf_cost *warm_up; /* or NULL */
 	bool exact_peak, pinned;
-	bool verbose; /* shows every run */
+	bool may_shrink; /* a black box may stop short of the size, since nobody asked for that */
+	uint32_t least_t_cost; /* of a black box at this size, once that is known */
+	bool verbose;          /* shows every run */
 };
 
 struct probe live_probe(struct live *live);

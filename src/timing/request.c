@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "base/message.h"
 #include "base/units.h"
 
-#define DEFAULT_KEY_BITS 512
 /* The effort for a given t_cost, whose time is not known yet. */
 #define GIVEN_COST_LONGEST_MS 5000
 #define DEFAULT_MEMORY_FLOOR_KIB (64 * KIB_PER_MIB)
@@ -144,7 +144,7 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 	struct cell cell = {
 		.kdf = kdf,
 		.cost.output_length = kdf->fixed_output_length
-					      ?: (uint32_t)(spec->key_bits ?: DEFAULT_KEY_BITS) / 8,
+					      ?: (uint32_t)(spec->key_bits / 8 ?: kdf->usual_output_length ?: DEFAULT_KEY_BITS / 8),
 		.rounding = spec->rounding,
 		.tolerance = spec->tolerance,
 		.verify = spec->verify,
@@ -164,7 +164,8 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		return r;
 	if (!in_list && spec->key_bits)
 		cell.cost.output_length = (uint32_t)spec->key_bits / 8;
-	/* Only PBKDF2's time depends on the size of the key, and a profile's can be scaled to it. */
+	/* Only PBKDF2's time depends on the size of the key, and a profile's can be scaled to it.
+	 */
 	if (!spec->key_bits && spec->use.key_bits && kdf->family == KDF_PBKDF2) {
 		cell.cost.output_length = spec->use.key_bits / 8;
 		cell.latitude = LATITUDE_KEY_SIZE;
@@ -214,7 +215,11 @@ int request_check_memory(const struct cost_spec *spec, const struct kdf *kdfs, s
 	for (size_t i = 0; i < count; i++)
 		if (kdfs[i].memory != MEMORY_NONE)
 			return 0;
-	if (spec->memory_kib.count || spec->m_cost.count || spec->min_memory_kib)
+	/* Nobody can know that of a black box in advance. */
+	if (kdfs[0].family == KDF_PHS && spec->memory_kib.count && !spec->use.relied_on)
+		notice("no m_cost that %s takes sets its memory, so --mem does not apply.",
+		       kdfs[0].name);
+	else if (spec->memory_kib.count || spec->m_cost.count || spec->min_memory_kib)
 		return fail(-EINVAL,
 			    "%s has no memory cost, so --mem, --m-cost and --min-mem do not apply",
 			    kdfs[0].name);

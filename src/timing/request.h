@@ -8,16 +8,17 @@
 /* LUKS takes no fewer iterations, and nobody waits for as many passes. */
 #define PBKDF2_ITERATIONS_MIN 1000
 #define DEFAULT_TARGET_MS 2000
+#define DEFAULT_KEY_BITS 512
 
 /* What will be done with the cost. */
 struct cost_use {
-	struct label name;  /* for messages: "retune", "--format args" */
-	bool relied_on;     /* a program or a write takes exactly one cost */
-	bool in_keyslot;    /* LUKS2 must be able to store it */
-	bool in_volume;     /* of a volume that exists, which sets the key size */
-	bool in_login_defs; /* it is for login passwords */
-	bool lacks_hash;    /* its reader cannot be told PBKDF2's hash */
-	bool lacks_threads; /* its reader asks libcryptsetup for four */
+	struct label name;     /* for messages: "retune", "--format args" */
+	bool relied_on;        /* a program or a write takes exactly one cost */
+	bool in_keyslot;       /* LUKS2 must be able to store it */
+	bool in_volume;        /* of a volume that exists, which sets the key size */
+	bool in_login_defs;    /* it is for login passwords */
+	bool lacks_hash;       /* its reader cannot be told PBKDF2's hash */
+	bool lacks_threads;    /* its reader asks libcryptsetup for four */
 	unsigned int key_bits; /* that its reader derives, or 0 for the default */
 };
 

@@ -47,7 +47,10 @@ static int measure(struct this_machine *here, const struct cell *cell,
 		   const struct sampling *sampling, struct model *model)
 {
 	const struct black_boxes *boxes = &here->black_boxes;
-	struct live live = { .machine = here->machine, .kdf = cell->kdf, .verbose = here->verbose };
+	struct live live = { .machine = here->machine,
+			     .kdf = cell->kdf,
+			     .may_shrink = cell->default_memory,
+			     .verbose = here->verbose };
 	const struct probe probe = live_probe(&live);
 	double start_ms = now_ms();
 	int r = 0;
@@ -60,6 +63,7 @@ static int measure(struct this_machine *here, const struct cell *cell,
 		       this_machine_guess_ms(&cell->cost, sampling->longest_ms));
 	if (boxes->resolve)
 		r = boxes->resolve(boxes->context, &live, &model->shape, sampling->limit_ms);
+	model->scale.min_t_cost = MAX(model->scale.min_t_cost, live.least_t_cost);
 	if (r == 0)
 		r = sampling_measure(sampling, &probe, model);
 	here->spent_ms += now_ms() - start_ms;

@@ -46,14 +46,32 @@ class Plugins(Case):
         self.assert_near(result["memory_kib"], 4800, 0.1)
 
     def test_a_library_without_a_memory_cost_gets_one_row(self):
-        (result,), _ = self.calibrate("memoryless", "--target 100ms")
-        self.assert_has(result, memory_kib=None, m_cost=None)
+        (result,), _ = self.calibrate("memoryless", "--mem 1M,1G --target 100ms", says="not apply")
+        self.assert_has(result, memory_kib=None, m_cost=None, status="ok", key_size_bits=256)
+
+    def test_only_a_default_size_gives_way_to_a_ceiling(self):
+        results, _ = self.calibrate("fragile", "--target 100ms")
+        self.assert_near(results[2]["m_cost"], 3000, 0.03)
+        self.assertTrue(all(result["t_cost"] for result in results))
+        self.calibrate(
+            "fragile", "--mem 100M --target 100ms", status=1, says="no m_cost gives about"
+        )
+
+    @unittest.skipIf(SANITIZED, "the sanitizer's own memory hides such small sizes")
+    def test_a_library_too_slow_for_any_size_gets_the_largest_that_it_can(self):
+        results, _ = self.calibrate("slow", "--t-cost 1 --max-time 5s")
+        self.assertEqual({result["m_cost"] for result in results}, {127})
+
+    def test_a_t_cost_that_has_to_grow_with_an_odd_m_cost(self):
+        (result,), (model,) = self.calibrate("coupled", "--mem 20M --target 100ms --allow-slower")
+        self.assert_near(result["m_cost"], 20480, 0.1)
+        self.assertEqual(result["m_cost"] % 2, 1)
+        self.assertAlmostEqual(model["min_t_cost"], result["m_cost"] / 8, delta=20)
 
     def test_broken_libraries_fail_alone(self):
         reasons = {
             "rejects": "returned -1",
             "aborts": "crashed",
-            "fragile": "no m_cost gives about 1 MiB",
             "crashes_on_load": "crashed",
             "hangs": "did not return",
         }

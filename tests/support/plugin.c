@@ -61,6 +61,8 @@ static double ms_for(unsigned int t_cost)
 {
 	if (IS("exponential"))
 		return t_cost < 60 ? 0.01 * (double)(1ULL << t_cost) : 1e18;
+	if (IS("coupled"))
+		return 0.002 * t_cost;
 	return 0.5 * (IS("chatty") && t_cost < 3 ? 3 : t_cost);
 }
 
@@ -72,9 +74,13 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 
 	if (IS("rejects") || (IS("picky") && (t_cost < 2 || t_cost > 255 || m_cost < 3)))
 		return -1;
+	if (IS("memoryless") && out_length != 32)
+		return -1;
 	if (IS("clashing") && ((int (*volatile)(const char *))crypt_keyslot_max)("LUKS2") != 0)
 		return -2;
-	if (IS("aborts") || (IS("fragile") && m_cost > 9))
+	if (IS("coupled") && (m_cost % 2 == 0 || 8 * t_cost < m_cost))
+		abort();
+	if (IS("aborts") || (IS("fragile") && m_cost > 3000) || (IS("memoryless") && m_cost == 1))
 		abort();
 	if (IS("hangs"))
 		pause();
@@ -88,7 +94,7 @@ int PHS(void *out, size_t out_length, const void *in, size_t in_length, const vo
 	/* Twice, so that counting page faults alone would overstate the peak. */
 	touch(bytes_for(m_cost), false);
 	touch(bytes_for(m_cost), false);
-	work(ms_for(t_cost));
+	work(ms_for(t_cost) + (IS("slow") ? 0.035 * m_cost * m_cost : 0));
 	state = t_cost + 7 * m_cost;
 	for (size_t i = 0; i < in_length + salt_length; i++)
 		state = state * 31 + (i < in_length ? ((const unsigned char *)in)[i]
