@@ -134,6 +134,7 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'cli/test_policy_file',
   'cli/test_fleet',
   'cli/test_output',
+  'cli/test_guide',
   'cli/test_process',
   'cli/test_profiles',
   'cli/test_write',
