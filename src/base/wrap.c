@@ -61,7 +61,8 @@ static size_t option_length(const char *text)
 	size_t length = shell_word_length(text);
 	const char *next = text + length + (text[length] == ' ');
 
-	if (!text_starts_with(text, "--") || !isalnum((unsigned char)*next) || shell_word_length(next) > SHORT_VALUE)
+	if (!text_starts_with(text, "--") || !isalnum((unsigned char)*next) ||
+	    shell_word_length(next) > SHORT_VALUE)
 		return length;
 	return (size_t)(next - text) + shell_word_length(next);
 }

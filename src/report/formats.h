@@ -35,7 +35,7 @@ struct format {
 	bool for_passwords;     /* or it sets the cost of login passwords */
 	bool lacks_threads;     /* its reader asks libcryptsetup for four */
 	bool lacks_hash;        /* it cannot name PBKDF2's */
-	unsigned int key_bits; /* of the key that its reader derives, if that is not the default */
+	unsigned int key_bits;  /* of the key that its reader derives, if that is not the default */
 	bool explains_failure;  /* it is written even for a result without a cost */
 	const char *on_failure; /* what stops the program that reads it, or NULL */
 	/* Only for the formats of monitoring systems, which are an audit's alone. */

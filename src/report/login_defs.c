@@ -9,9 +9,13 @@ static void write_pam_advice(FILE *out, enum kdf_family family, uint32_t cost)
 		"# %s\n"
 		"# Give pam_unix.so these options on its password line in /etc/pam.d:\n"
 		"#   pam_unix.so %s rounds=%u\n",
-		family == KDF_YESCRYPT ? "PAM before 1.6 ignores this factor when a password is set."
-				       : "PAM ignores these lines if it is told a method of its own.",
-		family == KDF_YESCRYPT ? "yescrypt" : family == KDF_BCRYPT ? "blowfish" : "sha512", cost);
+		family == KDF_YESCRYPT
+			? "PAM before 1.6 ignores this factor when a password is set."
+			: "PAM ignores these lines if it is told a method of its own.",
+		family == KDF_YESCRYPT ? "yescrypt"
+		: family == KDF_BCRYPT ? "blowfish"
+				       : "sha512",
+		cost);
 }
 
 void login_defs_write(FILE *out, const struct report *report)

@@ -23,7 +23,8 @@ static int holds(const struct root *root, const char *path, const char *text)
 /* shadow has a method's settings in its programs only if it was built with that method. */
 static int shadow_has(const struct root *root, const char *setting)
 {
-	static const char *const programs[] = { "/usr/sbin/chpasswd", "/usr/bin/chpasswd", "/sbin/chpasswd" };
+	static const char *const programs[] = { "/usr/sbin/chpasswd", "/usr/bin/chpasswd",
+						"/sbin/chpasswd" };
 	int r = -1;
 
 	for (size_t i = 0; r < 0 && i < ARRAY_SIZE(programs); i++)
@@ -65,21 +66,30 @@ static struct line find_pam_file(struct root root)
 
 int passwords_check_method(const struct root *root, enum kdf_family family)
 {
-	static const char *const way_out = "Use --kdf sha512crypt, or name another system with --root.";
+	static const char *const way_out =
+		"Use --kdf sha512crypt, or name another system with --root.";
 	int has_bcrypt;
 
 	if (family == KDF_YESCRYPT && shadow_has(root, "YESCRYPT_COST_FACTOR") == 0)
-		return fail(-EINVAL, "this system's shadow tools lack yescrypt, and would store DES hashes.\n%s", way_out);
+		return fail(
+			-EINVAL,
+			"this system's shadow tools lack yescrypt, and would store DES hashes.\n%s",
+			way_out);
 	if (family != KDF_BCRYPT)
 		return 0;
 	/* Most distributions build shadow without it, so it has to be seen. */
 	has_bcrypt = shadow_has(root, "BCRYPT_MIN_ROUNDS");
 	if (has_bcrypt <= 0)
-		return fail(-EINVAL, "this system's shadow tools %s bcrypt, and without it they store DES hashes.\n"
+		return fail(-EINVAL,
+			    "this system's shadow tools %s bcrypt, and without it they store DES "
+			    "hashes.\n"
 			    "Use --kdf yescrypt, or name another system with --root.",
 			    has_bcrypt < 0 ? "could not be checked for" : "lack");
 	if (*find_pam_file(*root).text)
-		return fail(-EINVAL, "pam_unix.so does not know the name BCRYPT, and would store DES hashes.\n"
-			    "Add the option blowfish to its password line in %s first.", find_pam_file(*root).text);
+		return fail(
+			-EINVAL,
+			"pam_unix.so does not know the name BCRYPT, and would store DES hashes.\n"
+			"Add the option blowfish to its password line in %s first.",
+			find_pam_file(*root).text);
 	return 0;
 }

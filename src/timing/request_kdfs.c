@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which KDFs a request times, and with how many threads. */
 #include "base/message.h"
-#include "timing/request.h"
 #include "system/passwords.h"
+#include "timing/request.h"
 
 #define YESCRYPT_FACTOR_MAX 11
 
