@@ -14,6 +14,12 @@ if 'initramfs-tools' in get_option('initramfs_hooks')
     install_dir: data_dir / 'initramfs-tools/hooks',
     install_mode: 'rwxr-xr-x',
   )
+  install_data(
+    'initramfs-tools-script',
+    rename: 'kdfcal',
+    install_dir: data_dir / 'initramfs-tools/scripts/init-premount',
+    install_mode: 'rwxr-xr-x',
+  )
 endif
 if 'dracut' in get_option('initramfs_hooks')
   configure_file(
