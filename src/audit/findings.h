@@ -30,9 +30,11 @@ enum finding_kind {
 };
 
 /* A bit for each finding that a write by a policy file mends. */
-#define COST_FINDINGS (1U << FINDING_WEAK_KDF | 1U << FINDING_BELOW_MINIMUM | POLICY_FINDINGS)
-#define POLICY_FINDINGS \
-	(1U << FINDING_POLICY_MEMORY | 1U << FINDING_POLICY_TIME | 1U << FINDING_POLICY_WAIT)
+#define COST_FINDINGS (WEAK_FINDINGS | POLICY_FINDINGS)
+#define WEAK_FINDINGS (1U << FINDING_WEAK_KDF | 1U << FINDING_BELOW_MINIMUM)
+#define POLICY_FINDINGS                                                                        \
+	(1U << FINDING_POLICY_MEMORY | 1U << FINDING_POLICY_TIME | 1U << FINDING_POLICY_WAIT | \
+	 1U << FINDING_TOO_LARGE)
 
 /* In the order in which they have to be carried out. Those from REMEDY_LOWER on change keyslots. */
 enum remedy_kind {

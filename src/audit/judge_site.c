@@ -8,9 +8,10 @@
 /* Without a min-time, this much of the target passes, so that no drift causes a rewrite. */
 #define TARGET_SHARE 0.6
 
+/* A keyslot whose KDF its unlocker lacks has a finding of its own, and no cost can mend that. */
 static bool is_ruled(const struct judge *judge, const struct audited_keyslot *audited)
 {
-	return audited->passphrase && judge_owns(judge, audited);
+	return audited->passphrase && audited->supported && judge_owns(judge, audited);
 }
 
 static bool has_cost_finding(const struct judge *judge, const struct audited_keyslot *audited)
@@ -41,12 +42,20 @@ static double share_ms(const struct judge *judge, const struct audited_keyslot *
 		if (other == own || !is_in_queue(other) ||
 		    are_twins(judge, &own->keyslot, &other->keyslot))
 			continue;
-		if (shares(judge, other))
+		if (shares && shares(judge, other))
 			count++;
 		else
 			left_ms -= fmax(other->own.ms, 0);
 	}
 	return fmax(left_ms / count, 0);
+}
+
+/* The target counts only as far as max-wait leaves room for it. */
+static double least_ms_within(const struct audit_policy *policy, double room_ms)
+{
+	if (policy->site.min_time_ms)
+		return (double)policy->site.min_time_ms * (1 - policy->tolerance);
+	return TARGET_SHARE * fmin((double)policy->site.target_ms, TARGET_SHARE * room_ms);
 }
 
 static void judge_memory(struct judge *judge, const struct keyslot *keyslot)
@@ -62,7 +71,8 @@ static void judge_memory(struct judge *judge, const struct keyslot *keyslot)
 		judge, FINDING_POLICY_MEMORY, keyslot->number,
 		line_printf(
 			"Keyslot %d uses %s, and the policy asks for at %s %s.", keyslot->number,
-			kib ? format_size(kib).text : "no memory cost", is_over ? "most" : "least",
+			kib ? format_size(kib).text : "PBKDF2, which has no memory cost",
+			is_over ? "most" : "least",
 			format_size(is_over ? site->max_memory_kib : site->min_memory_kib).text),
 		(struct remedy){ is_over ? REMEDY_LOWER : REMEDY_RETUNE, keyslot->number });
 }
@@ -71,13 +81,9 @@ static void judge_time(struct judge *judge, const struct audited_keyslot *audite
 {
 	const struct site_rules *site = &judge->policy->site;
 	int number = audited->keyslot.number;
-	double least_ms = (double)site->min_time_ms * (1 - judge->policy->tolerance);
+	double room_ms = fmin(share_ms(judge, audited, is_ruled), share_ms(judge, audited, NULL));
 
-	if (!site->min_time_ms)
-		least_ms = TARGET_SHARE * fmin((double)site->target_ms,
-					       TARGET_SHARE * share_ms(judge, audited, is_ruled));
-	judge->device->allowed[number].least_ms = least_ms;
-	if (audited->own.ms < least_ms)
+	if (audited->own.ms < least_ms_within(judge->policy, room_ms))
 		judge_report(
 			judge, FINDING_POLICY_TIME, number,
 			line_printf(
@@ -91,12 +97,17 @@ static void judge_time(struct judge *judge, const struct audited_keyslot *audite
 static double longest_wait_ms(const struct judge *judge, const struct audited_keyslot *own)
 {
 	const struct audited_device *stage = judge->stage;
-	double ms = audit_wait_ms(own);
+	double ms = own->own.ms, sum_ms = 0;
 
-	for (const struct audited_keyslot *later = own;
-	     later < stage->keyslots + stage->keyslot_count; later++)
-		if (later->passphrase && is_in_queue(later))
-			ms = fmax(ms, audit_wait_ms(later));
+	for (const struct audited_keyslot *other = stage->keyslots;
+	     is_in_queue(own) && other < stage->keyslots + stage->keyslot_count; other++) {
+		if (!is_in_queue(other) ||
+		    (other != own && are_twins(judge, &own->keyslot, &other->keyslot)))
+			continue;
+		sum_ms += other->own.ms;
+		if (other >= own && other->passphrase)
+			ms = fmax(ms, sum_ms);
+	}
 	return ms;
 }
 
@@ -107,7 +118,7 @@ static void judge_wait(struct judge *judge, const struct audited_keyslot *audite
 	double wait_ms = longest_wait_ms(judge, audited);
 	int number = audited->keyslot.number;
 
-	if (limit_ms && !judge->unfinished && wait_ms > limit_ms * (1 + judge->policy->tolerance) &&
+	if (limit_ms && wait_ms > limit_ms * (1 + judge->policy->tolerance) &&
 	    audited->own.ms > share_ms(judge, audited, is_ruled))
 		judge_report(
 			judge, FINDING_POLICY_WAIT, number,
@@ -130,8 +141,12 @@ void judge_site(struct judge *judge)
 		judge_time(judge, audited);
 		judge_wait(judge, audited);
 	}
-	for (const struct audited_keyslot *audited = first; audited < end; audited++)
-		if (is_ruled(judge, audited))
-			judge->device->allowed[audited->keyslot.number].most_ms =
-				share_ms(judge, audited, has_cost_finding);
+	for (const struct audited_keyslot *audited = first; audited < end; audited++) {
+		double most_ms = share_ms(judge, audited, has_cost_finding);
+
+		if (judge_owns(judge, audited))
+			judge->device->allowed[audited->keyslot.number] =
+				(struct time_range){ least_ms_within(judge->policy, most_ms),
+						     most_ms };
+	}
 }

@@ -112,7 +112,7 @@ static int take_rule(struct reader *reader, enum name name, char *text)
 	if (r < 0)
 		return fail(r, "%s: %s", names[name], failure_message());
 	if (reader->lines[name] && reader->values[name] != value)
-		return fail(-EINVAL, "%s has another value on line %zu", names[name],
+		return fail(-EINVAL, "%s is already set to another value on line %zu", names[name],
 			    reader->lines[name]);
 	reader->values[name] = value;
 	reader->lines[name] = reader->line;
@@ -195,7 +195,7 @@ int policy_file_parse(char *text, struct audit_policy *policy)
 		.max_wait_ms = reader.values[MAX_WAIT],
 		.target_ms = reader.values[TARGET],
 	};
-	return has_rule ? 0 : fail(-EINVAL, "it has no rule");
+	return has_rule ? 0 : fail(-EINVAL, "it has no rules");
 }
 
 int policy_file_read(const char *path, struct audit_policy *policy)
@@ -204,5 +204,5 @@ int policy_file_read(const char *path, struct audit_policy *policy)
 	int r = textfile_read(path, FILE_MIB_MAX, &text) ?: policy_file_parse(text, policy);
 
 	policy->site.path = path;
-	return r < 0 ? fail(r, "the policy %s: %s", path, failure_message()) : 0;
+	return r < 0 ? fail(r, "cannot use the policy %s: %s", path, failure_message()) : 0;
 }

@@ -33,8 +33,13 @@ static int make_policy(const struct options *options, const struct root *root,
 
 	if (r < 0)
 		return r;
-	if (site_has_times(&out->site) && options->no_measure && !options->profiles.count)
+	if (site_has_times(&out->site) && options->no_measure && !options->profiles.count) {
+		/* Nobody reads a monitor's notices. */
+		if (options->format->monitor)
+			return fail(-EINVAL,
+				    "the policy has times, which --no-measure cannot check");
 		notice("with --no-measure, the policy's times are not checked.");
+	}
 	out->memory_kib = list_first(&options->memory_kib, 0);
 	if (options->target_ms.count)
 		out->target_ms = (double)options->target_ms.values[0];

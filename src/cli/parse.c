@@ -53,12 +53,17 @@ static int check_range(const struct option_row *row, const uint64_t *values, siz
 static int parse_choice(const char *choices, const char *text, uint64_t *out_index)
 {
 	struct line copy = line_printf("%s", choices);
+	struct line words = { "" };
 	char *rest = copy.text;
 
-	for (*out_index = 0; rest; ++*out_index)
-		if (strcasecmp(strsep(&rest, "|"), text) == 0)
+	for (*out_index = 0; rest; ++*out_index) {
+		const char *word = strsep(&rest, "|");
+
+		if (strcasecmp(word, text) == 0)
 			return 0;
-	return fail(-EINVAL, "'%s' is not one of %s", text, choices);
+		line_append(&words, "%s%s", *out_index == 0 ? "" : rest ? ", " : " and ", word);
+	}
+	return fail(-EINVAL, "'%s' is not one of %s", text, words.text);
 }
 
 static int store(const struct option_row *row, const char *text, void *field)

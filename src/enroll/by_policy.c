@@ -56,7 +56,7 @@ static bool is_too_slow(const struct audit_policy *policy, const struct policy_v
 static bool exceeds_limit(const struct site_rules *site, const struct policy_verdict *verdict,
 			  const struct keyslot *old)
 {
-	return verdict->findings & 1U << FINDING_POLICY_WAIT ||
+	return verdict->findings & (1U << FINDING_POLICY_WAIT | 1U << FINDING_TOO_LARGE) ||
 	       (verdict->findings & 1U << FINDING_POLICY_MEMORY && site->max_memory_kib &&
 		old->kdf.cost.memory_kib > site->max_memory_kib);
 }
@@ -65,6 +65,7 @@ static bool exceeds_limit(const struct site_rules *site, const struct policy_ver
 static int keep_strength(const struct audit_policy *policy, const struct policy_verdict *verdict,
 			 struct inquiry *inquiry, struct result *result)
 {
+	uint64_t least_kib = MAX(inquiry->old->kdf.cost.memory_kib, policy->site.min_memory_kib);
 	struct result raised = *result;
 	int r;
 
@@ -73,6 +74,11 @@ static int keep_strength(const struct audit_policy *policy, const struct policy_
 	    exceeds_limit(&policy->site, verdict, inquiry->old))
 		return 0;
 	r = inquiry_solve_no_weaker(inquiry, &raised);
+	/* A pass takes less time for each KiB at a smaller size. */
+	if (r == 0 && is_too_slow(policy, verdict, &raised) && least_kib < raised.cost.memory_kib) {
+		raised.cost = (struct kdf_cost){ .memory_kib = least_kib };
+		r = inquiry_solve_no_weaker(inquiry, &raised);
+	}
 	if (r == 0 && !is_too_slow(policy, verdict, &raised))
 		*result = raised;
 	return r;
@@ -92,34 +98,66 @@ static int refuse_for_time(const struct policy_verdict *verdict, const struct re
 	bool is_over = result->predicted_ms > verdict->allowed.most_ms;
 
 	return fail(
-		-ERANGE, "the policy cannot be met here: %s takes %s, and %s %s.",
+		-ERANGE,
+		"the policy cannot be met here. The nearest cost (%s) takes %s, but %s %s.",
 		keyslot_describe(&cost).text, format_time(result->predicted_ms).text,
-		is_over ? "max-wait leaves this keyslot" : "it has to take at least",
+		is_over ? "this keyslot's share of max-wait is" : "it has to take at least",
 		format_time(is_over ? verdict->allowed.most_ms : verdict->allowed.least_ms).text);
+}
+
+/* --kdf and --threads win over the file, and so count like a finding. */
+static bool differs_from_options(struct inquiry *inquiry)
+{
+	const struct keyslot_cost *old = &inquiry->old->kdf;
+	struct cell cell;
+
+	if ((!inquiry->kdf_was_named && !inquiry->spec.threads.count) ||
+	    inquiry_make_cell(&inquiry->spec, inquiry->timings, &cell) < 0)
+		return false;
+	return cell.kdf->family != old->family
+		       ? inquiry->kdf_was_named
+		       : inquiry->spec.threads.count && cell.cost.threads != old->cost.threads;
 }
 
 int by_policy_decide(const struct audit_policy *policy, const struct policy_verdict *verdict,
 		     struct inquiry *inquiry, struct result *out, struct line *out_remark)
 {
+	bool is_asked = differs_from_options(inquiry);
 	struct keyslot_cost cost;
 	int r;
 
-	if (!verdict->findings)
+	if (!verdict->findings && !is_asked)
 		return 0;
 	r = solve_within(&policy->site, verdict->allowed, inquiry, out)
 		    ?: keep_strength(policy, verdict, inquiry, out);
 	if (r < 0)
 		return r;
 	cost = result_keyslot_cost(out);
-	if (!(verdict->findings & ~unmended(&policy->site, &cost))) {
+	if (cost.family < inquiry->old->kdf.family && !is_asked) {
+		*out_remark = line_printf(
+			"This boot needs PBKDF2, and a policy never puts that in place of Argon2.");
+		return 0;
+	}
+	if (verdict->findings & unmended(&policy->site, &cost))
 		*out_remark = line_printf(
 			"%s",
 			cost.family == KDF_PBKDF2
-				? "The policy asks for Argon2, and it has to stay PBKDF2."
+				? "The policy asks for Argon2, but LUKS1 has only PBKDF2."
 				: "The policy leaves no cost that meets the published minimum.");
+	if (!(verdict->findings & ~unmended(&policy->site, &cost)) && !is_asked)
 		return 0;
-	}
 	if (is_too_slow(policy, verdict, out) || out->predicted_ms < verdict->allowed.least_ms)
 		return refuse_for_time(verdict, out);
 	return 1;
+}
+
+struct line by_policy_why_weaker(const struct inquiry *inquiry, const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	if (inquiry->may_lower || !inquiry_how_weaker(result, inquiry->old))
+		return (struct line){ "" };
+	return line_printf("To keep within the limits it would become %s, which is weaker. Raise "
+			   "the limits, or add --allow-weak.",
+			   keyslot_describe(&cost).text);
 }

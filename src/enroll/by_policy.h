@@ -27,17 +27,12 @@ static inline bool by_policy_decides(const struct audit_policy *policy,
 	return policy && !cost->target_ms.count && !cost->t_cost.count;
 }
 
-/* Naming argon2id says that GRUB does not matter, but a file cannot say that for a boot's volumes.
- */
-static inline bool by_policy_names_kdf(const struct audit_policy *policy,
-				       const struct volume_boot *boot)
-{
-	return policy && policy->site.has_kdf && policy->site.kdf == KDF_ARGON2ID && !boot->named;
-}
-
 /*
- * Returns 1 if the keyslot is to get `out`, or 0 if it stays. Then `out_remark` says why any
- * finding remains. Fails if no cost can meet the policy.
+ * Returns 1 if the keyslot is to get `out`, or 0 if it stays. `out_remark` says why any finding
+ * remains. Fails if no cost can meet the policy.
  */
 int by_policy_decide(const struct audit_policy *policy, const struct policy_verdict *verdict,
 		     struct inquiry *inquiry, struct result *out, struct line *out_remark);
+
+/* The sentences that refuse such a result because it is weaker, or "". */
+struct line by_policy_why_weaker(const struct inquiry *inquiry, const struct result *result);

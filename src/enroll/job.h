@@ -31,6 +31,7 @@ struct job {
 	uint32_t key_length;      /* of the key that the new keyslot derives */
 	struct result result;
 	bool calibrated;
+	struct line policy_remark; /* why the keyslot still misses its policy afterwards, or "" */
 };
 
 void job_init(const struct enroll_spec *spec, const struct dialog *dialog,

@@ -48,7 +48,6 @@ int retune_holding(struct job *job)
 		return r;
 	job->key_length = holding_reference(&job->holding)->kdf.cost.output_length;
 	job->retunes = true;
-	job->spec.consent.kdf |= by_policy_names_kdf(job->spec.policy, &job->boot);
 	return defaults_follow_system(job) ?: commit(job, propose);
 }
 
@@ -65,5 +64,10 @@ int enroll_retune(const struct enroll_spec *spec, const struct dialog *dialog,
 				       header_keyslot(job_header(&job), spec->keyslot));
 	if (r == 0)
 		r = unlock(&job, PASSPHRASE_ONLY);
-	return r < 0 ? r : retune_holding(&job);
+	if (r == 0)
+		r = retune_holding(&job);
+	if (r == 0 && *job.policy_remark.text)
+		return fail(-EUCLEAN, "the keyslot remains outside the policy. %s",
+			    job.policy_remark.text);
+	return r;
 }

@@ -103,7 +103,10 @@ static void write_one(FILE *out, const struct result *result)
 		table_add(table_add_headings(&table, "keyslot"), "%d, %s", result->keyslot,
 			  result->action);
 	table_add(table_add_headings(&table, "t_cost"), "%u", result->cost.t_cost);
-	if (!isnan(result->predicted_ms))
+	if (!isnan(result->predicted_ms) && isnan(result->low_ms))
+		table_add(table_add_headings(&table, "unlock"), "%s predicted",
+			  format_time(result->predicted_ms).text);
+	else if (!isnan(result->predicted_ms))
 		table_add(table_add_headings(&table, "unlock"), "%s predicted (%s to %s)",
 			  format_time(result->predicted_ms).text, format_time(result->low_ms).text,
 			  format_time(result->high_ms).text);

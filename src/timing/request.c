@@ -73,10 +73,10 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 			MIN(MAX(spec->auto_least_kib, AUTO_MEMORY_FLOOR_KIB),
 			    spec->auto_most_kib ?: UINT64_MAX);
 	} else if (cell->relied_on && cell->default_memory) {
-		cell->floor_to_fit_kib = DEFAULT_MEMORY_FLOOR_KIB;
+		cell->floor_to_fit_kib = MAX(DEFAULT_MEMORY_FLOOR_KIB, spec->auto_least_kib);
 		cell->floor_for_time_kib = cell->default_target && !spec->memory_follows_time
 						   ? 0
-						   : DEFAULT_MEMORY_FLOOR_KIB;
+						   : cell->floor_to_fit_kib;
 	}
 }
 

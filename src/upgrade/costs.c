@@ -155,10 +155,8 @@ static int decide_by_policy(const struct audit_policy *policy, struct inquiry *i
 	if (!slot->now.verdict.findings && site_has_times(&policy->site) && isnan(now_ms))
 		plan->remark = line_printf(
 			"Its time is not known, so the policy's times were not checked.");
-	if (r > 0 && !inquiry->may_lower && inquiry_how_weaker(&plan->result, inquiry->old)) {
-		plan->remark =
-			line_printf("The policy's limits leave it %s; --allow-weak takes that.",
-				    inquiry_how_weaker(&plan->result, inquiry->old));
+	if (r > 0 && *by_policy_why_weaker(inquiry, &plan->result).text) {
+		plan->remark = by_policy_why_weaker(inquiry, &plan->result);
 		return 0;
 	}
 	plan->is_by_policy = r > 0;

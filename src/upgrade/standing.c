@@ -52,7 +52,7 @@ static struct standing standing_of(const struct audited_device *device, size_t p
 
 	return (struct standing){
 		.exists = true,
-		.is_weak = verdict.findings & ~POLICY_FINDINGS,
+		.is_weak = verdict.findings & WEAK_FINDINGS,
 		.verdict = verdict,
 		.keyslot = audited->keyslot,
 		.place = place,
@@ -144,6 +144,9 @@ static int take(struct survey *survey, const struct header *header, struct usual
 					    slot->takes_passphrase && slot->key == KEY_NONE &&
 						    disk_has_unseen_key(disk));
 	}
+	FOR_EACH_SLOT (slot, disk)
+		if (!survey->upgrade->spec->policy)
+			(survey->is_after ? &slot->after : &slot->now)->verdict.findings = 0;
 	*out_wait = usual_wait_of(survey, &device);
 	return r;
 }

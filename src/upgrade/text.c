@@ -28,6 +28,8 @@ static void write_title(FILE *out, const struct disk *disk)
 				.name.text);
 	if (disk->found.version && disk_is_by_grub(disk) && boot->named && boot->volume.by_linux)
 		line_append(&title, " and %s", unlocker_new(UNLOCKER_HOST, boot).name.text);
+	if (disk->found.version && boot->named && !disk->consent.unlocker && !boot_knows_grub(boot))
+		line_append(&title, ", and perhaps by GRUB");
 	fputc('\n', out);
 	wrap_print(out, "", title.text);
 	fputc('\n', out);
@@ -115,6 +117,8 @@ static void note_what_stays(FILE *out, const struct upgrade *upgrade, const stru
 		else if (standing_is_outside_policy(&slot->after))
 			NOTE("Keyslot %d remains outside the policy. %s", slot->plan.number,
 			     advice.text);
+		else if (*advice.text && slot->action)
+			summary_note(out, advice);
 		else if (*advice.text)
 			NOTE("Keyslot %d%s %s", slot->plan.number,
 			     slot->plan.changes ? " changes." : " stays as it is.", advice.text);
@@ -140,8 +144,7 @@ static void note_step(FILE *out, const struct upgrade *upgrade, const struct slo
 		NOTE("Keyslot %d has to stay PBKDF2, so the options for Argon2 do not apply.",
 		     slot->number);
 	if (slot->is_unattended && slot->plan.is_by_policy)
-		NOTE("Keyslot %d is opened unattended, and the policy applies to it too. If its "
-		     "key is random, --random-key exempts it.",
+		NOTE("Keyslot %d is opened unattended, and the policy applies to it too.",
 		     slot->number);
 	else if (slot->is_unattended)
 		NOTE("Keyslot %d is opened unattended, so it gets no more time than it has.",
@@ -296,7 +299,8 @@ static void write_disk_outcome(FILE *out, const struct upgrade *upgrade, const s
 		NOTE("It was converted to LUKS2.");
 	FOR_EACH_SLOT (slot, disk)
 		if (slot->action)
-			NOTE("Keyslot %d is %s, and opened afresh in %s here.", slot->plan.number,
+			NOTE("Keyslot %d is now %s. It opened afresh in %s here.",
+			     slot->plan.number,
 			     summary_describe(&slot->after.keyslot, &slot->now.keyslot).text,
 			     format_time(slot->measured_ms).text);
 	if (disk->error == -EINTR)

@@ -169,8 +169,9 @@ static int conclude(const struct upgrade *upgrade, int system_error)
 	if (system_error)
 		return fail(system_error, "the system may have more volumes than could be read");
 	if (refused)
-		return fail(refusal, "the change of %zu keyslot%s was refused", refused,
-			    refused == 1 ? "" : "s");
+		return fail(refusal, "the change of %zu keyslot%s was refused%s", refused,
+			    refused == 1 ? "" : "s",
+			    weak > refused ? label_printf(", and %zu remain weak", weak).text : "");
 	if (upgrade->key_count && !useful_keys)
 		return fail(-EPERM, "none of the keys that were given opens a keyslot");
 	if (outside && !weak)
@@ -201,8 +202,6 @@ int upgrade_run(const struct upgrade_spec *spec, const struct upgrade_dialog *di
 		r = keys_read_files(&upgrade) ?: disks_find(&upgrade);
 	if (r < 0)
 		return r;
-	FOR_EACH_DISK (disk, &upgrade)
-		disk->consent.kdf |= by_policy_names_kdf(spec->policy, &disk->boot);
 	if (spec->operand_count)
 		notice_system(spec->system, upgrade.disks->boot.named);
 	else

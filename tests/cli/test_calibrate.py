@@ -155,7 +155,7 @@ class WrongUse(Case):
             ("--key-size 100", "multiple of 8"),
             ("--key-size 104", "256, 384 or 512"),
             ("--tolerance 0", "zero"),
-            ("--round sideways", "nearest|down|up"),
+            ("--round sideways", "nearest, down and up"),
             ("--targ 1s", "write --target"),
             ("--pbkdf-memory 1024", "use --mem"),
             ("--iter-time 2000", "use --target"),

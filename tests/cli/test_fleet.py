@@ -44,6 +44,8 @@ class Nagios(SystemCase):
             done = self.kdfcal("audit --system --format prometheus", self.in_root, status=4)
             self.assertIn("\nkdfcal_audit_success 0\n", done.stdout)
             self.assertNotIn("kdfcal_audit_findings", done.stdout)
+        timed = self.file("timed", "min-time = 1s")
+        self.assertIn("cannot check", self.check("x --no-measure --policy", timed, status=3)[0])
         self.assertIn("unknown option", self.check("--a|b", status=3)[0])
         self.assertIn("line 1", self.check("x --policy", self.file("p", "a|b=1"), status=3)[0])
 

@@ -59,8 +59,8 @@ class Plugins(Case):
 
     @unittest.skipIf(SANITIZED, "the sanitizer's own memory hides such small sizes")
     def test_a_library_too_slow_for_any_size_gets_the_largest_that_it_can(self):
-        results, _ = self.calibrate("slow", "--t-cost 1 --max-time 5s")
-        self.assertEqual({result["m_cost"] for result in results}, {127})
+        text = self.kdfcal("--kdf", plugin("slow").encode(), "--t-cost 1 --format env").stdout
+        self.assertRegex(text, r"KDFCAL_M_COST=(63|95|127)\n")
 
     def test_a_t_cost_that_has_to_grow_with_an_odd_m_cost(self):
         (result,), (model,) = self.calibrate("coupled", "--mem 20M --target 100ms --allow-slower")

@@ -4,6 +4,7 @@
 import random
 import unittest
 
+from faulty import fault_environment
 from harness import KDFCAL, ON_PATH, run
 from volume import LUKS1, PBKDF2, Volume, pbkdf2
 
@@ -134,7 +135,70 @@ class Mending(PolicyCase):
     def test_luks1_is_not_rewritten_for_what_only_a_conversion_mends(self):
         self.volume = Volume.format(self.volume.path, pbkdf2(600000), layout=LUKS1)
         self.assertEqual(self.upgrade(status=8)[0]["action"], "unchanged")
-        self.assertEqual(self.write(*self.policy, says="stay PBKDF2")["action"], "unchanged")
+        self.assertEqual(
+            self.write(*self.policy, status=8, says="LUKS1 has only PBKDF2")["action"], "unchanged"
+        )
+
+    def test_a_policy_does_not_answer_for_grub(self):
+        self.put("etc/crypttab", "")
+        self.put("boot/grub/grub.cfg", "cryptomount -a\n")
+        self.refused(1, "--unlocker", *self.policy)
+        self.refused(1, "was refused", *self.policy, command="upgrade")
+
+    def test_argon2_behind_an_old_grub_never_becomes_pbkdf2(self):
+        self.install_grub("2.12")
+        self.volume.add_key(b"two", argon2(4, 4))
+        self.policy = (
+            "--policy",
+            self.file("policy", "max-mem = 2M"),
+            "--slowdown 4 --allow-disturbed",
+        )
+        self.assertNotIn(("policy-memory", 1), self.findings(*self.policy[:2], "--no-measure"))
+        result = self.write(*self.policy, "--allow-weak", stdin=b"two", status=8, says="never puts")
+        self.assertEqual(result["action"], "unchanged")
+
+    def test_a_keyslot_that_does_not_fit_is_mended(self):
+        self.format(argon2(24, 8))
+        self.policy = *self.policy, "--unlock-mem 36M"
+        self.assertEqual(self.found(), {("too-large", 0)})
+        self.upgrade(status=8)
+        self.upgrade("--allow-weak")
+        self.assert_settled()
+
+    def test_less_memory_is_tried_before_a_weaker_cost(self):
+        self.format(argon2(8, 54))
+        self.use("min-mem = 12M\nmax-wait = 6500ms\n")
+        self.upgrade()
+        self.assertEqual(self.volume.cost(0), ("argon2id", 12288, 36, 1))
+
+    def test_the_target_gives_way_beside_a_slow_keyslot_that_stays(self):
+        self.format(argon2(24, 12))
+        self.volume.add_key(b"two", PBKDF2)
+        self.use("target = 3s\nmax-wait = 6s\n")
+        self.upgrade(stdin=b"old\ntwo\n")
+        self.assertEqual(self.found(), {("waits-behind", 1)})
+
+    def test_a_named_kdf_counts_though_the_keyslot_passes(self):
+        self.format(argon2(24, 4))
+        self.use("max-mem = 24M\n")
+        self.refused(1, "--allow-weak", *self.policy, "--kdf pbkdf2")
+        self.write(*self.policy, "--kdf pbkdf2 --allow-weak")
+        self.assertEqual(self.volume.cost(0)[0], "pbkdf2")
+
+    def test_a_given_t_cost_keeps_the_least_memory(self):
+        policy = self.file("policy", "min-mem = 128M")
+        self.refused(3, "", "--t-cost 4 --unlock-mem 110M --policy", policy)
+
+    def test_an_interrupted_write_is_finished_by_the_same_command(self):
+        self.use("max-wait = 3s\n")
+        for command in ("retune", "upgrade"):
+            for point in (6, 14, 30):
+                self.format(argon2(8, 40))
+                arguments = command, self.volume.path, self.in_root, *self.policy, "--allow-weak"
+                env = fault_environment(self.volume, "kill", point, self.dir / "log")
+                self.assertLess(run(KDFCAL, *arguments, stdin=b"old", env=env).returncode, 0)
+                self.kdfcal(*arguments, stdin=b"old")
+                self.assert_settled()
 
     def test_whatever_the_policy_a_second_run_changes_nothing(self):
         generator = random.Random(15)
@@ -179,7 +243,7 @@ class Reading(PolicyCase):
             "min-mem = 5G": "no keyslot can have more than 4 GiB",
             "kdf = bcrypt": "'bcrypt' is not one of",
             "ignore = luks1 weak": "line 1: ignore: weak: there is no such finding",
-            "target = 1s\ntarget = 2s": "line 2: target has another value on line 1",
+            "target = 1s\ntarget = 2s": "line 2: target is already set to another value on line 1",
             "max-mem = 1G\nmin-mem = 2G": "min-mem on line 2 is more than max-mem on line 1",
             "min-time = 3s\nmax-wait = 2s": "line 2: min-time on line 1 is more than max-wait",
             "min-time = 3s\ntarget = 2s": "is more than target on line 2",

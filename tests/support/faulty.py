@@ -82,6 +82,17 @@ def said(done):
     return " ".join(done.stderr.replace("\\n", " ").split())
 
 
+def fault_environment(volume, kind, at, log):
+    return {
+        "LD_PRELOAD": str(BUILD / "libinject.so"),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+        "FAULT_PATH": str(volume.path),
+        "FAULT_KIND": kind,
+        "FAULT_AT": str(at),
+        "FAULT_LOG": str(log),
+    }
+
+
 class TinyVolume(Volume):
     """Asks cryptsetup only once about the same header bytes, or the same keyslot."""
 
@@ -147,14 +158,7 @@ class FaultCase(Case):
         return chosen
 
     def environment(self, volume, kind="", at=0):
-        return {
-            "LD_PRELOAD": str(BUILD / "libinject.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-            "FAULT_PATH": str(volume.path),
-            "FAULT_KIND": kind,
-            "FAULT_AT": str(at),
-            "FAULT_LOG": str(self.dir / "log"),
-        }
+        return fault_environment(volume, kind, at, self.dir / "log")
 
     def attempt(self, command, volume, kind="", at=0, options="", **variables):
         arguments, stdin = command

@@ -97,8 +97,9 @@ TEST(compact_cores_are_told_by_their_clock)
 /* Two P-cores with two threads each, and four E-cores. */
 static struct cores intel_hybrid(const char *clocks)
 {
+	const char *online = CPUS "online";
 	struct line root =
-		tree_make(TREE_OF(CPUS "online", "0-7\n", "sys/devices/cpu_atom/cpus", "4-7\n"));
+		tree_make(TREE_OF(online, "0-7\n", "sys/devices/cpu_atom/cpus", "4-7\n"));
 
 	add_per_cpu(&root, CAPACITY, "1024 1024 1024 1024 1024 1024 1024 1024");
 	add_per_cpu(&root, SIBLINGS, "0-1 0-1 2-3 2-3 4 5 6 7");
