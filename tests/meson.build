@@ -93,7 +93,20 @@ if config.get('HAVE_LIBARGON2') == 1
   )
 endif
 
-# Each is a script and its argument, if any. The slowest come first.
+# A plain 'meson test' leaves these suites out: one takes minutes, and the other needs ../shared.
+add_test_setup('quick', is_default: true, exclude_suites: ['slow', 'published'])
+add_test_setup('all')
+slow_runs = [
+  'cli/test_fixes',
+  'cli/test_fleet Play',
+  'cli/test_grub',
+  'cli/test_guide',
+  'faults/test_every_write error',
+  'faults/test_every_write lose',
+  'faults/test_second_crash',
+]
+
+# Each is a script and its arguments, if any. The slowest come first.
 lab_runs = ['cli/test_plugins', 'cli/test_plot', 'cli/test_sweep']
 foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'faults/test_every_write kill',
@@ -126,13 +139,15 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'cli/test_system',
   'cli/test_guards',
   'cli/test_foreign_images',
+  'cli/test_foreign_images Published',
   'cli/test_installers',
   'cli/test_kdfs',
   'cli/test_layout',
   'cli/test_manual',
   'cli/test_passphrase',
   'cli/test_policy_file',
-  'cli/test_fleet',
+  'cli/test_fleet Nagios Prometheus',
+  'cli/test_fleet Play',
   'cli/test_output',
   'cli/test_guide',
   'cli/test_process',
@@ -140,13 +155,16 @@ foreach run : (get_option('lab') ? lab_runs : ['cli/test_without_lab']) + [
   'cli/test_write',
 ]
   words = run.split(' ')
+  suites = [run.split('/')[0]]
+  suites += run in slow_runs ? ['slow'] : []
+  suites += run.endswith('Published') ? ['published'] : []
   test(
     run.split('/test_')[1].replace(' ', '_'),
     python,
-    args: [files(words[0] + '.py'), words.get(1, [])],
+    args: [files(words[0] + '.py'), words.get(1, []), words.get(2, [])],
     env: test_environment,
     depends: helpers,
-    suite: run.split('/')[0],
+    suite: suites,
     timeout: 900,
   )
 endforeach

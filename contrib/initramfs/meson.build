@@ -29,5 +29,6 @@ if 'dracut' in get_option('initramfs_hooks')
     install_dir: dracut_dir,
     install_mode: 'rwxr-xr-x',
   )
+  install_data('kdfcal-profile.service', install_dir: dracut_dir)
   install_data('dracut-hook.sh', rename: 'kdfcal-hook.sh', install_dir: dracut_dir, install_mode: 'rwxr-xr-x')
 endif
