@@ -197,7 +197,8 @@ int sampling_measure(const struct sampling *sampling, const struct probe *probe,
 	struct sampler sampler = { sampling, probe, model,
 				   .short_t_cost = kdf_shortest_t_cost(model->kdf, &model->scale) };
 	/* The least cost on a slow board: about 10 ms for each MiB. */
-	double slowest_ms = 10 * (double)model->shape.memory_kib / KIB_PER_MIB;
+	double slowest_ms =
+		fmax(10 * (double)model->shape.memory_kib / KIB_PER_MIB, sampling->known_least_ms);
 	int r = 0;
 
 	while (r == 0 && model->sample_count == 0)

@@ -5,9 +5,10 @@
 
 /* How much measuring a model deserves. */
 struct sampling {
-	double longest_ms;  /* the longest time that it will be asked to predict */
-	double budget_ms;   /* what a noisy machine may take; 0 to follow from longest_ms */
-	double limit_ms;    /* no run goes past this; INFINITY for no limit */
+	double known_least_ms; /* of a run at the least cost, where one has been seen; or 0 */
+	double longest_ms;     /* the longest time that it will be asked to predict */
+	double budget_ms;      /* what a noisy machine may take; 0 to follow from longest_ms */
+	double limit_ms;       /* no run goes past this; INFINITY for no limit */
 	double patience_ms; /* no further run is begun that would end after this; 0 for no limit */
 	bool needs_slope;   /* even if the least cost already exceeds longest_ms */
 };

@@ -118,13 +118,18 @@ static int resolve(struct plugin *plugin, struct live *live, struct kdf_cost *sh
 	if (shape->memory_kib) {
 		r = blackbox_find_m_cost(&plugin->box, &probe, live->may_shrink, shape);
 		live->least_t_cost = blackbox_least_t_cost(&plugin->box, shape->m_cost);
+		for (size_t i = 0; i < plugin->box.size_count; i++)
+			if (plugin->box.sizes[i].m_cost == shape->m_cost)
+				live->least_ms = plugin->box.sizes[i].ms;
 		return r < 0 ? fail(r, "%s: %s", live->kdf->name, failure_message()) : 0;
 	}
 	cost.t_cost = live->least_t_cost = blackbox_least_t_cost(&plugin->box, shape->m_cost);
 	r = probe.run(probe.context, &cost, deadline_ms, &sample);
-	if (r == 0)
-		shape->memory_kib = MAX(sample.peak_memory_kib, 1);
-	return r;
+	if (r < 0)
+		return r;
+	shape->memory_kib = MAX(sample.peak_memory_kib, 1);
+	live->least_ms = sample.wall_ms;
+	return 0;
 }
 
 int plugins_resolve(struct plugins *plugins, struct live *live, struct kdf_cost *shape,

@@ -12,6 +12,7 @@ struct live {
 	bool exact_peak, pinned;
 	bool may_shrink; /* a black box may stop short of the size, since nobody asked for that */
 	uint32_t least_t_cost; /* of a black box at this size, once that is known */
+	double least_ms;       /* what its sizing run at that cost took, or 0 */
 	bool verbose;          /* shows every run */
 };
 

@@ -52,6 +52,7 @@ static int measure(struct this_machine *here, const struct cell *cell,
 			     .may_shrink = cell->default_memory,
 			     .verbose = here->verbose };
 	const struct probe probe = live_probe(&live);
+	struct sampling informed = *sampling;
 	double start_ms = now_ms();
 	int r = 0;
 
@@ -64,8 +65,9 @@ static int measure(struct this_machine *here, const struct cell *cell,
 	if (boxes->resolve)
 		r = boxes->resolve(boxes->context, &live, &model->shape, sampling->limit_ms);
 	model->scale.min_t_cost = MAX(model->scale.min_t_cost, live.least_t_cost);
+	informed.known_least_ms = live.least_ms;
 	if (r == 0)
-		r = sampling_measure(sampling, &probe, model);
+		r = sampling_measure(&informed, &probe, model);
 	here->spent_ms += now_ms() - start_ms;
 	return r;
 }
