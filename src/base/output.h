@@ -6,6 +6,5 @@
 /* Flushes stdout. Once a write has failed, every call fails with the cause of that. */
 int output_flush(void);
 
-/* The same, for a caller that leaves the failure to main(). It keeps the latest failure's message.
- */
+/* The same, for a caller that leaves any failure to main(). */
 void output_push(void);

@@ -8,8 +8,7 @@
 
 #define SHORT_RUNS 3
 #define LONG_RUNS_IN_USUAL_TIME 4
-/* A long run has at least this many times a short one's work, and this many times the fixed cost.
- */
+/* A long run is at least this many times a short one's work, and the fixed cost. */
 #define LONG_RUN_FACTOR 3
 /* A run has at most this many times the work of the longest before it. */
 #define GROWTH_MAX 32

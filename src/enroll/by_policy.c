@@ -4,8 +4,7 @@
 #include "base/units.h"
 #include "kdf/strength.h"
 
-/* A time that the policy leaves open keeps this far from its limits, so that a drift crosses none.
- */
+/* A time that the policy leaves open keeps this far from its limits, to allow for drift. */
 #define CLEARANCE 1.5
 
 static double aim_ms(const struct site_rules *site, struct time_range allowed)

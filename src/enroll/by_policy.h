@@ -19,8 +19,7 @@ static inline struct policy_verdict policy_verdict_of(const struct audited_devic
 					device->allowed[keyslot] };
 }
 
-/* With a time on the command line, the usual rules decide, and the policy only bounds the memory.
- */
+/* With a time on the command line, the usual rules decide within the policy's range of memory. */
 static inline bool by_policy_decides(const struct audit_policy *policy,
 				     const struct cost_spec *cost)
 {

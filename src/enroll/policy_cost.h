@@ -3,6 +3,5 @@
 
 #include "enroll/job.h"
 
-/* Audits a retune's keyslot by the policy file, and makes the job's result the cost that follows.
- */
+/* Audits a retune's keyslot by the policy file, and sets the job's result from that. */
 int policy_cost_choose(struct job *job);

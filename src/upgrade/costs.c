@@ -109,6 +109,8 @@ static int weigh(struct inquiry *inquiry, struct step_plan *plan)
 		return 0;
 	if (!may_lower && inquiry_how_weaker(result, old) && old->kdf.family != KDF_PBKDF2 &&
 	    !request_names_memory(&inquiry->spec)) {
+		/* Without a policy, such a keyslot keeps its own size. */
+		result->cost.memory_kib = 0;
 		r = inquiry_solve_no_weaker(inquiry, result);
 		if (r == 0 && is_near_enough(inquiry, result))
 			return 0;

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/policy_file.h"
+#include "base/textfile.h"
 #include "fuzz.h"
 
 #include <math.h>
 
-#include "base/textfile.h"
 #include "config.h"
 #include "kdf/registry.h"
 #include "report/saved.h"
 #include "timing/profiles.h"
 
 #if HAVE_LAB
-#include "audit/policy_file.h"
 #include "lab/comparison.h"
 #include "lab/vector.h"
 #endif
