@@ -64,7 +64,7 @@ int policy_cost_choose(struct job *job)
 				   .may_lower = job->spec.consent.weak,
 				   .kdf_was_named = job->spec.consent.kdf };
 	struct policy_verdict verdict;
-	double old_ms;
+	double old_ms = NAN;
 	int r;
 
 	if (job->timings.source.is_this_one)
