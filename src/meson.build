@@ -22,6 +22,7 @@ sources = files(
   'base/array.c',
   'base/base64.c',
   'base/failure.c',
+  'base/heap.c',
   'base/interrupt.c',
   'base/json.c',
   'base/list.c',

@@ -228,6 +228,14 @@ static void release_memory(const struct sampler *sampler)
 		model->release_ms = ms;
 }
 
+static bool has_run_below_scale(const struct model *model)
+{
+	FOR_EACH (sample, model->samples, model->sample_count)
+		if (sample->t_cost < model->scale.min_t_cost)
+			return true;
+	return false;
+}
+
 /* Returns 1 if the time ran out, but the earlier runs will do. */
 static int take_sample(struct sampler *sampler, struct next_run run, double expected_ms)
 {
@@ -243,7 +251,15 @@ static int take_sample(struct sampler *sampler, struct next_run run, double expe
 	if (!run.warm)
 		release_memory(sampler);
 	r = probe_run(sampler->probe, &cost, fmax(fmin(deadline_ms, left_ms), 1), sample);
-	if (r == -EDOM && t_cost < model->scale.min_t_cost) {
+	if (run.warm && r != -ETIME && (r < 0 || !sample->warm)) {
+		/* It lies on neither line. Runs in fresh memory take over, and show a real fault.
+		 */
+		sampler->keeps_memory = false;
+		if (r == 0)
+			sampler->wall_ms += sample->wall_ms + sample->discarded_ms;
+		return 0;
+	}
+	if (r == -EDOM && t_cost < model->scale.min_t_cost && !has_run_below_scale(model)) {
 		/* This library runs nothing below its scale, so the short runs start there. */
 		sampler->short_t_cost = model->scale.min_t_cost;
 		return 0;
@@ -257,7 +273,6 @@ static int take_sample(struct sampler *sampler, struct next_run run, double expe
 		return r;
 	sampler->idle_ms += sample_idle_ms(sample);
 	sampler->wall_ms += sample->wall_ms + sample->discarded_ms;
-	sampler->keeps_memory &= sample->warm || !run.warm;
 	sampler->fresh_short_runs += !sample->warm && t_cost == sampler->short_t_cost;
 	sampler->has_repeated_first |=
 		model->sample_count > 0 && t_cost == model->samples[0].t_cost && !sample->warm;

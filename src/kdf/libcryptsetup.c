@@ -266,34 +266,40 @@ int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *c
 	return libcryptsetup_force_cost(*out_context, kdf_luks_type(kdf), hash_of(kdf), cost);
 }
 
+/*
+ * The library accepts no fewer than four passes, and may lower the memory by what is free just
+ * now, of which a child that keeps its memory has less. But it runs any cost that its context
+ * holds. So the context is set up for a small cost, and then given the real one. This header is
+ * only timed and never stored. derive() checks what was run.
+ */
 static int prepare(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
 	static int fd = -1;
 	struct crypt_device *context = NULL;
+	struct crypt_pbkdf_type *held;
 	struct kdf_cost accepted = *cost;
 	int r;
 
+	accepted.memory_kib = MIN(cost->memory_kib, KIB_PER_MIB);
 	if (kdf->family != KDF_PBKDF2)
-		accepted.t_cost = MAX(cost->t_cost, LEAST_PASSES);
+		accepted.t_cost = LEAST_PASSES;
 	crypt_free(data->state);
 	close_fd(&fd);
 	fd = -1;
 	r = libcryptsetup_format_scratch(kdf, &accepted, &fd, &context);
-	/*
-	 * The library accepts no fewer than four passes for a keyslot, but runs any number that its
-	 * context holds. This header is only timed and never stored. derive() checks what was run.
-	 */
-	if (r == 0 && cost->t_cost < accepted.t_cost)
-		((struct crypt_pbkdf_type *)crypt_get_pbkdf_type(context))->iterations =
-			cost->t_cost;
 	data->state = context;
-	return r;
+	if (r < 0)
+		return r;
+	held = (struct crypt_pbkdf_type *)crypt_get_pbkdf_type(context);
+	held->iterations = cost->t_cost;
+	held->max_memory_kb = (uint32_t)cost->memory_kib;
+	return 0;
 }
 
 /* Adding a keyslot does the same work as opening one: KDF, anti-forensic stripes and digest. */
 static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_data *data)
 {
-	struct crypt_pbkdf_type used;
+	struct crypt_pbkdf_type used = { 0 };
 	int r = crypt_keyslot_add_by_volume_key(
 		data->state, 0, NULL, 0, (const char *)data->password, data->password_length);
 
@@ -309,6 +315,10 @@ static int derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf
 	if (used.iterations != cost->t_cost)
 		return fail(-EDOM, "libcryptsetup ran %s at t=%u instead of t=%u", kdf->name,
 			    used.iterations, cost->t_cost);
+	if (used.max_memory_kb != cost->memory_kib)
+		return fail(-EDOM, "libcryptsetup ran %s with %s instead of %s", kdf->name,
+			    format_size(used.max_memory_kb).text,
+			    format_size(cost->memory_kib).text);
 	return 0;
 }
 

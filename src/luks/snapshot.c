@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/heap.h"
 #include "base/units.h"
 #include "kdf/libcryptsetup.h"
 #include "luks/luks1.h"
@@ -180,6 +181,8 @@ int snapshot_unlock(const struct snapshot *snapshot, const struct keyslot *keysl
 		r = secret_allocate(out_key, (size_t)key_length);
 	if (r < 0)
 		return r;
+	/* Memory that stayed from this derivation would come on top of the next one's. */
+	heap_keep_no_freed_memory();
 	start_ms = now_ms();
 	r = crypt_volume_key_get(snapshot->context, keyslot->number, out_key->data,
 				 &out_key->length, passphrase->data, passphrase->length);

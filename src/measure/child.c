@@ -61,7 +61,7 @@ static void leave_parent_files(void)
 	closedir(files);
 }
 
-static void limit_memory(uint64_t limit_kib)
+void child_limit_growth(uint64_t limit_kib)
 {
 	uint64_t mapped_kib = sysfile_number("", "proc/self/status", "VmData");
 	struct rlimit limit;
@@ -87,7 +87,7 @@ static _Noreturn void be_child(const struct child *child, pid_t parent)
 	prctl(PR_SET_DUMPABLE, 1);
 	sysfile_write("/proc/self/oom_score_adj", "1000");
 	leave_parent_files();
-	limit_memory(child->task.memory_limit_kib);
+	child_limit_growth(child->task.memory_limit_kib);
 
 	for (;;) {
 		failure_keep(&mailbox->failure, child->task.run(mailbox->data));

@@ -44,5 +44,8 @@ void child_abandon(struct child *child);
 
 int child_run(const struct child_task *task, double deadline_ms);
 
+/* For the child itself: from now on it can allocate only this much more. 0 sets no limit. */
+void child_limit_growth(uint64_t limit_kib);
+
 /* Sets a function to call a few times a second while waiting. */
 void child_set_waiting_hook(void (*hook)(void));

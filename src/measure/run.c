@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "measure/run.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/random.h>
 
 #include "base/base64.h"
 #include "base/clock.h"
+#include "base/heap.h"
 #include "measure/meter.h"
 
 #define SMALL_BLOCKS_BYTES (1 << 20)
 /* A keyslot's other work grows with its key, and only blurs the slope. Argon2's own does not. */
 #define WARM_KEY_BYTES 16
+/* What a later run may need beside the memory that was kept, such as a thread's stack. */
+#define LEAST_GROWTH_KIB (12 * KIB_PER_MIB)
 #define RELEASE_DEADLINE_MS 60000
 
 /* Of characters that every KDF accepts. */
@@ -41,22 +43,6 @@ int run_derive(const struct kdf *kdf, const struct kdf_cost *cost, struct kdf_da
 		return r;
 	return kdf->library->derive(kdf, cost, data);
 }
-
-#ifdef __GLIBC__
-static void keep_freed_memory(void)
-{
-	mallopt(M_MMAP_MAX, 0);
-	mallopt(M_TRIM_THRESHOLD, -1);
-}
-
-static void give_freed_memory_back(void)
-{
-	malloc_trim(0);
-}
-#else
-#define keep_freed_memory() ((void)0)
-#define give_freed_memory_back() ((void)0)
-#endif
 
 /*
  * A small block that came to lie in the KDF's freed memory would push the next run to new memory,
@@ -113,9 +99,9 @@ int run_in_this_process(const struct run *run, struct kdf_data *data, struct sam
 	if (r == 0 && run->warm_up)
 		r = run_derive(run->kdf, run->warm_up, data);
 	if (run->warm_up)
-		give_freed_memory_back();
+		heap_give_freed_memory_back();
 	if (run->exact_peak)
-		keep_freed_memory();
+		heap_keep_freed_memory();
 	if (r == 0)
 		r = run_prepare(run->kdf, &run->cost, data);
 	if (r < 0)
@@ -157,19 +143,23 @@ static int time_in_keeper(void *argument)
 	int r;
 
 	if (!timed->run.kdf) {
-		give_freed_memory_back();
+		heap_give_freed_memory_back();
 		timed->sample.cpu_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID) - start_ms;
 		return 0;
 	}
 	if (has_run) {
 		timed->run.cost.output_length = MIN(timed->run.cost.output_length, WARM_KEY_BYTES);
 	} else {
-		keep_freed_memory();
+		heap_keep_freed_memory();
 		make_room_for_small_blocks();
 	}
 	r = run_in_this_process(&timed->run, &data, &timed->sample);
 	timed->sample.warm =
 		has_run && timed->sample.peak_memory_kib < timed->run.cost.memory_kib / 8;
+	/* If the allocator passes the kept memory over, the next run fails and does not double it.
+	 */
+	if (!has_run)
+		child_limit_growth(MAX(timed->run.cost.memory_kib / 2, LEAST_GROWTH_KIB));
 	has_run = true;
 	return r;
 }
