@@ -52,14 +52,24 @@ static int run(const struct options *options)
 	return options->command->run(options);
 }
 
+static void say_outcome(const struct format *format, const struct failure *failure)
+{
+	format_end(format, failure);
+	output_push();
+	/* A plugin's output says it all, and some monitors put stderr ahead of that. */
+	if (failure->code && !format->exits_as_plugin)
+		message_error(failure);
+}
+
 int main(int argc, char **argv)
 {
 	CLEANUP(options_free) struct options options = { 0 };
+	struct failure failure;
 	int r;
 
 	occupy_closed_streams();
 	r = options_parse(argc, argv, &options);
-	interrupt_set_last_words(options.format->on_failure);
+	format_begin(options.format);
 	interrupt_install();
 	progress_configure(&options);
 	if (r == 0)
@@ -67,14 +77,12 @@ int main(int argc, char **argv)
 
 	interrupt_hold();
 	message_clear_status();
-	if (r < 0)
-		format_write_failure(options.format);
-	/* A plugin's output says it all, and some monitors put stderr ahead of that. */
-	if (r < 0 && !options.format->exits_as_plugin)
-		message_error(failure_message());
-	if (output_flush() < 0) {
-		message_error(failure_message());
-		r = r < 0 && r != -EUCLEAN && r != -EBADMSG ? r : -EINVAL;
+	failure = failure_latest(r);
+	say_outcome(options.format, &failure);
+	failure = failure_latest(output_flush());
+	if (failure.code) {
+		message_error(&failure);
+		r = r < 0 && r != -EUCLEAN && r != -EBADMSG ? r : failure.code;
 	}
 	interrupt_deliver();
 	return options.format->exits_as_plugin ? (int)plugin_status(r) : exit_status(r);

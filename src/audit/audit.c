@@ -150,11 +150,20 @@ uint32_t audit_findings_about(const struct audited_device *device, int keyslot)
 
 double audit_rough_ms(const struct audited_keyslot *audited)
 {
-	const struct kdf_cost *cost = &audited->keyslot.kdf.cost;
-
 	if (!isnan(audit_attempt_ms(audited)))
 		return audit_attempt_ms(audited);
-	if (!cost->memory_kib)
-		return cost->t_cost * 0.001;
-	return cost->t_cost * (double)cost->memory_kib / KIB_PER_MIB / MAX(cost->threads, 1);
+	return kdf_rough_ms(&audited->keyslot.kdf.cost);
+}
+
+uint64_t audit_memory_on_the_way_kib(const struct audited_device *stage,
+				     const struct audited_keyslot *audited)
+{
+	uint64_t kib = audited->keyslot.kdf.cost.memory_kib;
+
+	if (!audited->tried || audited->direct)
+		return kib;
+	FOR_EACH (earlier, stage->keyslots, audited - stage->keyslots)
+		if (!earlier->skipped)
+			kib = MAX(kib, earlier->keyslot.kdf.cost.memory_kib);
+	return kib;
 }

@@ -94,6 +94,10 @@ uint32_t audit_findings_about(const struct audited_device *device, int keyslot);
 /* Its time, or else a guess from typical speeds, which tells slow keyslots from fast ones. */
 double audit_rough_ms(const struct audited_keyslot *audited);
 
+/* The largest KDF memory that its key meets: its own, or that of a keyslot tried before it. */
+uint64_t audit_memory_on_the_way_kib(const struct audited_device *stage,
+				     const struct audited_keyslot *audited);
+
 static inline bool audit_honours_prefer(const struct audited_device *stage)
 {
 	return stage->header.version == 2 && stage->opener.rules->honours_prefer;

@@ -26,6 +26,11 @@ static bool gets_argon2(const struct judge *judge, const struct audited_keyslot 
 	       (audited->keyslot.kdf.family != KDF_PBKDF2 && !boot_is_fips(judge->device->boot));
 }
 
+static uint64_t portable_kib(const struct judge *judge, const struct audited_keyslot *audited)
+{
+	return goal_portable_kib(judge->goal, judge->device->boot, &audited->keyslot.kdf);
+}
+
 /* The memory that a retune has to be told, or 0 for --mem auto. */
 static uint64_t memory_to_name(const struct judge *judge, const struct audited_keyslot *audited)
 {
@@ -36,7 +41,7 @@ static uint64_t memory_to_name(const struct judge *judge, const struct audited_k
 	if (is_near && audited->fits && audited->keyslot.kdf.family == KDF_ARGON2ID &&
 	    !keyslot_missed_minimum(&audited->keyslot.kdf))
 		return list_first(&asked->memory_kib, audited->keyslot.kdf.cost.memory_kib);
-	return list_first(&asked->memory_kib, 0);
+	return list_first(&asked->memory_kib, portable_kib(judge, audited));
 }
 
 static void add_target(const struct judge *judge, struct line *text)
@@ -78,6 +83,12 @@ static struct line cost_options(const struct judge *judge, const struct audited_
 			line_append(&text, " --kdf argon2id");
 		line_append(&text, " --mem %s",
 			    memory_kib ? format_size_option(memory_kib).text : "auto");
+		/* Like --mem auto, this size gives way to the machine and to the time. */
+		if (portable_kib(judge, audited) > STRENGTH_LEAST_ARGON2_KIB &&
+		    (audited->keyslot.kdf.family == KDF_PBKDF2 || kind == REMEDY_LOWER))
+			line_append(
+				&text, " --min-mem %s",
+				format_size_option(MIN(memory_kib, AUTO_MEMORY_FLOOR_KIB)).text);
 	}
 	add_target(judge, &text);
 	if (t_cost)

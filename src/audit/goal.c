@@ -2,11 +2,14 @@
 #include "audit/goal.h"
 
 #include "base/units.h"
+#include "kdf/strength.h"
 
 /* For a floor, the tolerance counts this much more, so that a drift of 1.7 rewrites nothing. */
 #define FLOOR_TOLERANCE_FACTOR 1.75
 /* Where nobody named its time, a keyslot with about half of the work is not worth a write. */
 #define FLOOR_DEFAULT_TOLERANCE 0.25
+/* A machine with 512 MB can spare this. */
+#define PORTABLE_KIB (256 * KIB_PER_MIB)
 
 int goal_ignore(const char *text, struct goal *goal)
 {
@@ -72,6 +75,16 @@ void goal_complete_for_write(struct goal *goal)
 		cost->memory_kib = (struct list){ &policy->max_memory_kib, 1 };
 	if (policy->min_memory_kib > DEFAULT_MEMORY_KIB)
 		cost->memory_kib = (struct list){ &policy->min_memory_kib, 1 };
+}
+
+uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *boot,
+			   const struct keyslot_cost *now)
+{
+	if (boot->named || goal->tells_memory)
+		return 0;
+	if (now->family == KDF_PBKDF2)
+		return PORTABLE_KIB;
+	return MAX(now->cost.memory_kib, STRENGTH_LEAST_ARGON2_KIB);
 }
 
 static void widen_to_floor(const struct goal *goal, const struct result *result,

@@ -27,6 +27,8 @@ struct goal {
 	 * keyslot for this very cost.
 	 */
 	bool is_floor;
+	/* --mem, --unlock-mem, a profile or a policy says how much memory a keyslot may take. */
+	bool tells_memory;
 	struct line opener_options; /* for the commands that mend findings */
 };
 
@@ -38,6 +40,13 @@ void goal_override_policy(struct goal *goal);
 
 /* A floor and a policy take the most memory that they may. The goal must then stay where it is. */
 void goal_complete_for_write(struct goal *goal);
+
+/*
+ * A volume that no boot names may be opened on a smaller machine than this one. Returns the most
+ * memory that an upgrade or a fix gives a keyslot that has this cost now, or 0 for no such limit.
+ */
+uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *boot,
+			   const struct keyslot_cost *now);
 
 static inline enum kdf_family policy_least_kdf(const struct policy *policy)
 {

@@ -2,23 +2,54 @@
 #include "audit/trials.h"
 
 #include "base/activity.h"
+#include "base/units.h"
 #include "system/initramfs.h"
 
 /* A header can ask for years of work. This is some minutes of either KDF. */
 #define TRIAL_KIB_PASSES_MAX (200.0 * KIB_PER_GIB)
 #define TRIAL_ITERATIONS_MAX 200000000
 
+int trial_check_memory(const struct timings *timings, const struct keyslot *keyslot)
+{
+	const struct memory_room *room = &timings->machine.room;
+	uint64_t kib = keyslot->kdf.cost.memory_kib;
+
+	if (kib <= kdf_room_within(room->kib))
+		return 0;
+	return fail(-ENOMEM,
+		    "keyslot %d was not tried: opening it takes %s, but %s leaves %s. Free some "
+		    "memory, or lower it on a larger machine with 'kdfcal upgrade --unlock-mem %s "
+		    "--allow-weak'.",
+		    keyslot->number, format_size(kib + UNLOCK_OVERHEAD_KIB).text, room->limit.text,
+		    format_size(room->kib).text,
+		    format_size_option(MAX(room->kib - room->kib % KIB_PER_MIB, KIB_PER_MIB)).text);
+}
+
+int trial_check(const struct timings *timings, const struct keyslot *keyslot)
+{
+	const struct kdf_cost *cost = &keyslot->kdf.cost;
+	int r = trial_check_memory(timings, keyslot);
+
+	if (r < 0)
+		return r;
+	if (MAX(cost->t_cost, keyslot->digest_iterations) > TRIAL_ITERATIONS_MAX ||
+	    (double)cost->memory_kib * cost->t_cost > TRIAL_KIB_PASSES_MAX)
+		return fail(-ENODEV,
+			    "keyslot %d was not tried, since that may take minutes or far longer. "
+			    "'kdfcal retune' tries it all the same.",
+			    keyslot->number);
+	return 0;
+}
+
 int trial_try_key(const struct timings *timings, const struct snapshot *snapshot,
 		  const struct keyslot *keyslot, const struct secret *key)
 {
 	CLEANUP(secret_free) struct secret volume_key = { 0 };
-	const struct kdf_cost *cost = &keyslot->kdf.cost;
+	int r = trial_check(timings, keyslot);
 	double ms;
 
-	if (cost->memory_kib > kdf_room_within(timings->machine.room.kib) ||
-	    MAX(cost->t_cost, keyslot->digest_iterations) > TRIAL_ITERATIONS_MAX ||
-	    (double)cost->memory_kib * cost->t_cost > TRIAL_KIB_PASSES_MAX)
-		return fail(-ENOMEM, "keyslot %d is too costly to be tried", keyslot->number);
+	if (r < 0)
+		return r;
 	activity_begin(
 		line_printf("trying keyslot %d of %s", keyslot->number, snapshot->device->path)
 			.text,

@@ -6,10 +6,13 @@
 
 /* Tries keys on keyslots that nobody has asked for, such as the keys that the boot has. */
 
-/*
- * Returns 0, -EPERM, or another failure, such as -ENOMEM for a keyslot that does not fit or would
- * take more than minutes.
- */
+/* Fails with -ENOMEM for a keyslot that cannot be opened here and now, and names the way out. */
+int trial_check_memory(const struct timings *timings, const struct keyslot *keyslot);
+
+/* Also fails for a keyslot that may take minutes. */
+int trial_check(const struct timings *timings, const struct keyslot *keyslot);
+
+/* Returns 0, -EPERM, or why the key was not tried. */
 int trial_try_key(const struct timings *timings, const struct snapshot *snapshot,
 		  const struct keyslot *keyslot, const struct secret *key);
 

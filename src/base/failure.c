@@ -3,9 +3,9 @@
 
 #include <stdarg.h>
 
-static char recorded[MESSAGE_MAX];
+static struct failure latest;
 
-/* The arguments may point into `recorded`, so this works on a copy. */
+/* The arguments may point into the latest message, so this works on a copy. */
 static void record(const char *first, const char *between, const char *last)
 {
 	char message[MESSAGE_MAX] = "";
@@ -13,7 +13,7 @@ static void record(const char *first, const char *between, const char *last)
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		strncat(message, parts[i], sizeof(message) - strlen(message) - 1);
-	memcpy(recorded, message, sizeof(recorded));
+	memcpy(latest.message, message, sizeof(latest.message));
 }
 
 void failure_record(enum failure_place place, const char *format, ...)
@@ -25,32 +25,61 @@ void failure_record(enum failure_place place, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	if (place == FAILURE_ALONE)
+		failure_name_option(NULL);
+	if (place == FAILURE_ALONE)
 		record(text, "", "");
 	else if (place == FAILURE_BEFORE)
-		record(text, ": ", recorded);
-	else if (*recorded && recorded[strlen(recorded) - 1] == '.')
-		record(recorded, " ", text);
+		record(text, ": ", latest.message);
+	else if (*latest.message && latest.message[strlen(latest.message) - 1] == '.')
+		record(latest.message, " ", text);
 	else
-		record(recorded, ". ", text);
+		record(latest.message, ". ", text);
+}
+
+void failure_name_option(const char *option)
+{
+	snprintf(latest.option, sizeof(latest.option), "%s", option ?: "");
+}
+
+struct failure failure_latest(int code)
+{
+	latest.code = code;
+	return latest;
 }
 
 int failure_keep(struct failure *kept, int code)
 {
-	if (code < 0 && !kept->code) {
-		kept->code = code;
-		memcpy(kept->message, recorded, sizeof(recorded));
-	}
+	if (code < 0 && !kept->code)
+		*kept = failure_latest(code);
 	return code;
 }
 
 int failure_raise(const struct failure *kept)
 {
 	if (kept->code)
-		memcpy(recorded, kept->message, sizeof(recorded));
+		latest = *kept;
 	return kept->code;
 }
 
 const char *failure_message(void)
 {
-	return recorded;
+	return latest.message;
+}
+
+const char *failure_id(int code)
+{
+	static const struct {
+		int code;
+		const char *id;
+	} ids[] = {
+		{ -EINVAL, "usage" },     { -ECANCELED, "refused" },  { -EPERM, "wrong-key" },
+		{ -ENOMEM, "no-memory" }, { -ENODEV, "device" },      { -EIO, "device" },
+		{ -EBUSY, "busy" },       { -ERANGE, "unreachable" }, { -EAGAIN, "disturbed" },
+		{ -EUCLEAN, "findings" }, { -EBADMSG, "findings" },
+	};
+
+	FOR_EACH (row, ids, ARRAY_SIZE(ids))
+		if (row->code == code)
+			return row->id;
+	return "failed";
 }

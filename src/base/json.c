@@ -50,6 +50,24 @@ void json_set_number(json_object *object, const char *key, double number)
 	add(object, key, isfinite(number) ? json_object_new_double_s(number, text.text) : NULL);
 }
 
+void json_add_failure(json_object *object, const struct failure *failure)
+{
+	json_set_text(object, "id", failure_id(failure->code));
+	json_set_text(object, "message", failure->message);
+	json_set_text(object, "option", *failure->option ? failure->option : NULL);
+}
+
+json_object *json_failure(const struct failure *failure)
+{
+	json_object *object;
+
+	if (!failure->code)
+		return NULL;
+	object = json_object_new_object();
+	json_add_failure(object, failure);
+	return object;
+}
+
 json_object *json_set_array(json_object *object, const char *key)
 {
 	return add(object, key, json_object_new_array());

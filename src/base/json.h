@@ -3,7 +3,7 @@
 
 #include <json-c/json.h>
 
-#include "base/macros.h"
+#include "base/failure.h"
 
 /* Shorthand over json-c. What does not apply (NULL, NAN, a negative count) is written as null. */
 
@@ -21,6 +21,12 @@ void json_set_flag(json_object *object, const char *key, bool flag);
 
 /* Rounds to seven significant digits. */
 void json_set_number(json_object *object, const char *key, double number);
+
+/* Adds a failure's id, message and option. */
+void json_add_failure(json_object *object, const struct failure *failure);
+
+/* A new object with those, or NULL if the failure's code is 0. */
+json_object *json_failure(const struct failure *failure);
 
 /* Add a new, empty member and return it. */
 json_object *json_set_array(json_object *object, const char *key);

@@ -8,7 +8,7 @@
 #include "base/wrap.h"
 
 static volatile sig_atomic_t status_width;
-static void (*redirected)(const char *kind, const char *text);
+static const struct message_sink *redirected;
 
 static bool wants_colour(void)
 {
@@ -19,12 +19,8 @@ static bool wants_colour(void)
 	       !text_equal(terminal, "dumb");
 }
 
-static void print_message(const char *kind, const char *colour, const char *text)
+static void print_message(const char *colour, const char *text)
 {
-	if (redirected) {
-		redirected(kind, text);
-		return;
-	}
 	message_clear_status();
 	if (wants_colour())
 		fprintf(stderr, "\033[%smkdfcal:\033[0m ", colour);
@@ -42,18 +38,24 @@ void notice(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	print_message("notice", "1", text);
+	if (redirected)
+		redirected->notice(text);
+	else
+		print_message("1", text);
 }
 
-void message_error(const char *text)
+void message_error(const struct failure *failure)
 {
-	print_message("error", "1;31", text);
+	if (redirected)
+		redirected->error(failure);
+	else
+		print_message("1;31", failure->message);
 }
 
 void message_block(const char *text)
 {
 	if (redirected) {
-		redirected("notice", text);
+		redirected->notice(text);
 		return;
 	}
 	message_clear_status();
@@ -99,7 +101,7 @@ void message_clear_status(void)
 		status_width = 0;
 }
 
-void message_redirect(void (*sink)(const char *kind, const char *text))
+void message_redirect(const struct message_sink *sink)
 {
 	redirected = sink;
 }
@@ -118,6 +120,6 @@ int output_flush(void)
 	if (!ferror(stdout))
 		return 0;
 	if (!first_errno)
-		return fail(-EINVAL, "cannot write to standard output");
-	return fail(-EINVAL, "cannot write to standard output: %s", strerror(first_errno));
+		return fail(-ENOSYS, "cannot write to standard output");
+	return fail(-ENOSYS, "cannot write to standard output: %s", strerror(first_errno));
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "base/macros.h"
+#include "base/failure.h"
 
 /* Everything that kdfcal says on stderr, and the flush of stdout that keeps the two in order. Text
  * is made safe for a terminal on the way out. */
 
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
-void message_error(const char *text);
+void message_error(const struct failure *failure);
 
 /* Shows whole lines as they are. The caller has made them safe for a terminal. */
 void message_block(const char *text);
@@ -21,8 +21,13 @@ void message_status(const char *text);
 /* Removes the status line, if any. Safe in a signal handler. */
 void message_clear_status(void);
 
-/* Sends messages to `sink` instead; `kind` is "notice" or "error". */
-void message_redirect(void (*sink)(const char *kind, const char *text));
+struct message_sink {
+	void (*notice)(const char *text);
+	void (*error)(const struct failure *failure);
+};
+
+/* Sends messages to `sink` instead. It must outlive the call. */
+void message_redirect(const struct message_sink *sink);
 
 /* Flushes stdout. Once a write has failed, every call fails with the cause of that. */
 int output_flush(void);

@@ -45,7 +45,7 @@ int secret_allocate(struct secret *secret, size_t length)
 	interrupt_release();
 	*secret = (struct secret){ mapping->data, length };
 	if (madvise(mapping, size, MADV_DONTFORK) < 0 || madvise(mapping, size, MADV_DONTDUMP) < 0)
-		return fail(-EINVAL, "cannot protect the memory for a key: %s", strerror(errno));
+		return fail(-ENOSYS, "cannot protect the memory for a key: %s", strerror(errno));
 	if (mlock(mapping, size) < 0)
 		notice("a key could not be locked in memory (see ulimit -l), and may be swapped "
 		       "out.");

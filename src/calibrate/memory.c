@@ -31,7 +31,8 @@ struct result memory_fit(const struct cell *cell, const struct timing_source *so
 {
 	struct result result = result_for_cell(cell);
 	struct line limit = { "" };
-	uint64_t floor_kib = MAX(cell->floor_to_fit_kib, cell->kdf->min_memory_kib), room_kib = 0;
+	uint64_t floor_kib = MAX(cell->floor_to_fit_kib, cell->kdf->min_memory_kib);
+	uint64_t room_kib = 0, safe_kib;
 
 	if (cell->cost.memory_kib)
 		room_kib = source->room_kib(source->context, cell->kdf, &limit);
@@ -40,16 +41,21 @@ struct result memory_fit(const struct cell *cell, const struct timing_source *so
 	result.reason = line_printf("%s does not fit: %s leaves %s for the KDF",
 				    format_size(cell->cost.memory_kib).text, limit.text,
 				    format_size(room_kib).text);
+	safe_kib = round_memory_down(cell->kdf, FIT_MARGIN * (double)room_kib);
 	if (cell->floor_to_fit_kib && floor_kib <= room_kib) {
-		uint64_t kib = round_memory_down(cell->kdf, FIT_MARGIN * (double)room_kib);
-
-		kdf_set_memory(cell->kdf, MAX(kib, floor_kib), &result.cost);
+		kdf_set_memory(cell->kdf, MAX(safe_kib, floor_kib), &result.cost);
 		result.adjusted_memory = result.cost.memory_kib <= room_kib;
 	}
-	if (!result.adjusted_memory) {
-		result.cost = cell->cost;
-		result.status = STATUS_NO_MEMORY;
-	}
+	if (result.adjusted_memory)
+		return result;
+	result.cost = cell->cost;
+	result.status = STATUS_NO_MEMORY;
+	if (cell->floor_to_fit_kib && floor_kib < cell->cost.memory_kib)
+		result.reason = line_printf("not even %s fits: %s leaves %s for the KDF",
+					    format_size(floor_kib).text, limit.text,
+					    format_size(room_kib).text);
+	if (safe_kib >= MAX(cell->kdf->min_memory_kib, 8 * cell->cost.threads))
+		result.fitting_memory_kib = safe_kib;
 	return result;
 }
 

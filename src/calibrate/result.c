@@ -31,6 +31,8 @@ void result_give_up(struct result *result, int error)
 
 	failed.cost = result->cost;
 	failed.status = error == -ENOMEM ? STATUS_NO_MEMORY : STATUS_FAILED;
+	failed.error = error;
+	failed.error_option = label_of(failure_latest(error).option);
 	failed.reason = line_printf("%s", failure_message());
 	*result = failed;
 }
@@ -112,42 +114,114 @@ void result_choose(struct result *result, const struct model *model)
 		result_predict(result, model, chosen.t_cost);
 }
 
+bool result_is_too_long_to_write(const struct result *result)
+{
+	const struct cell *cell = &result->cell;
+	/* The answer to the longest target may lie a little above it. */
+	double most_ms = fmax((double)TIME_LIMIT_MS, cell->target_ms * (1 + cell->tolerance));
+
+	return cell->is_to_be_written && result->predicted_ms > most_ms;
+}
+
+/* What would give the result a cost. */
+struct way_out {
+	const char *option;    /* or NULL */
+	struct line sentences; /* or "" */
+};
+
+static struct way_out way_to_fit(const struct result *result)
+{
+	struct label size = format_size_option(result->fitting_memory_kib);
+
+	/* The run itself has failed, at a size that seemed to fit. */
+	if (result->error)
+		return (struct way_out){ "--mem",
+					 { "Free some memory, or ask for less with --mem." } };
+	if (!result->fitting_memory_kib)
+		return (struct way_out){ NULL, { "Free some memory, or raise that limit." } };
+	if (result->cell.floor_to_fit_kib)
+		return (struct way_out){ "--min-mem",
+					 line_printf("Allow less with --min-mem %s.", size.text) };
+	return (struct way_out){
+		"--mem",
+		line_printf("Ask for less with --mem %s, or let --min-mem lower it.", size.text)
+	};
+}
+
+static struct way_out way_to_target(const struct result *result)
+{
+	if (!result->suggested_memory_kib)
+		return (struct way_out){ "--allow-slower",
+					 { "Use --allow-slower, or a longer --target." } };
+	return (struct way_out){ "--allow-slower",
+				 line_printf("Use --allow-slower, or --min-mem to let it use less "
+					     "memory (about %s would do).",
+					     format_size(result->suggested_memory_kib).text) };
+}
+
+static struct way_out find_way_out(const struct result *result)
+{
+	if (result->status == STATUS_NO_MEMORY)
+		return way_to_fit(result);
+	if (result_is_too_slow(result))
+		return way_to_target(result);
+	if (result->status == STATUS_UNREACHABLE)
+		return (struct way_out){ .option = "--target" };
+	return (struct way_out){ .option = result->error_option.text };
+}
+
 struct line result_why_no_cost(const struct result *result)
 {
-	struct line text = line_printf("%s.", result->reason.text);
-	bool too_slow = result_is_too_slow(result);
+	return text_join(text_sentence(result->reason.text).text, " ",
+			 find_way_out(result).sentences.text);
+}
+
+static int fail_for_no_cost(const struct result *result)
+{
+	int code = result->error;
 
 	if (result->status == STATUS_NO_MEMORY)
-		line_append(&text, " Ask for less with --mem, or let --min-mem lower it.");
-	if (too_slow && result->suggested_memory_kib)
-		line_append(&text,
-			    " Use --allow-slower, or --min-mem to let it use less memory (about %s "
-			    "would do).",
-			    format_size(result->suggested_memory_kib).text);
-	else if (too_slow)
-		line_append(&text, " Use --allow-slower, or a longer --target.");
-	return text;
+		code = -ENOMEM;
+	if (result->status == STATUS_UNREACHABLE)
+		code = -ERANGE;
+	return fail_without(find_way_out(result).option, code, "%s",
+			    result_why_no_cost(result).text);
+}
+
+static int refuse_too_long(const struct result *result)
+{
+	int r = fail_without("--target", -ECANCELED,
+			     "%s, t=%u would take about %s to unlock, and the limit is %s",
+			     kdf_describe(result->cell.kdf, &result->cost).text,
+			     result->cost.t_cost, format_time(result->predicted_ms).text,
+			     format_time((double)TIME_LIMIT_MS).text);
+
+	if (isnan(result->cell.target_ms) && result->cost.memory_kib)
+		r = fail_and(
+			r,
+			"For Argon2, --t-cost counts passes over the memory, and not iterations.");
+	return fail_and(r, "Name the time with --target instead.");
 }
 
 int result_check(const struct result *result)
 {
-	static const int errors[] = { [STATUS_UNREACHABLE] = -ERANGE,
-				      [STATUS_NO_MEMORY] = -ENOMEM,
-				      [STATUS_FAILED] = -EINVAL };
 	const struct slowdown *slowdown = &result->slowdown;
 	const struct cell *cell = &result->cell;
 	/* A quieter machine would not narrow this part of the range. */
 	double settled = slowdown->source ? slowdown->high / slowdown->low : 1;
 
 	if (!result_has_cost(result))
-		return fail(errors[result->status], "%s", result_why_no_cost(result).text);
+		return fail_for_no_cost(result);
+	if (result_is_too_long_to_write(result))
+		return refuse_too_long(result);
 	if (cell->relied_on && !cell->allow_disturbed && !isnan(cell->target_ms) &&
 	    result->high_ms > RANGE_FACTOR_MAX * settled * result->low_ms)
-		return fail(-EAGAIN,
-			    "the machine is too disturbed to choose a cost: t=%u could take %s to "
-			    "%s. Try again when it is quiet, or use --allow-disturbed.",
-			    result->cost.t_cost, format_time(result->low_ms).text,
-			    format_time(result->high_ms).text);
+		return fail_without(
+			"--allow-disturbed", -EAGAIN,
+			"the machine is too disturbed to choose a cost: t=%u could take %s to "
+			"%s. Try again when it is quiet, or use --allow-disturbed.",
+			result->cost.t_cost, format_time(result->low_ms).text,
+			format_time(result->high_ms).text);
 	return 0;
 }
 

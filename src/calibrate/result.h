@@ -29,11 +29,12 @@ struct cell {
 	/* How far memory may give way to fit, and to meet the target; 0 if it may not. */
 	uint64_t floor_to_fit_kib, floor_for_time_kib;
 	bool auto_memory;       /* its size is only a ceiling */
-	const char *auto_limit; /* which this sets */
+	const char *size_limit; /* what has set that, or lowered the default size; or NULL */
 	bool allow_slower, verify;
 	bool default_memory, default_target; /* nobody asked for this very value */
 	bool relied_on;                      /* a program or a write acts on the answer */
 	bool allow_disturbed;
+	bool is_to_be_written; /* so it may not take longer than any target could */
 	enum latitude latitude;
 	double longest_ms;  /* the longest time that its model has to predict */
 	double patience_ms; /* no further run is begun that would end after this; 0 for no limit */
@@ -65,6 +66,9 @@ struct result {
 	struct step least, below, above;
 	unsigned int disturbance;
 	uint64_t suggested_memory_kib; /* a size that would meet an unreachable target, or 0 */
+	uint64_t fitting_memory_kib;   /* one that would fit where no allowed size does, or 0 */
+	int error;                     /* of the run or the profile that gave no model, or 0 */
+	struct label error_option;     /* that would lift that, or "" */
 	struct line reason;            /* why there is no t_cost, or why memory gave way */
 	const char *profile;
 	bool interpolated;
@@ -90,6 +94,8 @@ static inline bool result_is_too_slow(const struct result *result)
 	return result->status == STATUS_UNREACHABLE && isnan(result->below.ms);
 }
 
+bool result_is_too_long_to_write(const struct result *result);
+
 /* Makes it the result of the latest failure. */
 void result_give_up(struct result *result, int error);
 
@@ -105,7 +111,7 @@ void result_predict(struct result *result, const struct model *model, uint32_t t
 /* Why a result has no cost, and the way out. */
 struct line result_why_no_cost(const struct result *result);
 
-/* Fails for a result without a cost, or for one that is relied on and too uncertain. */
+/* Fails for a result without a cost, or for one that is too uncertain or too long for its use. */
 int result_check(const struct result *result);
 
 const char *status_name(enum status status);

@@ -252,8 +252,7 @@ static int take_sample(struct sampler *sampler, struct next_run run, double expe
 		release_memory(sampler);
 	r = probe_run(sampler->probe, &cost, fmax(fmin(deadline_ms, left_ms), 1), sample);
 	if (run.warm && r != -ETIME && (r < 0 || !sample->warm)) {
-		/* It lies on neither line. Runs in fresh memory take over, and show a real fault.
-		 */
+		/* It lies on neither line. Fresh runs take over, and show any real fault. */
 		sampler->keeps_memory = false;
 		if (r == 0)
 			sampler->wall_ms += sample->wall_ms + sample->discarded_ms;
@@ -267,8 +266,9 @@ static int take_sample(struct sampler *sampler, struct next_run run, double expe
 	if (r == -ETIME && left_ms < deadline_ms && has_an_answer(sampler))
 		return 1;
 	if (r == -ETIME && left_ms < deadline_ms)
-		return fail(r, "--max-time ran out before %s could be timed; allow more",
-			    kdf_describe(model->kdf, &model->shape).text);
+		return fail_without("--max-time", r,
+				    "--max-time ran out before %s could be timed; allow more",
+				    kdf_describe(model->kdf, &model->shape).text);
 	if (r < 0)
 		return r;
 	sampler->idle_ms += sample_idle_ms(sample);

@@ -106,7 +106,7 @@ static void explain_auto_size(struct result *result)
 	const struct cell *cell = &result->cell;
 
 	if (!result->adjusted_memory && result_has_cost(result))
-		result->reason = line_printf("that is %s", cell->auto_limit);
+		result->reason = line_printf("that is %s", cell->size_limit);
 	result->adjusted_memory = false;
 }
 
@@ -122,7 +122,7 @@ struct result solve_cell(const struct cell *cell, const struct timing_source *so
 		explain_auto_size(&result);
 	settle_unreachable(&result, &model);
 	raise_to_minimum(&result, &model);
-	if (cell->verify && result_has_cost(&result))
+	if (cell->verify && result_has_cost(&result) && !result_is_too_long_to_write(&result))
 		verify(&result, source, &model);
 	return result;
 }

@@ -24,11 +24,8 @@ int run_sweep(const struct options *options)
 		.unlock_memory_kib = value_or(options->unlock_memory_kib, 0),
 		.verbose = options->verbose,
 	};
-	int r = sweep_run(&spec, &sink);
 
-	if (r == 0)
-		rows_end(&writer);
-	return r;
+	return sweep_run(&spec, &sink);
 }
 
 int run_compare(const struct options *options)

@@ -253,6 +253,9 @@ int options_parse(int argc, char **argv, struct options *out)
 		out->format = format_find("text");
 	if (r == 0)
 		r = check_command(&parser);
+	/* The help and the version are text, whatever else is asked. */
+	if (r == 0 && (out->help || out->version))
+		out->format = format_find("text");
 	if (r < 0 && out->command->run && out->command != command_at(0))
 		return fail_and(r, "Try 'kdfcal %s --help'.", out->command->name);
 	if (r < 0)

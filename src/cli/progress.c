@@ -33,20 +33,44 @@ static void draw(void)
 	message_status(status.text);
 }
 
-/* The event of a step also says how far the work is. */
-static void send_event(const char *kind, const char *text)
+static json_object *new_event(const char *kind, const char *text)
 {
-	CLEANUP(json_release) json_object *event = json_object_new_object();
+	json_object *event = json_object_new_object();
 
 	json_set_text(event, "event", kind);
 	json_set_text(event, "message", text);
-	if (text_equal(kind, "step")) {
-		json_set_count(event, "step", ++progress.steps);
-		json_set_number(event, "elapsed_ms", round(now_ms() - progress.start_ms));
-		json_set_number(event, "remaining_ms", round(remaining_ms()));
-	}
+	return event;
+}
+
+/* Releases the event too. */
+static void send_event(json_object *event)
+{
 	json_print(stderr, event, false);
 	fputc('\n', stderr);
+	json_object_put(event);
+}
+
+static void send_notice(const char *text)
+{
+	send_event(new_event("notice", text));
+}
+
+static void send_error(const struct failure *failure)
+{
+	json_object *event = new_event("error", failure->message);
+
+	json_add_failure(event, failure);
+	send_event(event);
+}
+
+static void send_step(const char *text)
+{
+	json_object *event = new_event("step", text);
+
+	json_set_count(event, "step", ++progress.steps);
+	json_set_number(event, "elapsed_ms", round(now_ms() - progress.start_ms));
+	json_set_number(event, "remaining_ms", round(remaining_ms()));
+	send_event(event);
 }
 
 static void expect(double future_ms)
@@ -60,7 +84,7 @@ static void begin_step(const char *text, double expected_ms)
 	progress.future_ms = fmax(progress.future_ms - expected_ms, 0);
 	progress.step_end_ms = now_ms() + expected_ms;
 	if (progress.as_json)
-		send_event("step", progress.step.text);
+		send_step(progress.step.text);
 	draw();
 }
 
@@ -73,6 +97,7 @@ static void end_step(void)
 void progress_configure(const struct options *options)
 {
 	static const struct activity_watcher watcher = { expect, begin_step, end_step };
+	static const struct message_sink as_events = { send_notice, send_error };
 
 	activity_watch(&watcher);
 	progress.as_json = options->progress_json;
@@ -83,6 +108,6 @@ void progress_configure(const struct options *options)
 	if (progress.as_json) {
 		/* A reader gets each event in one piece. */
 		setvbuf(stderr, NULL, _IOLBF, 0);
-		message_redirect(send_event);
+		message_redirect(&as_events);
 	}
 }

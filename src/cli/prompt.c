@@ -26,7 +26,7 @@ static int read_line(int fd, struct secret *line)
 		ssize_t count = read(fd, line->data + length, TERMINAL_BYTES_MAX - length);
 
 		if (count < 0)
-			return fail(-EINVAL, "cannot read from the terminal: %s", strerror(errno));
+			return fail(-ENOSYS, "cannot read from the terminal: %s", strerror(errno));
 		if (count == 0)
 			break;
 		length += (size_t)count;
@@ -55,7 +55,7 @@ static int hide_input(void)
 	if (terminal.hidden)
 		return 0;
 	if (tcgetattr(terminal.input, &terminal.modes) < 0)
-		return fail(-EINVAL, "cannot use the terminal: %s", strerror(errno));
+		return fail(-ENOSYS, "cannot use the terminal: %s", strerror(errno));
 	silent = terminal.modes;
 	silent.c_lflag &= ~(tcflag_t)ECHO;
 	interrupt_set_terminal(terminal.input, &terminal.modes);
@@ -171,7 +171,7 @@ int prompt_ask(const char *question)
 	for (int try = 1; answer == ANSWER_UNCLEAR && try < QUESTION_TRIES; try++)
 		answer = read_answer("Please answer yes or no.", "[y/n]");
 	if (answer == ANSWER_UNCLEAR || answer == ANSWER_NONE)
-		return fail(-EINVAL, "not answered; nothing was changed");
+		return fail(-ECANCELED, "not answered; nothing was changed");
 	return answer == ANSWER_YES;
 }
 
@@ -181,5 +181,5 @@ int prompt_confirm(const char *question)
 	dprintf(terminal.output, "\n");
 	if (read_answer(question, "[y/N]") == ANSWER_YES)
 		return 0;
-	return fail(-EINVAL, "not confirmed; nothing was changed");
+	return fail(-ECANCELED, "not confirmed; nothing was changed");
 }

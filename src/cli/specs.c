@@ -114,6 +114,12 @@ static struct line spell_opener_options(const struct options *options, const str
 	return words;
 }
 
+static bool tells_memory(const struct options *options)
+{
+	return options->memory_kib.count || options->m_cost.count || options->auto_memory ||
+	       options->unlock_memory_kib != UNSET || options->profiles.count || options->policy;
+}
+
 int specs_goal(const struct options *options, const struct system *system, struct goal *out)
 {
 	int r;
@@ -122,6 +128,7 @@ int specs_goal(const struct options *options, const struct system *system, struc
 			      .total_target_ms = (double)value_or(options->total_target_ms, 0),
 			      .random_key = options->random_key,
 			      .is_floor = options->command->bit == UPGRADE,
+			      .tells_memory = tells_memory(options),
 			      .opener_options = spell_opener_options(options, &system->root) };
 	if (!options->policy)
 		return 0;

@@ -160,9 +160,10 @@ static int run_one(const struct options *options, __typeof__(command_retune) *co
 	     options->policy))
 		return fail(-EINVAL, "--random-key sets the least cost, so it takes no other");
 	if (options->random_key && (!key->path || prompt_is_typed(key)))
-		return fail(-EINVAL,
-			    "--random-key is for a key file, and not for a typed key; use %s",
-			    key_option);
+		return fail_without(
+			key_option, -EINVAL,
+			"--random-key is for a key file, and not for a typed key; use %s",
+			key_option);
 	return run(options, command);
 }
 
@@ -185,17 +186,19 @@ int run_add_key(const struct options *options)
 				     "passphrase with --key-file or --key-slot. The new keyslot is "
 				     "named by --new-key-slot.");
 	if (options->key_slot != UNSET && options->new_key_slot == UNSET)
-		return fail(-EINVAL, "--key-slot names the existing keyslot here, while cryptsetup "
-				     "would take it for the new one. Use --new-key-slot for the "
-				     "new one, alone or with --key-slot.");
+		return fail_without("--new-key-slot", -EINVAL,
+				    "--key-slot names the existing keyslot here, while cryptsetup "
+				    "would take it for the new one. Use --new-key-slot for the "
+				    "new one, alone or with --key-slot.");
 	return run_one(options, command_add_key, &options->new_key, "--new-keyfile");
 }
 
 int run_remove_key(const struct options *options)
 {
 	if (options->key_slot == UNSET)
-		return fail(-EINVAL, "remove-key needs --key-slot, for the keyslot that is to go. "
-				     "'kdfcal audit' lists them.");
+		return fail_without("--key-slot", -EINVAL,
+				    "remove-key needs --key-slot, for the keyslot that is to go. "
+				    "'kdfcal audit' lists them.");
 	return run(options, command_remove_key);
 }
 
@@ -214,6 +217,7 @@ int run_upgrade(const struct options *options)
 				"at a terminal, leave out --key-file -; passphrases are asked for");
 	if (!options->key_files.count &&
 	    (options->key.offset != UNSET || options->key.size != UNSET))
-		return fail(-EINVAL, "--keyfile-offset and --keyfile-size need a --key-file");
+		return fail_without("--key-file", -EINVAL,
+				    "--keyfile-offset and --keyfile-size need a --key-file");
 	return run(options, command_upgrade);
 }

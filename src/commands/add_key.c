@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/trials.h"
 #include "commands/one_keyslot.h"
 #include "commands/writes.h"
 #include "luks/credential.h"
@@ -7,8 +8,14 @@
 static int open_token(struct disk *disk)
 {
 	CLEANUP(secret_free) struct secret pin = { 0 };
-	int r = credential_open_token(&disk->volume, disk->spec->token, NULL, &disk->authorising);
+	int r = 0;
 
+	FOR_EACH_KEYSLOT (keyslot, &disk->found)
+		if (r == 0 && keyslot->tokens & 1U << disk->spec->token)
+			r = trial_check_memory(&disk->plan->timings, keyslot);
+	if (r == 0)
+		r = credential_open_token(&disk->volume, disk->spec->token, NULL,
+					  &disk->authorising);
 	if (r != CREDENTIAL_NEEDS_PIN)
 		return r;
 	r = unlock_read(disk->plan, PASSPHRASE_PIN, &pin);

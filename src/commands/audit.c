@@ -8,6 +8,7 @@
 #include "luks/discover.h"
 #include "report/audit.h"
 #include "report/document.h"
+#include "report/json_output.h"
 #include "report/notices.h"
 
 struct audit {
@@ -108,7 +109,7 @@ static void write_report(struct audit *audit, const struct monitor_report *stock
 	if (format->monitor)
 		format_write_monitor(format, stock);
 	else if (format->shape == SHAPE_JSON)
-		document_print(document);
+		json_output_set(document);
 	else if (format->shape == SHAPE_CSV)
 		audit_write_csv(stdout, document);
 	else

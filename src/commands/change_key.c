@@ -19,8 +19,9 @@ static int64_t find_twins(struct disk *disk, uint32_t own)
 		if (other->bound && !(own & 1U << other->number))
 			r = unlock_try(disk, other);
 		if (r == -ENOMEM)
-			notice("keyslot %d may have the old passphrase too: %s.", other->number,
-			       failure_message());
+			notice("keyslot %d may have the old passphrase too, but does not fit in "
+			       "memory now.",
+			       other->number);
 		else if (r < 0)
 			return r;
 		twins |= (int64_t)(r > 0) << other->number;
@@ -88,11 +89,13 @@ static int check_done(struct disk *disk)
 			     : -EPERM;
 	}
 	failure_raise(&wrong);
-	if (named < 0 && has_other_passphrase(&disk->found, change->old.number))
+	if (named < 0 && has_other_passphrase(&disk->found, change->old.number)) {
+		failure_name_option("--key-slot");
 		return fail_and(-EPERM,
 				"The new one opens keyslot %d, so the change may be done already. "
 				"If that is the keyslot that you mean, --key-slot %d confirms it.",
 				change->old.number, change->old.number);
+	}
 	notice("keyslot %d does not open with the old passphrase, and has the new one already.",
 	       change->old.number);
 	name_twins(twins);
@@ -115,10 +118,11 @@ static int start(struct disk *disk)
 	if (twins < 0)
 		return (int)twins;
 	if (twins && disk->consent.keyslot < 0)
-		return fail(-EINVAL,
-			    "the old passphrase opens both keyslot %d and keyslot %d. Change each "
-			    "with --key-slot, or remove one with 'kdfcal remove-key'.",
-			    old->number, __builtin_ctzll((uint64_t)twins));
+		return fail_without(
+			"--key-slot", -ECANCELED,
+			"the old passphrase opens both keyslot %d and keyslot %d. Change each "
+			"with --key-slot, or remove one with 'kdfcal remove-key'.",
+			old->number, __builtin_ctzll((uint64_t)twins));
 	name_twins(twins);
 	return take_new_key(disk, old);
 }

@@ -5,6 +5,7 @@
 #include "report/comparison.h"
 #include "report/csv.h"
 #include "report/document.h"
+#include "report/json_output.h"
 #include "timing/saved.h"
 
 #define THRESHOLDS_MAX 32
@@ -43,7 +44,7 @@ int compare_run(const struct compare_spec *spec)
 		notice("no two sources have a cell in common, so there are no ratios.");
 	comparison_add_to_json(document, &comparison);
 	if (spec->shape == SHAPE_JSON)
-		document_print(document);
+		json_output_set(document);
 	else if (spec->shape == SHAPE_CSV)
 		csv_write_rows(stdout, json_get(document, "cells", json_type_array));
 	else

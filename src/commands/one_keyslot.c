@@ -170,7 +170,8 @@ int one_keyslot_finish(struct plan *plan)
 		return r;
 	report(disk);
 	if (*change->remark.text && goal_is_policys(&plan->spec->goal))
-		return fail(-EUCLEAN, "the keyslot remains outside the policy. %s",
-			    change->remark.text);
+		return fail_without(change->remark_option, -EUCLEAN,
+				    "the keyslot remains outside the policy. %s",
+				    change->remark.text);
 	return 0;
 }

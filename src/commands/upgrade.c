@@ -10,6 +10,7 @@
 #include "plan/search.h"
 #include "plan/shares.h"
 #include "plan/volumes.h"
+#include "report/advice.h"
 #include "report/notices.h"
 #include "report/plan.h"
 #include "write/write.h"
@@ -153,7 +154,7 @@ static int carry_out(struct plan *plan)
 
 struct tally {
 	size_t failed, refused, weak, outside, errors;
-	int failure, refusal; /* the first of each */
+	struct failure failure, refusal; /* the first of each */
 };
 
 static void add_to_tally(const struct disk *disk, struct tally *tally)
@@ -161,10 +162,10 @@ static void add_to_tally(const struct disk *disk, struct tally *tally)
 	const struct audited_device *after = disk_after(disk);
 
 	if (disk->failure.code && !tally->failed++)
-		tally->failure = disk->failure.code;
+		tally->failure = disk->failure;
 	FOR_EACH_CHANGE (change, disk) {
 		if (change->refusal.code && !tally->refused++)
-			tally->refusal = change->refusal.code;
+			tally->refusal = change->refusal;
 		tally->weak += change_remains_weak(disk, change);
 		tally->outside += change_remains_outside(disk, change);
 	}
@@ -177,38 +178,66 @@ static struct label remain(size_t count, const char *noun)
 	return label_printf("%zu %s%s", count, noun, count == 1 ? " remains" : "s remain");
 }
 
+/* A key that opens nothing is wrong only if every keyslot could be tried. */
+static int check_keys(const struct plan *plan)
+{
+	size_t unmatched = 0;
+	int r;
+
+	FOR_EACH (key, plan->keys, plan->key_count)
+		unmatched += !key->opens_any;
+	if (!unmatched)
+		return 0;
+	r = plan_check_all_tried(plan);
+	if (r == 0 && unmatched == plan->key_count)
+		return fail(-EPERM, "none of the keys that were given opens a keyslot");
+	return r;
+}
+
+static int check_remains(const struct plan *plan, const struct tally *tally)
+{
+	const char *option = advice_option(plan);
+
+	if (tally->weak)
+		return fail_without(option, -EUCLEAN, "%s",
+				    remain(tally->weak, "weak keyslot").text);
+	if (tally->outside)
+		return fail_without(option, -EUCLEAN, "%s outside the policy",
+				    remain(tally->outside, "keyslot").text);
+	if (tally->errors && option)
+		return fail_without(option, -EUCLEAN, "%s. With %s, an upgrade can do more.",
+				    remain(tally->errors, "error").text, option);
+	if (tally->errors)
+		return fail(-EUCLEAN, "%s, which this upgrade could not mend",
+			    remain(tally->errors, "error").text);
+	return 0;
+}
+
 static int conclude(const struct plan *plan)
 {
 	struct tally tally = { 0 };
-	bool any_key_opens = !plan->key_count;
+	int r;
 
 	FOR_EACH_DISK (disk, plan)
 		add_to_tally(disk, &tally);
-	FOR_EACH (key, plan->keys, plan->key_count)
-		any_key_opens |= key->opens_any;
 	if (tally.failed && interrupt_is_pending())
 		return fail(-EINTR, "the upgrade was stopped by a signal, and no key is lost. Run "
 				    "the same command again to finish.");
 	if (tally.failed)
-		return fail(tally.failure, "%zu of %zu volumes could not be upgraded", tally.failed,
-			    plan->disk_count);
+		return fail_without(tally.failure.option, tally.failure.code,
+				    "%zu of %zu volumes could not be upgraded", tally.failed,
+				    plan->disk_count);
 	if (plan->gap.code)
 		return fail(plan->gap.code, "the system may have more volumes than could be read");
 	if (tally.refused)
-		return fail(tally.refusal, "the change of %zu keyslot%s was refused, and %s",
-			    tally.refused, text_plural(tally.refused),
-			    remain(tally.weak, "weak one").text);
-	if (!any_key_opens)
-		return fail(-EPERM, "none of the keys that were given opens a keyslot");
-	if (tally.weak)
-		return fail(-EUCLEAN, "%s", remain(tally.weak, "weak keyslot").text);
-	if (tally.outside)
-		return fail(-EUCLEAN, "%s outside the policy",
-			    remain(tally.outside, "keyslot").text);
-	if (tally.errors)
-		return fail(-EUCLEAN, "%s, which an upgrade cannot mend",
-			    remain(tally.errors, "error").text);
-	return 0;
+		return fail_without(tally.refusal.option, tally.refusal.code,
+				    "the change of %zu keyslot%s was refused, and %s",
+				    tally.refused, text_plural(tally.refused),
+				    remain(tally.weak, "weak one").text);
+	r = check_keys(plan);
+	if (r < 0)
+		return r;
+	return check_remains(plan, &tally);
 }
 
 int command_upgrade(const struct write_spec *spec)

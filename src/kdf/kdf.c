@@ -95,6 +95,13 @@ uint32_t kdf_shortest_t_cost(const struct kdf *kdf, const struct scale *scale)
 	return kdf->family == KDF_ARGON2I || kdf->family == KDF_ARGON2ID ? 1 : scale->min_t_cost;
 }
 
+double kdf_rough_ms(const struct kdf_cost *cost)
+{
+	if (!cost->memory_kib)
+		return cost->t_cost * 0.001;
+	return cost->t_cost * (double)cost->memory_kib / KIB_PER_MIB / MAX(cost->threads, 1);
+}
+
 bool kdf_fits_keyslot(const struct kdf *kdf)
 {
 	return kdf->family <= KDF_ARGON2ID;

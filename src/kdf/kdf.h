@@ -124,6 +124,12 @@ static inline uint64_t kdf_room_within(uint64_t limit_kib)
 	return limit_kib - MIN(limit_kib, UNLOCK_OVERHEAD_KIB);
 }
 
+/* The free memory that an unlock needs for a KDF of that size, in whole MiB. */
+static inline uint64_t kdf_unlock_kib(uint64_t memory_kib)
+{
+	return roundup(memory_kib + UNLOCK_OVERHEAD_KIB, KIB_PER_MIB);
+}
+
 /* In bytes, for the lab, which has no volume key to go by. */
 static inline uint32_t kdf_default_output_length(const struct kdf *kdf)
 {
@@ -132,6 +138,9 @@ static inline uint32_t kdf_default_output_length(const struct kdf *kdf)
 
 /* The least t_cost that can be timed. For Argon2 that is one pass, whatever a keyslot needs. */
 uint32_t kdf_shortest_t_cost(const struct kdf *kdf, const struct scale *scale);
+
+/* What a keyslot's cost takes at typical speeds. A cost without memory is PBKDF2's. */
+double kdf_rough_ms(const struct kdf_cost *cost);
 
 bool kdf_fits_keyslot(const struct kdf *kdf);
 

@@ -119,19 +119,28 @@ static const char *version(void)
 	return running_version.text;
 }
 
+/* These two versions and their release candidates ignore the flag that asks for it. */
+bool libcryptsetup_unlocks_take_turns(void)
+{
+	struct label release =
+		label_printf("%.*s", (int)strspn(version(), "0123456789."), version());
+
+	return !text_equal(release.text, "2.8.0") && !text_equal(release.text, "2.8.1");
+}
+
 static int init_on_fd(int fd, uint64_t bytes, struct crypt_device **out_context)
 {
 	struct label path = label_printf("/proc/self/fd/%d", fd);
 	int r;
 
 	if (fd < 0 || ftruncate(fd, (off_t)bytes) < 0)
-		return fail(-EINVAL, "cannot make a header in memory: %s", strerror(errno));
+		return fail(-ENOSYS, "cannot make a header in memory: %s", strerror(errno));
 	if (access(path.text, F_OK) < 0)
-		return fail(-EINVAL,
+		return fail(-ENOSYS,
 			    "/proc is not mounted; kdfcal needs it to keep a header in memory");
 	r = crypt_init(out_context, path.text);
 	if (r < 0)
-		return fail(-EINVAL, "libcryptsetup: %s", libcryptsetup_error(r).text);
+		return fail(-ENOSYS, "libcryptsetup: %s", libcryptsetup_error(r).text);
 	return 0;
 }
 
@@ -182,10 +191,11 @@ int libcryptsetup_force_cost(struct crypt_device *context, const char *type, con
 	if (r < 0)
 		return r;
 	if (granted.threads != cost->threads)
-		return fail(-EINVAL,
-			    "libcryptsetup %s would lower %u threads to the %u CPUs online. Use "
-			    "--threads %u, or libcryptsetup 2.7 or later.",
-			    version(), cost->threads, granted.threads, granted.threads);
+		return fail_without(
+			"--threads", -EINVAL,
+			"libcryptsetup %s would lower %u threads to the %u CPUs online. Use "
+			"--threads %u, or libcryptsetup 2.7 or later.",
+			version(), cost->threads, granted.threads, granted.threads);
 	if (granted.memory_kib != cost->memory_kib)
 		return fail(-ENOMEM, "libcryptsetup %s would lower %s of memory to %s here",
 			    version(), format_size(cost->memory_kib).text,

@@ -51,5 +51,8 @@ uint64_t libcryptsetup_keyslot_bytes(uint32_t key_length);
 int libcryptsetup_format_scratch(const struct kdf *kdf, const struct kdf_cost *cost, int *out_fd,
 				 struct crypt_device **out_context);
 
+/* Whether the loaded version can make the memory-hard unlocks of a boot wait for each other. */
+bool libcryptsetup_unlocks_take_turns(void);
+
 /* The cryptographic backend, or "" if the library does not name it. */
 const char *libcryptsetup_backend(void);

@@ -3,6 +3,9 @@
 
 #include "kdf/kdf.h"
 
+/* With less than this, no number of passes meets the published minimum. */
+#define STRENGTH_LEAST_ARGON2_KIB (7 * KIB_PER_MIB)
+
 /*
  * If the cost is below the minimums of the OWASP Password Storage Cheat Sheet, returns the
  * minimum in words; otherwise NULL. `hash` matters to PBKDF2 only.

@@ -23,12 +23,14 @@ int plugins_inspect(struct kdf_selection *selection)
 		struct phs_facts facts = { .kdf = kdf };
 		const struct child_task task = { phs_inspect, &facts, sizeof(facts), kdf->name,
 						 KIB_PER_GIB };
+		int r;
 
 		if (kdf->family != KDF_PHS)
 			continue;
 		phs_attach(kdf);
-		if (child_run(&task, LOADING_DEADLINE_MS) == -EINVAL)
-			return -EINVAL;
+		r = child_run(&task, LOADING_DEADLINE_MS);
+		if (r == -EINVAL || r == -ENOSYS)
+			return r;
 		if (!facts.takes_threads)
 			kdf->max_threads = 1;
 		kdf->code_bytes = facts.code_bytes;

@@ -90,7 +90,7 @@ static int print_totals(const struct checks *checks)
 	activity_end();
 	printf("%zu passed, %zu failed\n", checks->passed, checks->failed);
 	if (checks->failed)
-		return fail(-EINVAL, "%zu of %zu checks failed", checks->failed,
+		return fail(-ENOSYS, "%zu of %zu checks failed", checks->failed,
 			    checks->passed + checks->failed);
 	if (!checks->passed)
 		return fail(-EINVAL, "there was nothing that this build can check");

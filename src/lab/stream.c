@@ -74,7 +74,7 @@ static int write_batches(struct batch *batch, uint64_t memory_limit_kib)
 			if (count < 0 && errno == EPIPE)
 				return 0;
 			if (count < 0)
-				return fail(-EINVAL, "cannot write to standard output: %s",
+				return fail(-ENOSYS, "cannot write to standard output: %s",
 					    strerror(errno));
 			done += (size_t)count;
 		}

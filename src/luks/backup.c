@@ -12,7 +12,7 @@
 
 static int refuse(const char *path, const char *cause)
 {
-	return fail(-EINVAL, "cannot write the header backup %s: %s", path, cause);
+	return fail(-ENOSYS, "cannot write the header backup %s: %s", path, cause);
 }
 
 static bool sync_path(const char *path)

@@ -83,10 +83,10 @@ bool backups_is_of(const struct snapshot *snapshot, const char *path, const stru
 int backups_check(const struct snapshot *snapshot, const char *path, const struct journal *journal)
 {
 	if (backups_exists(path) && !backups_is_of(snapshot, path, journal))
-		return fail(-EINVAL,
-			    "cannot write the header backup %s: it exists, and is never "
-			    "overwritten. Choose another name.",
-			    path);
+		return fail_without("--header-backup-file", -ECANCELED,
+				    "cannot write the header backup %s: it exists, and is never "
+				    "overwritten. Choose another name.",
+				    path);
 	if (!backups_exists(path) && access(dirname(strdupa(path)), W_OK) < 0)
 		return fail(-EINVAL, "cannot write the header backup %s: %s", path,
 			    strerror(errno));
@@ -98,7 +98,7 @@ int backups_name(const char *directory, const char *uuid, unsigned int index, st
 	size_t length = strlen(directory);
 
 	if (index > BACKUPS_MAX)
-		return fail(-EINVAL, "%s holds %d backups of this volume; move them away",
+		return fail(-ECANCELED, "%s holds %d backups of this volume; move them away",
 			    directory, BACKUPS_MAX);
 	if (!*uuid || uuid[strspn(uuid, "0123456789abcdefABCDEF-")])
 		return fail(-ENODEV, "its UUID is malformed, so no backup can be named after it");

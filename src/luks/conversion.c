@@ -79,11 +79,12 @@ int conversion_take_snapshot(const struct device *device, struct snapshot *out)
 				   "--header-backup-dir that it had.");
 	if (r < 0 || !has_begun(out))
 		return r;
-	return fail(-ENODEV,
-		    "a conversion of %s to LUKS2 was interrupted, so its keys may not open. Run "
-		    "'kdfcal upgrade' with the --header-backup-dir that it had, or restore the "
-		    "backup with 'cryptsetup luksHeaderRestore'. Change nothing before that.",
-		    device->path);
+	return fail_without(
+		"--header-backup-dir", -ENODEV,
+		"a conversion of %s to LUKS2 was interrupted, so its keys may not open. Run "
+		"'kdfcal upgrade' with the --header-backup-dir that it had, or restore the "
+		"backup with 'cryptsetup luksHeaderRestore'. Change nothing before that.",
+		device->path);
 }
 
 static bool has_moved_keyslots(const struct header *luks2, const struct header *luks1)

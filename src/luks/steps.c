@@ -106,7 +106,7 @@ int steps_next(struct journal *journal, const struct header *header, struct jour
 		keyslots[role] = steps_find(entry[role], header);
 	state = state_of(keyslots);
 	if (!state)
-		return fail(-EINVAL, "the journal has both its old and its new keyslot");
+		return fail(-ENOSYS, "the journal has both its old and its new keyslot");
 	survivor = keyslots[state->survivor];
 	*out = (struct journal_step){ .action = state->action,
 				      .subject = entry[state->subject],

@@ -130,7 +130,7 @@ static int start(const struct child_task *task, bool stays, struct child *out)
 	if (out->pid > 0)
 		return 0;
 	munmap(out->mailbox, mailbox_size(out));
-	return fail(-EINVAL, "cannot start a process: %s", strerror(fork_errno));
+	return fail(-ENOSYS, "cannot start a process: %s", strerror(fork_errno));
 }
 
 int child_start(const struct child_task *task, struct child *out)
@@ -185,11 +185,13 @@ static bool wait_for_end(const struct child *child, double deadline_ms)
 static int read_reply(const struct child *child)
 {
 	const struct child_mailbox *mailbox = child->mailbox;
+	struct failure failure = mailbox->failure;
 
-	/* A library may have overwritten the end of the message. */
-	if (mailbox->failure.code < 0)
-		return fail(mailbox->failure.code, "%.*s", MESSAGE_MAX - 1,
-			    mailbox->failure.message);
+	/* A library may have overwritten the ends of the texts. */
+	failure.message[sizeof(failure.message) - 1] = '\0';
+	failure.option[sizeof(failure.option) - 1] = '\0';
+	if (failure.code < 0)
+		return failure_raise(&failure);
 	memcpy(child->task.data, mailbox->data, child->task.data_size);
 	return 0;
 }
@@ -202,7 +204,7 @@ static int explain_death(const char *name, int status, const struct rusage *usag
 	/* At the hard limit the signal is SIGKILL. The kernel checks it by a coarser clock. */
 	if (WIFSIGNALED(status) && getrlimit(RLIMIT_CPU, &limit) == 0 &&
 	    cpu_s >= 0.9 * (double)limit.rlim_cur)
-		return fail(-EINVAL, "%s reached the limit of %s of CPU time (ulimit -t)", name,
+		return fail(-ENOSYS, "%s reached the limit of %s of CPU time (ulimit -t)", name,
 			    format_time(1000 * (double)limit.rlim_cur).text);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
 		return fail(-ENOMEM, "%s was killed, most likely for lack of memory", name);

@@ -22,7 +22,7 @@ static int fill_random(uint8_t *text, size_t length)
 	static const char alphabet[] = BASE64_CRYPT;
 
 	if (getrandom(text, length, 0) != (ssize_t)length)
-		return fail(-EINVAL, "cannot get random bytes: %s", strerror(errno));
+		return fail(-ENOSYS, "cannot get random bytes: %s", strerror(errno));
 	for (size_t i = 0; i < length; i++)
 		text[i] = (uint8_t)alphabet[text[i] % 64];
 	return 0;
@@ -72,8 +72,8 @@ static int blame_threads(int error, const struct run *run, uint32_t threads)
 
 	for (uint32_t i = 0; threads > 1 && i < threads; i++)
 		if (pthread_create(&thread, NULL, wait_for_ever, NULL) != 0)
-			return fail(
-				-EINVAL,
+			return fail_without(
+				"--threads", -ENOSYS,
 				"%s could not start its %u threads. Raise the limit on "
 				"processes (ulimit -u, or the cgroup's), or use fewer --threads",
 				run->kdf->name, threads);
@@ -95,7 +95,7 @@ int run_in_this_process(const struct run *run, struct kdf_data *data, struct sam
 				       .black_box = run->kdf->family == KDF_PHS };
 	if (r == 0 && run->pinned &&
 	    sched_setaffinity(0, sizeof(placement.cpus), &placement.cpus) < 0)
-		r = fail(-EINVAL, "cannot keep a run on cores of one kind: %s", strerror(errno));
+		r = fail(-ENOSYS, "cannot keep a run on cores of one kind: %s", strerror(errno));
 	if (r == 0 && run->warm_up)
 		r = run_derive(run->kdf, run->warm_up, data);
 	if (run->warm_up)
@@ -156,8 +156,7 @@ static int time_in_keeper(void *argument)
 	r = run_in_this_process(&timed->run, &data, &timed->sample);
 	timed->sample.warm =
 		has_run && timed->sample.peak_memory_kib < timed->run.cost.memory_kib / 8;
-	/* If the allocator passes the kept memory over, the next run fails and does not double it.
-	 */
+	/* A run that passes the kept memory over has to fail, or it would double that. */
 	if (!has_run)
 		child_limit_growth(MAX(timed->run.cost.memory_kib / 2, LEAST_GROWTH_KIB));
 	has_run = true;

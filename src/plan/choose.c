@@ -11,6 +11,8 @@
 #define UNATTENDED_LEAST_MS 20
 /* A keyslot that takes this many times as long as the answer is pointed out. */
 #define SLOW_FACTOR 2
+/* No machine, not even GRUB on a small board, takes this many times the typical time. */
+#define SLOWEST_FACTOR 200
 
 /* What the functions that decide return, unless they refuse. */
 enum {
@@ -32,6 +34,12 @@ static int keep_because(struct choice *choice, const char *sentences)
 {
 	choice->change->remark = line_printf("%s", sentences);
 	return KEEP;
+}
+
+static int keep_without_consent(struct choice *choice, const char *sentences)
+{
+	choice->change->remark_option = "--allow-weak";
+	return keep_because(choice, sentences);
 }
 
 static const char *pbkdf2_hash(const struct choice *choice)
@@ -123,8 +131,8 @@ static int choose_kdf(struct choice *choice)
 	/* A cost that is Argon2's stays so. If the system rules that out, a guard says why. */
 	if (!names_grub)
 		return 0;
-	return fail(
-		-EINVAL,
+	return fail_without(
+		"--kdf", -EINVAL,
 		"for GRUB the keyslot gets PBKDF2, which has no memory cost, but the cost that was "
 		"given is Argon2's. Use --unlocker grub, with --target as the only cost. For "
 		"Argon2 in GRUB 2.14 or later, add --unlocker grub --kdf argon2id instead.");
@@ -141,6 +149,7 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 		goal->random_key && (!goal->is_floor || key_passes_for_random(&change->key));
 	change->cost = change->old.kdf;
 	change->remark = (struct line){ "" };
+	change->remark_option = NULL;
 	opener_aim(change->opener, &disk->plan->timings);
 	*out = (struct choice){ goal,
 				disk,
@@ -157,6 +166,8 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 		out->search.key_length = snapshot_default_key_length(&disk->volume.snapshot);
 	out->search.spec.memory_follows_time =
 		change->opener->kind == OPENER_GRUB && !disk->openers.is_claimed;
+	if (goal->is_floor)
+		out->search.spec.portable_kib = goal_portable_kib(goal, &disk->boot, &old->kdf);
 	if (disk->share_ms)
 		search_set_target(&out->search, disk->share_ms);
 	return choose_kdf(out);
@@ -205,6 +216,11 @@ static int decide_by_options(struct choice *choice)
 		return CHANGE;
 	choice->result->cost.memory_kib = 0;
 	r = search_no_weaker(&choice->search, choice->result);
+	if (r == -ENOMEM && choice->result->fitting_memory_kib)
+		return fail_without(
+			"--allow-weak", r,
+			"%s. The keyslot has that much now, and gets less only with --allow-weak.",
+			choice->result->reason.text);
 	if (r < 0)
 		return r;
 	if (is_near_enough(choice, true))
@@ -252,12 +268,14 @@ static int decide_by_floor(struct choice *choice)
 		return KEEP;
 	}
 	if (family < choice->old->kdf.family && !(choice->may_lower && choice->goal->cost.kdfs))
-		return keep_because(choice, "A lesser KDF takes both --kdf and --allow-weak.");
-	if (how && !choice->may_lower) {
-		choice->change->remark = line_printf(
-			"The cost that was asked for has %s; --allow-weak takes that.", how);
-		return KEEP;
-	}
+		return keep_without_consent(choice,
+					    "A lesser KDF takes both --kdf and --allow-weak.");
+	if (how && !choice->may_lower)
+		return keep_without_consent(
+			choice,
+			line_printf("The cost that was asked for has %s; --allow-weak takes that.",
+				    how)
+				.text);
 	r = result_check(choice->result);
 	return r < 0 ? r : CHANGE;
 }
@@ -376,8 +394,9 @@ static int check_policys_cost(struct choice *choice)
 			  "the limits, or add --allow-weak.",
 			  keyslot_describe(&cost).text);
 	if (choice->goal->is_floor || choice->change->holding.resumed)
-		return keep_because(choice, why.text);
-	return fail(-EINVAL, "keyslot %d is not changed. %s", choice->old->number, why.text);
+		return keep_without_consent(choice, why.text);
+	return fail_without("--allow-weak", -ECANCELED, "keyslot %d is not changed. %s",
+			    choice->old->number, why.text);
 }
 
 /* Only what the audit finds is mended. */
@@ -393,7 +412,7 @@ static int decide_by_policy(struct choice *choice)
 	if (!findings && !is_asked && policy_has_times(policy) && isnan(present_ms(choice)) &&
 	    opener_supports(choice->change->opener, choice->old)) {
 		if (!choice->goal->is_floor && choice->disk->now.untimed.code)
-			return fail(-EINVAL, "%s", choice->disk->now.untimed.message);
+			return fail(-ECANCELED, "%s", choice->disk->now.untimed.message);
 		return keep_because(
 			choice, "Its time is not known, so the policy's times were not checked.");
 	}
@@ -438,14 +457,37 @@ static int decide_unmeasured(struct choice *choice)
 	return CHANGE;
 }
 
+/* It is measured after all if a slow machine might take longer for it than any write may. */
+static int decide_given(struct choice *choice)
+{
+	const struct kdf_cost *cost = &choice->result->cost;
+	double slowdown = fmax(choice->search.timings->spec.slowdown, 1);
+	int r = decide_unmeasured(choice);
+
+	if (r == CHANGE && SLOWEST_FACTOR * slowdown * kdf_rough_ms(cost) > TIME_LIMIT_MS)
+		return decide_by_options(choice);
+	return r;
+}
+
+/* Such a keyslot does not open at boot, so it has no wait to keep either. */
+static int decide_too_large(struct choice *choice)
+{
+	if (choice->may_lower)
+		return decide_by_floor(choice);
+	return keep_without_consent(
+		choice, "It needs more memory than the unlock has. --allow-weak gives it less.");
+}
+
 static int decide(struct choice *choice)
 {
 	if (is_given(choice))
-		return decide_unmeasured(choice);
+		return decide_given(choice);
 	if (goal_is_policys(choice->goal))
 		return decide_by_policy(choice);
 	if (!choice->goal->is_floor)
 		return decide_by_options(choice);
+	if (choice->old->kdf.cost.memory_kib > choice->disk->openers.host.room.kib)
+		return decide_too_large(choice);
 	if (choice->change->key.is_unattended)
 		return decide_unattended(choice);
 	return decide_by_floor(choice);

@@ -96,7 +96,7 @@ int guard_random_key(const struct secret *key)
 {
 	if (!random_key_doubt(key))
 		return 0;
-	return fail(-EINVAL,
+	return fail(-ECANCELED,
 		    "--random-key does not take this key: %s. Make one with 'head -c 64 "
 		    "/dev/urandom', or leave the option out.",
 		    random_key_doubt(key));
@@ -119,7 +119,7 @@ int guard_old_key(const struct disk *disk, const struct keyslot *keyslot, const 
 			    "with that program.",
 			    keyslot->number, holder);
 	if (of_boot)
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "the boot opens keyslot %d with %s, which holds the old key. Use "
 			    "'kdfcal add-key' for the new key, put that into the file and rebuild "
 			    "the initramfs. After a good boot, use 'kdfcal remove-key'.",
@@ -127,7 +127,7 @@ int guard_old_key(const struct disk *disk, const struct keyslot *keyslot, const 
 	if (disk->boot.volume.in_initramfs && system && system->unchecked.count &&
 	    !random_key_doubt(old))
 		return fail(
-			-EINVAL,
+			-ECANCELED,
 			"the old key looks like a key file's, and the boot may hold it (%s). Use "
 			"'kdfcal add-key' for the new key, and 'kdfcal remove-key' after a "
 			"good boot with it.",
@@ -142,14 +142,16 @@ int guard_new_key(const struct disk *disk, const struct secret *old, const struc
 		openers->by_grub || (!openers->is_claimed && disk->boot.grub == GRUB_SUSPECTED);
 
 	if (!new->length && !disk->consent.weak)
-		return fail(-EINVAL, "the new passphrase is empty, so anybody could open the "
-				     "volume. If that is meant, use --allow-weak.");
+		return fail_without("--allow-weak", -ECANCELED,
+				    "the new passphrase is empty, so anybody could open the "
+				    "volume. If that is meant, use --allow-weak.");
 	/* The prompt is the fallback wherever GRUB gets its key in another way. */
 	if (may_be_grubs && (!old->length || grub_prompt_takes(old->data, old->length)) &&
 	    !grub_prompt_takes(new->data, new->length))
-		return fail(-EINVAL, "the new key cannot be typed at GRUB's prompt, which takes 1 "
-				     "to 254 printable ASCII characters. If GRUB is not to open "
-				     "this keyslot, add --unlocker host.");
+		return fail_without("--unlocker", -ECANCELED,
+				    "the new key cannot be typed at GRUB's prompt, which takes 1 "
+				    "to 254 printable ASCII characters. If GRUB is not to open "
+				    "this keyslot, add --unlocker host.");
 	return 0;
 }
 
@@ -265,10 +267,11 @@ static int check_unknown_grub(const struct view *view)
 			    view->own->keyslot.number, harm),
 		line_printf("Does GRUB open %s?", disk_path(view->disk)),
 	};
-	return fail(-EINVAL,
-		    "keyslot %d would %s. If GRUB opens this volume, add --unlocker grub. If not, "
-		    "add --unlocker host.",
-		    view->own->keyslot.number, harm);
+	return fail_without(
+		"--unlocker", -ECANCELED,
+		"keyslot %d would %s. If GRUB opens this volume, add --unlocker grub. If not, "
+		"add --unlocker host.",
+		view->own->keyslot.number, harm);
 }
 
 static int check_grub(const struct view *view)
@@ -281,10 +284,11 @@ static int check_grub(const struct view *view)
 	    (boot->grub != GRUB_OPENS && !grub_is_known(&boot->grub_build)) ||
 	    !*find_grubs_lack(view).text)
 		return 0;
-	return fail(-EINVAL,
-		    "keyslot %d would not open at boot: %s If GRUB is not to open this keyslot, "
-		    "add --unlocker host.",
-		    view->own->keyslot.number, find_grubs_lack(view).text);
+	return fail_without(
+		"--unlocker", -ECANCELED,
+		"keyslot %d would not open at boot: %s If GRUB is not to open this keyslot, "
+		"add --unlocker host.",
+		view->own->keyslot.number, find_grubs_lack(view).text);
 }
 
 static int check_fips(const struct view *view)
@@ -294,10 +298,11 @@ static int check_fips(const struct view *view)
 	if (!boot_is_fips(boot) || !view->change->effect.derives)
 		return 0;
 	if (view->own->keyslot.kdf.family != KDF_PBKDF2)
-		return fail(-EINVAL, "FIPS mode does not allow Argon2. Use --kdf pbkdf2, with "
-				     "--target as the only cost.");
+		return fail_without("--kdf", -ECANCELED,
+				    "FIPS mode does not allow Argon2. Use --kdf pbkdf2, with "
+				    "--target as the only cost.");
 	if (view->change->key.length < FIPS_PASSPHRASE_BYTES_MIN)
-		return fail(-EINVAL, "in FIPS mode (%s) a passphrase needs at least %d bytes",
+		return fail(-ECANCELED, "in FIPS mode (%s) a passphrase needs at least %d bytes",
 			    boot->kernel.fips_origin.text, FIPS_PASSPHRASE_BYTES_MIN);
 	return 0;
 }
@@ -323,13 +328,14 @@ static int check_strength(const struct view *view)
 		return 0;
 	/* Writing a weak keyslot takes consent even if it replaces one that was weak too. */
 	if (keyslot_missed_minimum(cost) && (change->effect.derives || change->effect.removed))
-		return fail(-EINVAL,
-			    "%s is below the published minimum (OWASP: %s). Ask for more, or use "
-			    "--allow-weak.",
-			    describe_cost(view).text, keyslot_missed_minimum(cost));
+		return fail_without(
+			"--allow-weak", -ECANCELED,
+			"%s is below the published minimum (OWASP: %s). Ask for more, or use "
+			"--allow-weak.",
+			describe_cost(view).text, keyslot_missed_minimum(cost));
 	if (old && keyslot_weaker(cost, &old->kdf))
-		return fail(
-			-EINVAL,
+		return fail_without(
+			"--allow-weak", -ECANCELED,
 			"%s is weaker than keyslot %d (%s): %s. Ask for more, or use --allow-weak.",
 			describe_cost(view).text, old->number, keyslot_describe(&old->kdf).text,
 			keyslot_weaker(cost, &old->kdf));
@@ -362,12 +368,12 @@ static int refuse_blocked(const struct view *view)
 	int number = view->own->keyslot.number, r;
 
 	if (!blocker->bound)
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "keyslot %d would not open at boot: it would come after the unbound "
 			    "keyslot %d, at which GRUB before 2.12 gives up. Remove that one "
 			    "first, unless the boot or another program needs it.",
 			    number, blocker->number);
-	r = fail(-EINVAL,
+	r = fail(-ECANCELED,
 		 "keyslot %d would not open at boot: it would be tried after keyslot %d, which "
 		 "needs %s and ends the search, because %s leaves %s",
 		 number, blocker->number, format_size(blocker->kdf.cost.memory_kib).text,
@@ -383,6 +389,7 @@ static int refuse_blocked(const struct view *view)
 							  "memory, and so would not open at boot",
 							  blocker->number)
 						      .text);
+	failure_name_option("--priority");
 	return fail_and(r, "Use --priority prefer to have it tried first.");
 }
 
@@ -403,7 +410,7 @@ static int check_finding(const struct view *view, const struct finding *finding)
 		return 0;
 	if (is_own && finding->kind == FINDING_BLOCKED)
 		return refuse_blocked(view);
-	return fail(finding->kind == FINDING_TOO_LARGE ? -ENOMEM : -EINVAL,
+	return fail(finding->kind == FINDING_TOO_LARGE ? -ENOMEM : -ECANCELED,
 		    "the write would leave the volume with this fault (%s): %s",
 		    finding_id(finding->kind), finding->message.text);
 }
@@ -423,7 +430,7 @@ static int check_still_opens(const struct view *view, const struct audited_keysl
 	    (after && audit_opens(after)))
 		return 0;
 	if (!is_own || !after || after->tried || view->after.opener.only_keyslot >= 0)
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "the key in keyslot %d would no longer open the volume at boot",
 			    number);
 	/* To name a keyslot that is ignored or gone repeats the command that was interrupted. */
@@ -431,8 +438,8 @@ static int check_still_opens(const struct view *view, const struct audited_keysl
 	    (view->disk->consent.keyslot == change->holding.number &&
 	     !(numbered && numbered->tried)))
 		return 0;
-	return fail(
-		-EINVAL,
+	return fail_without(
+		"--priority", -ECANCELED,
 		"the interrupted write says that keyslot %d had the priority 'ignore', with which "
 		"it does not open at boot. If that is right, add --priority ignore to the command "
 		"that finishes it, such as 'kdfcal retune'. If not, add --priority normal.",
@@ -497,9 +504,10 @@ int guard_wait(const struct disk *disk, struct question *out_question)
 		return 0;
 	*out_question =
 		ask_to_prefer(own->keyslot.number, "the others, which makes its wait longer");
-	r = fail(-EINVAL,
-		 "a rewritten keyslot is tried last, which adds %s to this passphrase's wait",
-		 isnan(added_ms) ? "an unknown time" : format_time(added_ms).text);
+	r = fail_without(
+		"--priority", -ECANCELED,
+		"a rewritten keyslot is tried last, which adds %s to this passphrase's wait",
+		isnan(added_ms) ? "an unknown time" : format_time(added_ms).text);
 	if (can_overtake)
 		r = fail_and(r, "Use --priority prefer to have it tried first.");
 	return fail_and(r, "--priority %s accepts the wait.", priority_name(own->keyslot.priority));

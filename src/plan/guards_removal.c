@@ -60,13 +60,13 @@ int guard_removed_keyslot(const struct disk *disk)
 			    "Add another with 'kdfcal add-key' first.",
 			    disk_path(disk));
 	if (disk->boot.volume.pinned & 1U << number)
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "%s says key-slot=%d, so the boot tries no other. Change that, rebuild "
 			    "the initramfs, and remove the keyslot after a good boot.",
 			    disk->boot.volume.origin.text, number);
 	if (of_boot)
 		return fail(
-			-EINVAL,
+			-ECANCELED,
 			"the boot opens keyslot %d with the key file %s. Stop it from using that "
 			"key, rebuild the initramfs, and remove the keyslot after a good boot.",
 			number, of_boot->path.text);
@@ -216,7 +216,7 @@ struct line guard_removal_doubt(const struct disk *disk, const struct header *no
 
 static int refuse_last(int number, const char *loss, const char *opener)
 {
-	return fail(-EINVAL,
+	return fail(-ECANCELED,
 		    "keyslot %d is the last %s that %s can use. Add a passphrase with 'kdfcal "
 		    "add-key' first.",
 		    number, loss, opener);
@@ -241,10 +241,11 @@ static int check_grub(const struct disk *disk, const struct header *now, const s
 			    number),
 		line_printf("Does GRUB open %s?", disk_path(disk)),
 	};
-	return fail(-EINVAL,
-		    "GRUB may need keyslot %d, since it cannot open Argon2 before 2.14. If GRUB "
-		    "opens this volume, add --unlocker grub. If not, add --unlocker host.",
-		    number);
+	return fail_without(
+		"--unlocker", -ECANCELED,
+		"GRUB may need keyslot %d, since it cannot open Argon2 before 2.14. If GRUB "
+		"opens this volume, add --unlocker grub. If not, add --unlocker host.",
+		number);
 }
 
 int guard_removal(const struct disk *disk, const struct header *now, const struct header *after,
@@ -255,7 +256,7 @@ int guard_removal(const struct disk *disk, const struct header *now, const struc
 	int number = disk->consent.keyslot, r;
 
 	if (find_loss(disk, now, after, NULL))
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "keyslot %d is the last whose key a person may be able to type. Add a "
 			    "passphrase with 'kdfcal add-key' first.",
 			    number);
@@ -264,7 +265,7 @@ int guard_removal(const struct disk *disk, const struct header *now, const struc
 	r = check_grub(disk, now, after, out_question);
 	if (r < 0 || !*doubt.text || disk->consent.attended)
 		return r;
-	return fail(-EINVAL,
+	return fail(-ECANCELED,
 		    "the boot may need keyslot %d: %s. If you are sure that it does not, run this "
 		    "at a terminal, without --batch-mode.",
 		    number, doubt.text);

@@ -39,7 +39,7 @@ int keys_get(const struct disk *disk, const struct key *key, struct secret *out)
 /* A marked keyslot is left as it is, but the boot's wait depends on whose it is. */
 static bool is_to_try(const struct disk *disk, const struct change *change)
 {
-	return change->key.origin == KEY_MISSING &&
+	return change->key.origin == KEY_MISSING && !change->untried.code &&
 	       (change->takes_passphrase || keyslot_is_presumed_random(disk, &change->old));
 }
 
@@ -61,7 +61,7 @@ static uint32_t try_key(struct disk *disk, const struct secret *key)
 		else if (r == -EIO)
 			failure_keep(&disk->failure, r);
 		else if (r != -EPERM)
-			change->key.origin = KEY_UNTRIED;
+			failure_keep(&change->untried, r);
 	}
 	volume_close(&disk->volume);
 	activity_end();
@@ -147,7 +147,8 @@ static void use_boots_keys(struct disk *disk)
 	FOR_EACH_CHANGE (change, disk)
 		if (is_to_try(disk, change) &&
 		    disk->boots_keys.too_costly & 1U << change->old.number)
-			change->key.origin = KEY_UNTRIED;
+			failure_keep(&change->untried,
+				     trial_check(&disk->plan->timings, &change->old));
 }
 
 /* The same key may have come from the boot or from another file. */
@@ -163,6 +164,19 @@ static bool is_known(const struct plan *plan, const struct secret *key)
 		}
 	}
 	return false;
+}
+
+/* The keyslots of tokens are passed over, and so are volumes that are absent or have failed. */
+static bool has_tried_all(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan) {
+		if (!disk_is_usable(disk))
+			return false;
+		FOR_EACH_CHANGE (change, disk)
+			if (!key_is_known(&change->key) && !is_to_try(disk, change))
+				return false;
+	}
+	return true;
 }
 
 static void use_given_key(struct plan *plan, size_t index)
@@ -187,7 +201,11 @@ static void use_given_key(struct plan *plan, size_t index)
 	FOR_EACH_DISK (disk, plan)
 		if (has_line_end(disk, name, &key->secret))
 			return;
-	notice("%s opens no keyslot.", name);
+	if (plan_check_all_tried(plan) < 0)
+		notice("%s may be for a keyslot that could not be tried.", name);
+	else
+		notice("%s opens no keyslot%s.", name,
+		       has_tried_all(plan) ? "" : " that was tried");
 }
 
 /* "" if every keyslot has its key. */
@@ -199,7 +217,7 @@ static struct line next_prompt(const struct plan *plan)
 	FOR_EACH_DISK (disk, plan)
 		FOR_EACH_CHANGE (change, disk)
 			if (disk_is_usable(disk) && change->takes_passphrase &&
-			    change->key.origin == KEY_MISSING && count++ == 0)
+			    is_to_try(disk, change) && count++ == 0)
 				prompt = line_printf("Passphrase for keyslot %d of %s",
 						     change->old.number, disk_path(disk));
 	if (count > 1)

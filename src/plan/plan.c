@@ -31,6 +31,15 @@ void plan_free(struct plan *plan)
 	timings_close(&plan->timings);
 }
 
+int plan_check_all_tried(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		FOR_EACH_CHANGE (change, disk)
+			if (failure_raise(&change->untried) < 0)
+				return fail_in(change->untried.code, "%s", disk_path(disk));
+	return 0;
+}
+
 static double derivation_ms(const struct audited_device *device, int number)
 {
 	const struct audited_keyslot *in_linux = audit_in_linux(device, number);
@@ -124,6 +133,7 @@ void disk_leave_as_found(struct disk *disk)
 		const struct holding holding = holding_of(&change->old);
 
 		*change = (struct change){ .key = change->key,
+					   .untried = change->untried,
 					   .takes_passphrase = change->takes_passphrase,
 					   .cost = change->old.kdf,
 					   .as_random = change->old.is_marked_random &&

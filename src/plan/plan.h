@@ -12,8 +12,7 @@
 struct key {
 	enum {
 		KEY_MISSING,
-		KEY_UNTRIED, /* the keyslot takes too much memory or time for a trial */
-		KEY_HELD,    /* by the open volume */
+		KEY_HELD, /* by the open volume */
 		KEY_GIVEN,
 		KEY_OF_BOOT,
 	} origin;
@@ -58,6 +57,7 @@ struct change {
 	/* Whose it is. */
 	enum operation operation;
 	struct key key;
+	struct failure untried; /* why keys could not be tried on its keyslot */
 	struct holding holding;
 	struct keyslot old;    /* the holding's reference; its number is -1 if there is none */
 	bool takes_passphrase; /* no token or mark says that its key is random */
@@ -72,11 +72,12 @@ struct change {
 	bool as_random; /* the user vouches for that */
 	bool is_by_policy;
 	bool spare_has_old_cost;
-	struct result result;   /* of the calibration; without a KDF if there was none */
-	struct leeway leeway;   /* around that */
-	struct line remark;     /* sentences on why it does not get what was asked for, or "" */
-	struct failure refusal; /* that keeps it as it is */
-	size_t place;           /* in the order tried now */
+	struct result result;      /* of the calibration; without a KDF if there was none */
+	struct leeway leeway;      /* around that */
+	struct line remark;        /* sentences on why it does not get what was asked for, or "" */
+	const char *remark_option; /* that would end that, or NULL */
+	struct failure refusal;    /* that keeps it as it is */
+	size_t place;              /* in the order tried now */
 
 	struct effect effect;
 	const char *action; /* once it has been written */
@@ -139,6 +140,9 @@ struct plan {
 /* `out` starts zeroed, must stay where it is, and is to be freed also after a failure. */
 int plan_begin(const struct write_spec *spec, struct plan *out);
 void plan_free(struct plan *plan);
+
+/* Fails with the cause if keys could not be tried on some keyslot. */
+int plan_check_all_tried(const struct plan *plan);
 
 /* About how long the writes will take, or NAN. */
 double plan_writing_ms(const struct plan *plan);

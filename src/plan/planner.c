@@ -197,6 +197,7 @@ static void withdraw(const struct disk *disk, struct change *change)
 	change->cost = change->old.kdf;
 	change->as_random = change->is_by_policy = false;
 	change->remark = (struct line){ "" };
+	change->remark_option = NULL;
 }
 
 /* Why a change is held back for the sake of an unattended unlock. */

@@ -179,7 +179,7 @@ static int take_all_steps(struct change *change, struct journal journal,
 		effect->writes = true;
 		take(&step, &journal, header);
 	}
-	return fail(-EINVAL, "the steps of the write do not come to an end");
+	return fail(-ENOSYS, "the steps of the write do not come to an end");
 }
 
 /* A removal is one step, so it has no journal. */

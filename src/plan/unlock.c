@@ -2,7 +2,6 @@
 #include "plan/unlock.h"
 
 #include "audit/trials.h"
-#include "base/units.h"
 #include "luks/key_file.h"
 
 int unlock_read(const struct plan *plan, enum passphrase_kind kind, struct secret *out)
@@ -12,12 +11,10 @@ int unlock_read(const struct plan *plan, enum passphrase_kind kind, struct secre
 
 int unlock_try(struct disk *disk, const struct keyslot *keyslot)
 {
-	const struct memory_room *room = &disk->plan->timings.machine.room;
+	int r = trial_check_memory(&disk->plan->timings, keyslot);
 
-	if (keyslot->kdf.cost.memory_kib + UNLOCK_OVERHEAD_KIB > room->kib)
-		return fail(-ENOMEM, "opening keyslot %d takes %s, but %s leaves %s",
-			    keyslot->number, format_size(keyslot->kdf.cost.memory_kib).text,
-			    room->limit.text, format_size(room->kib).text);
+	if (r < 0)
+		return r;
 	return volume_opens(&disk->volume, keyslot);
 }
 
@@ -59,11 +56,12 @@ static int refuse_wrong(struct disk *disk, const struct keyslot *const *tried, s
 	for (size_t i = 0; i < count; i++)
 		if (volume_opens_without_line_end(&disk->volume, tried[i])) {
 			disk->key_has_line_end = true;
-			return fail(-EPERM,
-				    "%s. Without its final newline it opens keyslot %d. Save it "
-				    "without one, or add --keyfile-size %zu.",
-				    text.text, tried[i]->number,
-				    key->length - key_line_end_length(key));
+			return fail_without(
+				"--keyfile-size", -EPERM,
+				"%s. Without its final newline it opens keyslot %d. Save it "
+				"without one, or add --keyfile-size %zu.",
+				text.text, tried[i]->number,
+				key->length - key_line_end_length(key));
 		}
 	return fail(-EPERM, "%s", text.text);
 }
@@ -255,8 +253,9 @@ int unlock_find_added(struct disk *disk)
 	if (key.number >= header_number_count(&disk->found))
 		return fail(-ENODEV, "LUKS1 has only the keyslots 0 to %d", LUKS1_KEYSLOTS - 1);
 	if (!holding.opened && header_is_taken(&disk->found, key.number))
-		return fail(-ENODEV, "keyslot %d is in use; choose another --new-key-slot",
-			    key.number);
+		return fail_without("--new-key-slot", -ENODEV,
+				    "keyslot %d is in use; choose another --new-key-slot",
+				    key.number);
 	change_hold(disk, disk->changes, holding);
 	return 0;
 }

@@ -10,8 +10,6 @@ static const char *why_it_remains(const struct disk *disk, const struct change *
 
 	FOR_EACH_CHANGE (other, disk)
 		has_any_key |= key_is_known(&other->key);
-	if (change->key.origin == KEY_UNTRIED)
-		return "It takes too much memory or time to be tried here.";
 	if (!has_any_key)
 		return "No key was given that opens it.";
 	if (!key_is_known(&change->key) && (disk_has_unseen_key(disk) || !disk->boot.named))
@@ -59,12 +57,36 @@ struct line advice_for_change(const struct disk *disk, const struct change *chan
 	if (change->refusal.code)
 		text = line_printf("Its change is refused: %s",
 				   text_sentence(change->refusal.message).text);
+	if (change->untried.code && change->takes_passphrase)
+		text = line_printf("Its key is not known, because %s",
+				   text_sentence(change->untried.message).text);
 	if (!*text.text && (is_weak || change_remains_outside(disk, change)))
 		text = line_printf("%s", why_it_remains(disk, change));
 	if (*text.text && *random.text)
 		line_append(&text, " ");
 	line_append(&text, "%s", random.text);
 	return text;
+}
+
+const char *advice_option(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan) {
+		FOR_EACH_CHANGE (change, disk) {
+			bool remains = change_remains_weak(disk, change) ||
+				       change_remains_outside(disk, change);
+
+			if (change->remark_option &&
+			    audit_findings_about(disk_after(disk), change->effect.number))
+				return change->remark_option;
+			if (remains && !key_is_known(&change->key) && !change->untried.code)
+				return "--key-file";
+			if (remains && disk->obstacle == OBSTACLE_MAYBE_GRUB)
+				return "--unlocker";
+			if (remains && disk->obstacle == OBSTACLE_NO_BACKUP)
+				return "--header-backup-dir";
+		}
+	}
+	return NULL;
 }
 
 static void print_advice(void *out, const char *text, bool is_command)
@@ -134,7 +156,8 @@ void advice_write_findings(FILE *out, const struct disk *disk)
 	uint32_t keyless = 0;
 
 	FOR_EACH_CHANGE (change, disk)
-		if (change->key.origin == KEY_MISSING && change->effect.number >= 0)
+		if (!key_is_known(&change->key) && !change->untried.code &&
+		    change->effect.number >= 0)
 			keyless |= 1U << change->effect.number;
 	audit_write_findings(out, disk_after(disk), is_told, disk);
 	audit_write_removals(out, disk_after(disk), keyless);

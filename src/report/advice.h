@@ -8,6 +8,9 @@
 /* Why a keyslot does not get what was asked for, in sentences; or "". */
 struct line advice_for_change(const struct disk *disk, const struct change *change);
 
+/* The first option that would let an upgrade mend something that remains, or NULL. */
+const char *advice_option(const struct plan *plan);
+
 /* The header's name as a shell word. A rescue system has other devices, but the same UUID. */
 struct line advice_lasting_name(const struct disk *disk);
 

@@ -2,6 +2,7 @@
 #include "report/csv.h"
 
 #include "report/document.h"
+#include "report/formats.h"
 
 struct line csv_flatten(json_object *value)
 {

@@ -25,6 +25,10 @@ json_object *document_new(const struct machine *machine)
 
 	json_set_count(document, "schema", SCHEMA_VERSION);
 	json_set_text(document, "version", KDFCAL_VERSION);
+	if (!machine) {
+		json_object_object_add(document, "machine", NULL);
+		return document;
+	}
 	object = json_set_object(document, "machine");
 	json_set_text(object, "cpu", text_or_null(machine->cpu_model.text));
 	json_set_text(object, "architecture", machine->architecture.text);
@@ -40,12 +44,6 @@ json_object *document_new(const struct machine *machine)
 	for (size_t i = 0; (library = registry_library_at(i)); i++)
 		json_set_text(libraries, library->name, library->version());
 	return document;
-}
-
-void document_print(json_object *document)
-{
-	json_print(stdout, document, true);
-	putchar('\n');
 }
 
 void document_set_shape(json_object *object, const struct kdf *kdf, const struct kdf_cost *cost)
@@ -223,14 +221,13 @@ void document_add_models(json_object *document, const struct report *report)
 				       json_object_get(report->profile_machine));
 }
 
-void json_write(FILE *out, const struct report *report)
+json_object *document_of_report(const struct report *report)
 {
-	CLEANUP(json_release) json_object *document = document_new(report->machine);
+	json_object *document = document_new(report->machine);
 	json_object *results = json_set_array(document, "results");
 
 	for (size_t i = 0; i < report->result_count; i++)
 		json_object_array_add(results, document_result(&report->results[i]));
 	document_add_models(document, report);
-	json_print(out, document, true);
-	fputc('\n', out);
+	return document;
 }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/json.h"
-#include "report/formats.h"
+#include "report/report.h"
 
 /* The objects of the JSON format. CSV and env are written from them, so all share their keys. */
 
-/* The outer object: schema, version and machine. */
+/* The outer object: schema, version and machine, which may be NULL. */
 json_object *document_new(const struct machine *machine);
 
-/* Prints it to stdout. */
-void document_print(json_object *document);
+/* The same with a report's results and models. */
+json_object *document_of_report(const struct report *report);
 
 json_object *document_result(const struct result *result);
 json_object *document_model(const struct model *model);

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/formats.h"
 
-#include "audit/attack.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "report/document.h"
+#include "report/json_output.h"
 
 #define UNKNOWN_OPTION "--kdfcal-failed\n"
 #define NEITHER_YAML_NOR_JSON "@kdfcal-failed\n"
 
 static const struct format formats[] = {
 	{ .name = "text", .write = text_write },
-	{ .name = "json", .write = json_write, .shape = SHAPE_JSON, .explains_failure = true },
+	{ .name = "json", .shape = SHAPE_JSON, .explains_failure = true },
 	{ .name = "csv", .write = csv_write, .shape = SHAPE_CSV, .explains_failure = true },
 	{ "args", args_write, .for_programs = true, .for_keyslots = true,
 	  .on_failure = UNKNOWN_OPTION },
@@ -45,35 +46,22 @@ const struct format *format_find(const char *name)
 	return NULL;
 }
 
-double result_guesses_per_s(const struct result *result)
+void format_begin(const struct format *format)
 {
-	const struct keyslot_cost cost = result_keyslot_cost(result);
-
-	return result_has_cost(result) && !result->random_key ? attack_rounded_guesses_per_s(&cost)
-							      : NAN;
-}
-
-struct report report_of(const struct timings *timings, const struct result *results, size_t count,
-			size_t per_shape)
-{
-	return (struct report){
-		.machine = &timings->machine,
-		.results = results,
-		.result_count = count,
-		.results_per_shape = per_shape,
-		.models = timings->used.all,
-		.model_count = timings->used.count,
-		.digest = timings->digest.kdf ? &timings->digest : NULL,
-		.profile_machine = profiles_machine(&timings->profiles, timings->used.all),
-		.is_for_unknown_grub = timings->spec.opener == OPENER_GRUB &&
-				       !grub_is_known(timings_grub_build(timings)),
-		.foreign_architecture = timings_foreign_architecture(timings),
-		.slowdown = timings->spec.slowdown,
-	};
+	if (format->shape == SHAPE_JSON)
+		json_output_begin();
+	else
+		interrupt_set_last_words(format->on_failure);
 }
 
 void format_write(const struct format *format, const struct report *report)
 {
+	if (format->shape == SHAPE_JSON) {
+		CLEANUP(json_release) json_object *document = document_of_report(report);
+
+		json_output_set(document);
+		return;
+	}
 	format->write(stdout, report);
 	output_push();
 	interrupt_set_last_words(NULL);
@@ -89,11 +77,15 @@ void format_write_monitor(const struct format *format, const struct monitor_repo
 	interrupt_release();
 }
 
-void format_write_failure(const struct format *format)
+void format_end(const struct format *format, const struct failure *failure)
 {
-	const struct monitor_report report = { .failure = line_printf("%s", failure_message()) };
+	const struct monitor_report report = { .failure = line_printf("%s", failure->message) };
 
-	if (format->monitor && !monitor_has_report)
+	if (format->shape == SHAPE_JSON)
+		json_output_end(failure);
+	else if (!failure->code)
+		return;
+	else if (format->monitor && !monitor_has_report)
 		format_write_monitor(format, &report);
 	else if (!format->monitor && format->on_failure)
 		fputs(format->on_failure, stdout);

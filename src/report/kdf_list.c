@@ -6,6 +6,7 @@
 #include "config.h"
 #include "report/csv.h"
 #include "report/document.h"
+#include "report/json_output.h"
 #include "report/table.h"
 
 static void set_range(json_object *row, const char *name, bool is_known, int64_t least,
@@ -104,7 +105,7 @@ void kdf_list_write(enum shape shape, const struct machine *machine,
 	for (size_t i = 0; i < selection->count; i++)
 		json_object_array_add(rows, describe(&selection->kdfs[i]));
 	if (shape == SHAPE_JSON)
-		document_print(document);
+		json_output_set(document);
 	else if (shape == SHAPE_CSV)
 		csv_write_rows(stdout, rows);
 	else

@@ -277,6 +277,57 @@ static void note_openers(FILE *out, const struct disk *disk)
 		     slowed->old.number);
 }
 
+/* The most KDF memory that a key meets afterwards, of those keys that meet more than now; or 0. */
+static uint64_t risen_memory_kib(const struct disk *disk, enum opener_kind opener)
+{
+	const struct audited_device *now = audit_stage(&disk->now, opener);
+	const struct audited_device *after = audit_stage(disk_after(disk), opener);
+	uint64_t risen_kib = 0;
+
+	FOR_EACH_AUDITED (audited, after) {
+		const struct change *change = disk_change(disk, AFTER, audited->keyslot.number);
+		const struct audited_keyslot *before =
+			audit_keyslot(now, change ? change->old.number : audited->keyslot.number);
+		uint64_t kib = audit_memory_on_the_way_kib(after, audited);
+
+		/* An added key is compared with the key that was tried first so far. */
+		if (!before && now->keyslot_count)
+			before = now->keyslots;
+		if (!before || kib > audit_memory_on_the_way_kib(now, before))
+			risen_kib = MAX(risen_kib, kib);
+	}
+	return risen_kib;
+}
+
+static bool is_held_to_portable_size(const struct disk *disk)
+{
+	FOR_EACH_CHANGE (change, disk)
+		if (disk->spec->goal.is_floor && change->effect.derives &&
+		    change->cost.family != KDF_PBKDF2 &&
+		    change->cost.cost.memory_kib ==
+			    goal_portable_kib(&disk->spec->goal, &disk->boot, &change->old.kdf))
+			return true;
+	return false;
+}
+
+static void note_memory(FILE *out, const struct disk *disk)
+{
+	uint64_t kib =
+		MAX(risen_memory_kib(disk, OPENER_GRUB), risen_memory_kib(disk, OPENER_HOST));
+
+	if (kib)
+		NOTE(out, "Afterwards an unlock needs %s of free memory, which is more than now.",
+		     format_size(kdf_unlock_kib(kib)).text);
+	if (kib && disk->boot.opened_at_once > 1)
+		NOTE(out,
+		     "With libcryptsetup 2.8.0 or 2.8.1, the boot may open its %zu volumes at "
+		     "once, and then needs the memory of all.",
+		     disk->boot.opened_at_once);
+	if (is_held_to_portable_size(disk))
+		NOTE(out, "No boot names this volume, so its memory is chosen to suit smaller "
+			  "machines too. If it stays with this one, use --mem auto.");
+}
+
 void notes_write(FILE *out, const struct disk *disk)
 {
 	const struct goal *goal = &disk->spec->goal;
@@ -288,6 +339,7 @@ void notes_write(FILE *out, const struct disk *disk)
 	if (goal->is_floor)
 		note_openers(out, disk);
 	note_header(out, disk);
+	note_memory(out, disk);
 	FOR_EACH_CHANGE (change, disk) {
 		const struct audited_device *after =
 			audit_stage(disk_after(disk), change->opener->kind);

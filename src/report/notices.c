@@ -59,10 +59,9 @@ static void notice_adjustments(const struct result *result)
 {
 	const struct cell *cell = &result->cell;
 
-	if (cell->relied_on && cell->default_memory && result->profile && cell->asked_memory_kib &&
-	    cell->asked_memory_kib < DEFAULT_MEMORY_KIB)
-		notice("using %s, the largest size in the profile, instead of the default 1 GiB.",
-		       format_size(cell->asked_memory_kib).text);
+	if (cell->size_limit && !cell->auto_memory)
+		notice("using %s, %s, instead of the default 1 GiB.",
+		       format_size(cell->asked_memory_kib).text, cell->size_limit);
 	if (cell->auto_memory && *result->reason.text)
 		notice("--mem auto chose %s: %s.", format_size(result->cost.memory_kib).text,
 		       result->reason.text);

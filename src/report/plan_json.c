@@ -5,6 +5,8 @@
 #include "report/audit.h"
 #include "report/csv.h"
 #include "report/document.h"
+#include "report/formats.h"
+#include "report/json_output.h"
 #include "report/plan.h"
 
 /* A result for a keyslot that no calibration has made. `kdf` and `name` have to outlive it. */
@@ -65,6 +67,7 @@ static json_object *describe_change(const struct disk *disk, const struct change
 	json_set_text(object, "priority", priority_name(keyslot->priority));
 	json_set_flag(object, "outside_policy", change_remains_outside(disk, change));
 	document_set_enough(object, result_guesses_per_s(&result));
+	json_object_object_add(object, "refusal", json_failure(&change->refusal));
 	return object;
 }
 
@@ -129,7 +132,7 @@ void plan_write_document(const struct plan *plan)
 	json_set_number(document, "writing_ms", plan->writing_ms);
 	document_add_models(document, &report);
 	if (plan->spec->format->shape == SHAPE_JSON)
-		document_print(document);
+		json_output_set(document);
 	else
 		csv_write_rows(stdout, results);
 }

@@ -55,6 +55,8 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return "random";
 	if (opener_keyslot_holder(&disk->boot, &disk->found, keyslot))
 		return opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
+	if (change && change->untried.code)
+		return "not tried";
 	if (disk->spec->goal.is_floor && audited->passphrase)
 		return "no key";
 	return keyslot->tokens ? header_token_type(&disk->found, keyslot->tokens, "") : "other";

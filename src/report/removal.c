@@ -4,6 +4,8 @@
 #include "plan/guards.h"
 #include "report/csv.h"
 #include "report/document.h"
+#include "report/formats.h"
+#include "report/json_output.h"
 #include "report/notes.h"
 
 void removal_write_notes(FILE *out, const struct disk *disk)
@@ -59,7 +61,7 @@ void removal_write_result(const struct disk *disk)
 		wrap_print(stdout, "", "Keyslot %d of %s %s.", disk->consent.keyslot,
 			   disk_path(disk), outcome);
 	else if (disk->spec->format->shape == SHAPE_JSON)
-		document_print(document);
+		json_output_set(document);
 	else
 		csv_write_rows(stdout, results);
 }

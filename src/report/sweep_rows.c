@@ -8,6 +8,7 @@
 #include "measure/meter.h"
 #include "report/csv.h"
 #include "report/document.h"
+#include "report/json_output.h"
 
 static int64_t count_or_null(uint64_t count)
 {
@@ -143,17 +144,7 @@ static void begin(void *context, const struct machine *machine, uint64_t points)
 	if (writer->shape != SHAPE_JSON)
 		return;
 	json_set_count(document, "points", (int64_t)points);
-	interrupt_hold();
-	putchar('{');
-	json_object_object_foreach (document, key, value) {
-		printf("\n  \"%s\": ", key);
-		json_print(stdout, value, false);
-		putchar(',');
-	}
-	fputs("\n  \"rows\": [", stdout);
-	output_push();
-	interrupt_set_last_words("\n  ],\n  \"complete\": false\n}\n");
-	interrupt_release();
+	json_output_begin_rows(document);
 }
 
 static int write_row(void *context, const struct row *row)
@@ -164,8 +155,7 @@ static int write_row(void *context, const struct row *row)
 
 	interrupt_hold();
 	if (writer->shape == SHAPE_JSON) {
-		fputs(writer->count ? ",\n    " : "\n    ", stdout);
-		json_print(stdout, object, false);
+		json_output_add_row(object);
 	} else if (writer->shape == SHAPE_CSV) {
 		if (writer->count == 0)
 			csv_write_header(stdout, object);
@@ -174,7 +164,7 @@ static int write_row(void *context, const struct row *row)
 		row_text_write(object, writer->cycle_counter, &writer->heading);
 	}
 	if (output_flush() != 0)
-		r = fail(-EINVAL, "the sweep was stopped after %zu rows", writer->count);
+		r = fail(-ENOSYS, "the sweep was stopped after %zu rows", writer->count);
 	writer->count++;
 	interrupt_release();
 	return r;
@@ -184,14 +174,4 @@ struct row_sink rows_sink(struct row_writer *writer)
 {
 	writer->cycle_counter = meter_cycle_counter_name();
 	return (struct row_sink){ begin, write_row, writer };
-}
-
-void rows_end(struct row_writer *writer)
-{
-	interrupt_hold();
-	if (writer->shape == SHAPE_JSON)
-		fputs("\n  ],\n  \"complete\": true\n}\n", stdout);
-	output_push();
-	interrupt_set_last_words(NULL);
-	interrupt_release();
 }

@@ -15,4 +15,3 @@ struct row_writer {
 
 /* The sink fails once stdout cannot be written. */
 struct row_sink rows_sink(struct row_writer *writer);
-void rows_end(struct row_writer *writer);

@@ -80,7 +80,7 @@ static struct label free_memory_text(const struct result *result)
 {
 	if (!result->cost.memory_kib)
 		return label_printf("-");
-	return format_size(roundup(result->cost.memory_kib + UNLOCK_OVERHEAD_KIB, KIB_PER_MIB));
+	return format_size(kdf_unlock_kib(result->cost.memory_kib));
 }
 
 static struct line attack_text(const struct result *result)

@@ -2,6 +2,7 @@
 #include "system/boot.h"
 
 #include "base/units.h"
+#include "kdf/libcryptsetup.h"
 #include "system/crypttab.h"
 
 struct verdict {
@@ -94,6 +95,23 @@ static void add_packed_keys(const struct system *system, struct volume_boot *boo
 			boot->keys.all[boot->keys.count++] = key;
 }
 
+static bool is_opened_by_boot(const struct named_volume *volume)
+{
+	return volume->by_linux && !volume->noauto && named_volume_is_luks(volume);
+}
+
+/* systemd starts all unlocks together. The library of another root may be of any version. */
+static size_t count_opened_at_once(const struct system *system)
+{
+	size_t count = 0;
+
+	if (root_is_running(&system->root) && libcryptsetup_unlocks_take_turns())
+		return 1;
+	FOR_EACH (volume, system->volumes.all, system->volumes.count)
+		count += is_opened_by_boot(volume);
+	return count;
+}
+
 void boot_describe(const struct system *system, struct location location,
 		   const struct header *header, struct volume_boot *out)
 {
@@ -129,6 +147,8 @@ void boot_describe(const struct system *system, struct location location,
 	volume->by_linux |= volume->in_initramfs;
 	volume->origin = system_file(system, &volume->origin);
 	add_packed_keys(system, out);
+	if (is_opened_by_boot(volume))
+		out->opened_at_once = count_opened_at_once(system);
 	out->by_booster = *system->booster_origin.text && volume->in_initramfs;
 	out->by_kdump =
 		*out->kernel.crashkernel_origin.text && volume->in_initramfs && !volume->keeps_key;

@@ -29,6 +29,7 @@ struct volume_boot {
 	struct grub_build grub_build;
 	bool grub_reads_keys;
 	bool by_kdump, by_booster;
+	size_t opened_at_once; /* the volumes that may be opened together, with it; or 0 */
 	struct kernel_settings kernel;
 };
 

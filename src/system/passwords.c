@@ -66,20 +66,22 @@ int passwords_check_method(const struct root *root, enum kdf_family family)
 	int has_bcrypt;
 
 	if (family == KDF_YESCRYPT && shadow_has(root, "YESCRYPT_COST_FACTOR") == 0)
-		return fail(-EINVAL,
-			    "this system's shadow tools lack yescrypt, and would store DES hashes. "
-			    "Use --kdf sha512crypt, or name another system with --root.");
+		return fail_without(
+			"--kdf", -ECANCELED,
+			"this system's shadow tools lack yescrypt, and would store DES hashes. "
+			"Use --kdf sha512crypt, or name another system with --root.");
 	if (family != KDF_BCRYPT)
 		return 0;
 	/* Most distributions build shadow without it, so it has to be seen. */
 	has_bcrypt = shadow_has(root, "BCRYPT_MIN_ROUNDS");
 	if (has_bcrypt <= 0)
-		return fail(-EINVAL,
-			    "this system's shadow tools %s bcrypt, and without it they store DES "
-			    "hashes. Use --kdf yescrypt, or name another system with --root.",
-			    has_bcrypt < 0 ? "could not be checked for" : "lack");
+		return fail_without(
+			"--kdf", -ECANCELED,
+			"this system's shadow tools %s bcrypt, and without it they store DES "
+			"hashes. Use --kdf yescrypt, or name another system with --root.",
+			has_bcrypt < 0 ? "could not be checked for" : "lack");
 	if (*find_pam_file(*root).text)
-		return fail(-EINVAL,
+		return fail(-ECANCELED,
 			    "pam_unix.so does not know the name BCRYPT, and would store DES "
 			    "hashes. Add the option blowfish to its password line in %s first.",
 			    find_pam_file(*root).text);

@@ -7,8 +7,6 @@
 /* The effort for a given t_cost, whose time is not known yet. */
 #define GIVEN_COST_LONGEST_MS 5000
 #define DEFAULT_MEMORY_FLOOR_KIB (64 * KIB_PER_MIB)
-/* The published minimum at the four passes that LUKS2 has at least. */
-#define AUTO_MEMORY_FLOOR_KIB (9 * KIB_PER_MIB)
 
 struct axis {
 	const uint64_t *values;
@@ -32,11 +30,7 @@ static struct axis memory_axis(const struct cost_spec *spec, const struct kdf *k
 		return axis_of(&spec->m_cost);
 	if (spec->memory_kib.count)
 		return axis_of(&spec->memory_kib);
-	if (!spec->use.relied_on)
-		return profiled->count ? axis_of(profiled) : (struct axis){ grid, 3 };
-	if (profiled->count && profiled->values[profiled->count - 1] < DEFAULT_MEMORY_KIB)
-		return (struct axis){ profiled->values + profiled->count - 1, 1 };
-	return (struct axis){ grid + 2, 1 };
+	return profiled->count ? axis_of(profiled) : (struct axis){ grid, 3 };
 }
 
 static struct axis time_axis(const struct cost_spec *spec)
@@ -82,30 +76,32 @@ static void allow_giving_way(const struct cost_spec *spec, struct cell *cell)
 	}
 }
 
-/* Sets the cell's limit. Profiles cannot answer beyond their largest size. */
-static uint64_t auto_ceiling_kib(const struct cost_spec *spec, const struct timings *timings,
-				 const struct list *profiled, struct cell *cell)
+/* What holds for every size that kdfcal picks. Profiles cannot answer beyond their largest. */
+static void limit_picked_size(const struct cost_spec *spec, const struct timings *timings,
+			      const struct list *profiled, struct size_limit *limit)
 {
-	uint64_t kib = timings_spare_memory_kib(timings, &cell->auto_limit);
+	if (profiled->count)
+		size_limit_lower(limit, profiled->values[profiled->count - 1],
+				 "the largest size in the profile");
+	if (spec->portable_kib)
+		size_limit_lower(limit, MAX(spec->portable_kib, spec->min_memory_kib),
+				 "the most for a volume that no boot names");
+	timings_share_memory(timings, limit);
+}
 
-	if (cell->kdf->max_memory_kib <= kib) {
-		kib = cell->kdf->max_memory_kib;
-		cell->auto_limit = "the most that the KDF takes";
-	}
-	if (profiled->count && profiled->values[profiled->count - 1] < kib) {
-		kib = profiled->values[profiled->count - 1];
-		cell->auto_limit = "the largest size in the profile";
-	}
-	kib = MAX(kib, KIB_PER_MIB);
-	if (spec->auto_most_kib && spec->auto_most_kib < kib) {
-		kib = spec->auto_most_kib;
-		cell->auto_limit = "the policy's max-mem";
-	}
-	if (spec->auto_least_kib > kib) {
-		kib = spec->auto_least_kib;
-		cell->auto_limit = "the policy's min-mem";
-	}
-	return kib;
+static struct size_limit auto_ceiling(const struct cost_spec *spec, const struct timings *timings,
+				      const struct list *profiled, const struct kdf *kdf)
+{
+	struct size_limit limit = { kdf->max_memory_kib, "the most that the KDF takes" };
+
+	timings_spare_memory(timings, &limit);
+	limit_picked_size(spec, timings, profiled, &limit);
+	limit.kib = MAX(limit.kib, KIB_PER_MIB);
+	if (spec->auto_most_kib)
+		size_limit_lower(&limit, spec->auto_most_kib, "the policy's max-mem");
+	if (spec->auto_least_kib > limit.kib)
+		limit = (struct size_limit){ spec->auto_least_kib, "the policy's min-mem" };
+	return limit;
 }
 
 static int add_shape(const struct cost_spec *spec, const struct timed_machine *source,
@@ -166,6 +162,7 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		.default_target = !spec->target_ms.count,
 		.relied_on = spec->use.relied_on,
 		.allow_disturbed = spec->allow_disturbed,
+		.is_to_be_written = spec->use.in_volume,
 		.latitude = spec->use.in_volume ? LATITUDE_KEY_SIZE : LATITUDE_NONE,
 		.longest_ms = longest_target_ms(spec),
 	};
@@ -181,10 +178,16 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		cell.latitude = LATITUDE_KEY_SIZE;
 	}
 	allow_giving_way(spec, &cell);
-	if (cell.auto_memory) {
-		uint64_t ceiling_kib = auto_ceiling_kib(spec, timings, &profiled, &cell);
+	if (cell.auto_memory ||
+	    (cell.default_memory && cell.relied_on && kdf->memory != MEMORY_NONE)) {
+		struct size_limit size = { DEFAULT_MEMORY_KIB, NULL };
 
-		return add_shape(spec, source, cell, ceiling_kib, request);
+		if (cell.auto_memory)
+			size = auto_ceiling(spec, timings, &profiled, kdf);
+		else
+			limit_picked_size(spec, timings, &profiled, &size);
+		cell.size_limit = size.name;
+		return add_shape(spec, source, cell, size.kib, request);
 	}
 	sizes = memory_axis(spec, kdf, &profiled);
 	for (size_t i = 0; r == 0 && i < sizes.count; i++)
@@ -200,14 +203,17 @@ static int check_cells(const struct cost_spec *spec, const struct request *reque
 		return fail(-EINVAL, "%s takes one KDF, one memory size and one target, not a list",
 			    spec->use.name.text);
 	if (first->auto_memory && spec->min_memory_kib > first->cost.memory_kib)
-		return fail(-ENOMEM, "--min-mem %s is more than %s, which is %s",
-			    format_size_option(spec->min_memory_kib).text,
-			    format_size(first->cost.memory_kib).text, first->auto_limit);
+		return fail_without(
+			"--min-mem", -ENOMEM,
+			"--min-mem %s is more than %s, which is %s. Give a lower --min-mem.",
+			format_size_option(spec->min_memory_kib).text,
+			format_size(first->cost.memory_kib).text, first->size_limit);
 	if (request->cell_count == 1 && !first->auto_memory &&
 	    spec->min_memory_kib > first->asked_memory_kib)
-		return fail(-EINVAL, "--min-mem %s is more than the %s that it should lower",
-			    format_size_option(spec->min_memory_kib).text,
-			    format_size(first->asked_memory_kib).text);
+		return fail_without("--min-mem", -EINVAL,
+				    "--min-mem %s is more than the %s that it should lower",
+				    format_size_option(spec->min_memory_kib).text,
+				    format_size(first->asked_memory_kib).text);
 	return 0;
 }
 

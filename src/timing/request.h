@@ -9,6 +9,8 @@
 #define PBKDF2_ITERATIONS_MIN 1000
 #define DEFAULT_TARGET_MS 2000
 #define DEFAULT_KEY_BITS 512
+/* The published minimum at the four passes that LUKS2 has at least. */
+#define AUTO_MEMORY_FLOOR_KIB (9 * KIB_PER_MIB)
 
 /* What will be done with the cost. */
 struct cost_use {
@@ -32,6 +34,7 @@ struct cost_spec {
 	bool allow_slower, allow_disturbed, verify;
 	bool auto_memory; /* the most that meets the target and can be spared at boot */
 	uint64_t auto_least_kib, auto_most_kib; /* a policy's range for that */
+	uint64_t portable_kib;    /* the most that kdfcal picks for a disk that may move, or 0 */
 	const char *pbkdf2_hash;  /* the KDF is PBKDF2 with this hash, which may be any */
 	bool memory_follows_time; /* a default size gives way to a default target too */
 	struct cost_use use;

@@ -114,6 +114,7 @@ bool saved_model_is_of(json_object *object, const struct kdf *kdf)
 static int check_document(json_object *document)
 {
 	json_object *models = json_get(document, "models", json_type_array);
+	json_object *error = json_get(document, "error", json_type_object);
 	int64_t schema = json_get_count(document, "schema");
 	struct model model;
 
@@ -121,6 +122,9 @@ static int check_document(json_object *document)
 		return fail(-EINVAL,
 			    "it has schema %lld, from a newer kdfcal; this one reads schema %d",
 			    (long long)schema, SCHEMA_VERSION);
+	if (error && !json_get(document, "machine", json_type_object))
+		return fail(-EINVAL, "the command that wrote it failed: %s",
+			    json_get_text(error, "message"));
 	if (schema < 1 || !json_get(document, "machine", json_type_object))
 		return fail(-EINVAL,
 			    "it is not the output of 'kdfcal --format json': it lacks a valid '%s'",

@@ -46,12 +46,12 @@ int timings_check_size(const struct timings *timings, const struct cell *cell, b
 	    timings->spec.unlock_memory_kib ||
 	    !(cell->auto_memory || (cell->default_memory && cell->relied_on)))
 		return 0;
-	return fail(-EINVAL,
-		    "%s/ is a system for %s, so its memory cannot be taken from this machine. Give "
-		    "a --profile that was measured on that one, its RAM as --unlock-mem, or a size "
-		    "as --mem.",
-		    timings->spec.system->root.directory.text,
-		    timings_foreign_architecture(timings));
+	return fail_without(
+		"--unlock-mem", -ECANCELED,
+		"%s/ is a system for %s, so its memory cannot be taken from this machine. Give "
+		"a --profile that was measured on that one, its RAM as --unlock-mem, or a size "
+		"as --mem.",
+		timings->spec.system->root.directory.text, timings_foreign_architecture(timings));
 }
 
 void timings_limit_memory(uint64_t unlock_memory_kib, struct memory_room *room)
@@ -75,33 +75,50 @@ struct memory_room timings_boot_room(const struct timings *timings, enum opener_
 	return room;
 }
 
-static void lower_to(uint64_t kib, const char *limit, uint64_t *most_kib, const char **out_limit)
+void size_limit_lower(struct size_limit *limit, uint64_t kib, const char *name)
 {
-	if (kib < *most_kib) {
-		*most_kib = kib;
-		*out_limit = limit;
-	}
+	if (kib < limit->kib)
+		*limit = (struct size_limit){ kib, name };
 }
 
-uint64_t timings_spare_memory_kib(const struct timings *timings, const char **out_limit)
+static void lower_to_whole_mib(struct size_limit *limit, uint64_t kib, const char *name)
+{
+	size_limit_lower(limit, kib - kib % KIB_PER_MIB, name);
+}
+
+/* One of so many equal parts of all the memory that Linux has at boot. */
+static uint64_t part_of_ram_kib(const struct timings *timings, uint64_t parts)
+{
+	uint64_t room_kib = timings_boot_room(timings, OPENER_HOST).kib;
+
+	return room_kib / parts + (room_kib % parts + UNLOCK_OVERHEAD_KIB) / parts;
+}
+
+void timings_spare_memory(const struct timings *timings, struct size_limit *limit)
 {
 	const struct volume_boot *boot = timings->spec.boot;
-	uint64_t host_kib = timings_boot_room(timings, OPENER_HOST).kib;
-	uint64_t kib = UINT64_MAX;
 
-	lower_to(host_kib / 2 + UNLOCK_OVERHEAD_KIB / 2,
-		 timings->spec.unlock_memory_kib ? "half of the RAM or of --unlock-mem"
-						 : "half of the RAM",
-		 &kib, out_limit);
-	lower_to(timings_boot_room(timings, timings->spec.opener).kib,
-		 "all that the unlocker can have", &kib, out_limit);
+	lower_to_whole_mib(limit, part_of_ram_kib(timings, 2),
+			   timings->spec.unlock_memory_kib ? "half of the RAM or of --unlock-mem"
+							   : "half of the RAM");
+	lower_to_whole_mib(limit, timings_boot_room(timings, timings->spec.opener).kib,
+			   "all that the unlocker can have");
 	if (boot && boot->by_booster)
-		lower_to(host_kib / 4 + UNLOCK_OVERHEAD_KIB / 4,
-			 "a quarter of the RAM, since booster may double it", &kib, out_limit);
+		lower_to_whole_mib(limit, part_of_ram_kib(timings, 4),
+				   "a quarter of the RAM, since booster may double it");
 	if (boot && boot->by_kdump && boot->kernel.crashkernel_kib)
-		lower_to(boot->kernel.crashkernel_kib / 2, "half of the memory that kdump has",
-			 &kib, out_limit);
-	return kib - kib % KIB_PER_MIB;
+		lower_to_whole_mib(limit, boot->kernel.crashkernel_kib / 2,
+				   "half of the memory that kdump has");
+}
+
+void timings_share_memory(const struct timings *timings, struct size_limit *limit)
+{
+	const struct volume_boot *boot = timings->spec.boot;
+
+	if (boot && boot->opened_at_once > 1)
+		lower_to_whole_mib(
+			limit, MAX(part_of_ram_kib(timings, 2 * boot->opened_at_once), KIB_PER_MIB),
+			"a share of half of the RAM, since the boot may open its volumes at once");
 }
 
 int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const char *hash,

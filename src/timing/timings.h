@@ -59,8 +59,19 @@ void timings_limit_memory(uint64_t unlock_memory_kib, struct memory_room *room);
 /* The memory that the opener can give a KDF at boot. */
 struct memory_room timings_boot_room(const struct timings *timings, enum opener_kind opener);
 
-/* The most memory that everything which opens the volume can spare, and a name for that. */
-uint64_t timings_spare_memory_kib(const struct timings *timings, const char **out_limit);
+/* The most memory that kdfcal may pick, and what sets that. */
+struct size_limit {
+	uint64_t kib;
+	const char *name;
+};
+
+void size_limit_lower(struct size_limit *limit, uint64_t kib, const char *name);
+
+/* Lowers it to what everything that opens the volume can spare. */
+void timings_spare_memory(const struct timings *timings, struct size_limit *limit);
+
+/* Lowers it to the volume's share, if its boot may open several at once. */
+void timings_share_memory(const struct timings *timings, struct size_limit *limit);
 
 /* Whether an unlock here and now shows the time that is being predicted. */
 bool timings_are_of_this_machine(const struct timings *timings);

@@ -19,10 +19,10 @@ static int make_directory(const char *path)
 	CLEANUP(close_fd) int parent = -1;
 
 	if (mkdir(path, 0700) < 0 && errno != EEXIST)
-		return fail(-EINVAL, "cannot make the directory %s: %s", path, strerror(errno));
+		return fail(-ENOSYS, "cannot make the directory %s: %s", path, strerror(errno));
 	parent = open(dirname(strdupa(path)), O_RDONLY | O_CLOEXEC);
 	if (parent >= 0 && fsync(parent) < 0 && errno != EINVAL)
-		return fail(-EINVAL, "cannot sync the directory %s: %s", path, strerror(errno));
+		return fail(-ENOSYS, "cannot sync the directory %s: %s", path, strerror(errno));
 	return 0;
 }
 

@@ -71,7 +71,7 @@ class Rates(SystemCase):
         options = "upgrade --dry-run --format csv", self.in_root, self.board(), COST
         columns = next(csv.reader(self.kdfcal(*options, stdin=b"old").stdout.splitlines()))
         last = ["random_key", "weak", "priority", "outside_policy", "enough_bits", "enough_words"]
-        self.assertEqual(columns[-6:], last)
+        self.assertEqual(columns[-7:], [*last, "refusal"])
 
 
 class EasyToGuess(SystemCase):

@@ -56,7 +56,8 @@ ATTEMPTS = 20
 
 
 def commands_of(title):
-    return "".join(re.findall(r"```sh\n(.*?)```", SECTIONS[title], re.S)).splitlines()
+    text = "".join(re.findall(r"```sh\n(.*?)```", SECTIONS[title], re.S))
+    return text.replace("&&\n", "&&").splitlines()
 
 
 class Shell(Terminal):
@@ -165,6 +166,12 @@ class Commands(SystemCase):
         screen = self.follow("Many disks")
         self.assertEqual(screen.count("Passphrase for"), screen.count("kdfcal upgrade --total"))
         self.assertEqual({self.volume.cost(0)[0], data.cost(0)[0]}, {"argon2id"})
+
+    def test_a_portable_disk(self):
+        stick = self.disk("dev/sdb1")
+        self.assertIn("of free memory", " ".join(self.follow("A portable disk").split()))
+        self.assertEqual(stick.cost(0)[0], "argon2id")
+        self.assertLessEqual(stick.cost(0)[1], 100 * 1024)
 
     def test_a_small_board(self):
         image = self.disk("root/sd.img")

@@ -183,6 +183,12 @@ static int run(void *context, const struct kdf_cost *cost, double deadline_ms, s
 
 	if (cost->t_cost < simulation->least_t_cost)
 		return fail(-EDOM, "too few passes");
+	if (simulation->runs + 1 == simulation->killed_run ||
+	    (simulation->kills_warm_runs && simulation->kept_kib)) {
+		simulation->runs++;
+		simulation->kept_kib = 0;
+		return fail(-EDOM, "killed");
+	}
 	simulation->touched_kib += untouched_kib;
 	if (simulation->cold_share &&
 	    simulation_random(&simulation->random) < simulation->cold_share)

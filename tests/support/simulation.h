@@ -23,6 +23,8 @@ struct simulation {
 	bool fills_fast_cores; /* the load keeps just those busy, instead of all */
 	uint32_t least_t_cost; /* its library refuses to run less */
 	bool frees_memory;     /* its allocator will not keep any between runs */
+	size_t killed_run;     /* counted from 1: its child dies, and takes the kept memory along */
+	bool kills_warm_runs;  /* so does every child in its second run */
 
 	double clock_ms;
 	uint64_t touched_kib;

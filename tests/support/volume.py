@@ -16,6 +16,10 @@ OFFLINE = "".join(set(re.findall("--force-offline-reencrypt", run(CRYPTSETUP, "-
 LUKS1 = "--type luks1 -c aes-cbc-plain64 -s 128 --offset 2048"
 
 
+def argon2(memory_mib):
+    return CHEAP.replace("--pbkdf-memory 64", f"--pbkdf-memory {memory_mib * 1024}")
+
+
 def pbkdf2(iterations):
     return f"--pbkdf pbkdf2 --pbkdf-force-iterations {iterations}"
 

@@ -29,7 +29,7 @@ TEST(leaving_pbkdf2_raises_the_grub_question_whatever_else_is_there)
 
 	paper_add(&paper, 0, paper_pbkdf2(700000), true);
 	paper_add(&paper, 1, paper_pbkdf2(700000), false);
-	assert_int_equal(retune(&paper, paper_argon2(32, 4), weak), -EINVAL);
+	assert_int_equal(retune(&paper, paper_argon2(32, 4), weak), -ECANCELED);
 	assert_int_equal(paper.question.kind, QUESTION_GRUB);
 	assert_int_equal(
 		retune(&paper, paper_argon2(32, 4), CONSENT(.opener.source = CLAIM_BY_OPTION)), 0);
@@ -41,14 +41,14 @@ TEST(weak_and_weaker_keyslots_need_consent)
 	PAPER(4096);
 
 	paper_bind(&paper, paper_add(&paper, 0, paper_argon2(2, 9), true), 0, "clevis");
-	assert_int_equal(retune(&paper, paper_argon2(4, 9), attended), -EINVAL);
+	assert_int_equal(retune(&paper, paper_argon2(4, 9), attended), -ECANCELED);
 	assert_contains(failure_message(), "below the published minimum");
 	assert_int_equal(retune(&paper, paper_argon2(4, 9), weak), 0);
 	assert_int_equal(retune(&paper, paper_argon2(2, 9), none), 0);
 	assert_false(paper.change->effect.writes);
 
 	paper.disk->found.keyslots[0].kdf = paper_argon2(64, 9);
-	assert_int_equal(retune(&paper, paper_argon2(32, 99), attended), -EINVAL);
+	assert_int_equal(retune(&paper, paper_argon2(32, 99), attended), -ECANCELED);
 	assert_contains(failure_message(), "weaker than keyslot 0");
 	assert_int_equal(retune(&paper, paper_argon2(32, 99), weak), 0);
 }
@@ -60,19 +60,19 @@ TEST(no_keyslot_goes_behind_one_that_does_not_fit)
 
 	paper_add(&paper, 0, paper_argon2(32, 4), true);
 	paper_add(&paper, 1, paper_argon2(300, 4), false);
-	assert_int_equal(retune_to(&paper, cost, PRIORITY_NORMAL), -EINVAL);
+	assert_int_equal(retune_to(&paper, cost, PRIORITY_NORMAL), -ECANCELED);
 	assert_contains(failure_message(), "Use --priority prefer");
-	assert_int_equal(retune(&paper, cost, weak), -EINVAL);
+	assert_int_equal(retune(&paper, cost, weak), -ECANCELED);
 	assert_int_equal(paper.question.kind, QUESTION_FIRST);
 	assert_int_equal(retune_to(&paper, cost, PRIORITY_PREFER), 0);
 	assert_int_equal(paper.journal.spare.priority, PRIORITY_PREFER);
 
-	assert_int_equal(paper_write(&paper, OPERATION_ADD_KEY, cost, none), -EINVAL);
+	assert_int_equal(paper_write(&paper, OPERATION_ADD_KEY, cost, none), -ECANCELED);
 	assert_contains(failure_message(), "keyslot 2 would not open at boot");
 
 	paper.disk->found.keyslots[0].priority = paper.disk->found.keyslots[1].priority =
 		PRIORITY_PREFER;
-	assert_int_equal(retune(&paper, cost, attended), -EINVAL);
+	assert_int_equal(retune(&paper, cost, attended), -ECANCELED);
 	assert_int_equal(paper.question.kind, QUESTION_NONE);
 	assert_contains(failure_message(), "Give keyslot 1 less memory");
 }
@@ -83,7 +83,7 @@ TEST(a_priority_alone_is_judged_too)
 
 	paper_add(&paper, 1, paper_argon2(300, 4), false);
 	paper_add(&paper, 0, paper_argon2(32, 4), true)->priority = PRIORITY_PREFER;
-	assert_int_equal(retune_to(&paper, paper_argon2(32, 4), PRIORITY_NORMAL), -EINVAL);
+	assert_int_equal(retune_to(&paper, paper_argon2(32, 4), PRIORITY_NORMAL), -ECANCELED);
 	assert_true(paper.change->effect.writes && !paper.change->effect.derives);
 	assert_int_equal(retune_to(&paper, paper_argon2(32, 4), PRIORITY_IGNORE), 0);
 }
@@ -94,7 +94,7 @@ TEST(nobody_elses_key_is_shut_out)
 
 	paper_bind(&paper, paper_add(&paper, 1, paper_pbkdf2(1000), false), 0, "clevis");
 	paper_add(&paper, 0, paper_argon2(300, 4), true);
-	assert_int_equal(retune_to(&paper, paper_argon2(300, 4), PRIORITY_PREFER), -EINVAL);
+	assert_int_equal(retune_to(&paper, paper_argon2(300, 4), PRIORITY_PREFER), -ECANCELED);
 	assert_contains(failure_message(), "Keyslot 1 is never tried");
 	paper_bind(&paper, &paper.disk->found.keyslots[0], 0, "systemd-tpm2");
 	assert_int_equal(retune_to(&paper, paper_argon2(300, 4), PRIORITY_PREFER), 0);
@@ -122,7 +122,7 @@ TEST(grub_has_a_ceiling_and_goes_on_past_it)
 	/* An allocation that fails costs GRUB no time, but a keyslot that fits does. */
 	assert_int_equal(retune(&paper, paper_argon2(64, 4), for_grub), 0);
 	paper_add(&paper, 2, paper_argon2(512, 4), false);
-	assert_int_equal(retune(&paper, paper_argon2(64, 4), for_grub), -EINVAL);
+	assert_int_equal(retune(&paper, paper_argon2(64, 4), for_grub), -ECANCELED);
 	assert_null(strstr(failure_message(), "prefer"));
 	for_grub.attended = true;
 	assert_int_equal(retune(&paper, paper_argon2(64, 4), for_grub), 0);
@@ -135,7 +135,7 @@ TEST(a_longer_wait_is_a_question)
 	paper_add(&paper, 0, paper_argon2(32, 4), true);
 	paper_add(&paper, 1, paper_argon2(25, 4), false);
 	assert_int_equal(retune(&paper, paper_argon2(100, 10), none), 0);
-	assert_int_equal(retune(&paper, paper_argon2(100, 9), attended), -EINVAL);
+	assert_int_equal(retune(&paper, paper_argon2(100, 9), attended), -ECANCELED);
 	assert_contains(failure_message(), "adds 100 ms");
 	assert_int_equal(paper.question.kind, QUESTION_FIRST);
 	assert_int_equal(retune(&paper, paper_argon2(100, 9), CONSENT(.longer_wait = true)), 0);

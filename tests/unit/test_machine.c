@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
+#include "kdf/libcryptsetup.h"
 #include "luks/discover.h"
 #include "measure/machine.h"
 #include "tree.h"
@@ -132,9 +133,33 @@ TEST(luks_devices_are_found_and_unreadable_ones_named)
 	assert_contains(found.paths[0].text, "/dev/sda1");
 }
 
+static bool unlocks_take_turns_in(const char *version)
+{
+	const struct line announcement = line_printf(
+		"Crypto backend (OpenSSL 3.5) initialized in cryptsetup library version %s.\n",
+		version);
+
+	libcryptsetup_capture_log();
+	crypt_set_debug_level(CRYPT_DEBUG_ALL);
+	crypt_log(NULL, CRYPT_LOG_DEBUG, announcement.text);
+	crypt_set_debug_level(CRYPT_DEBUG_NONE);
+	return libcryptsetup_unlocks_take_turns();
+}
+
+TEST(two_versions_of_the_library_unlock_all_at_once)
+{
+	assert_true(unlocks_take_turns_in("2.7.5"));
+	assert_false(unlocks_take_turns_in("2.8.0-rc1"));
+	assert_false(unlocks_take_turns_in("2.8.0"));
+	assert_false(unlocks_take_turns_in("2.8.1"));
+	assert_true(unlocks_take_turns_in("2.8.2"));
+	assert_true(unlocks_take_turns_in("2.8.10"));
+}
+
 RUN_TESTS(cmocka_unit_test(luks_devices_are_found_and_unreadable_ones_named),
 	  cmocka_unit_test(without_cgroups_available_memory_is_the_limit),
 	  cmocka_unit_test(a_v2_ancestor_limits_memory_and_cpus),
 	  cmocka_unit_test(a_container_sees_its_limit_at_the_root),
 	  cmocka_unit_test(v1_limits_are_found_under_a_partial_mount),
-	  cmocka_unit_test(power_saving_is_noticed))
+	  cmocka_unit_test(power_saving_is_noticed),
+	  cmocka_unit_test(two_versions_of_the_library_unlock_all_at_once))

@@ -44,7 +44,7 @@ TEST(cost_cipher_and_hash_never_come_from_the_token)
 
 	/* The cost to compare with is the spare's, whatever the token says of the old keyslot. */
 	assert_int_equal(paper_write(&paper, OPERATION_RETUNE, paper_argon2(32, 4), CONSENT()),
-			 -EINVAL);
+			 -ECANCELED);
 	assert_contains(failure_message(), "weaker than keyslot 31");
 }
 
@@ -101,10 +101,10 @@ TEST(the_priority_ignore_needs_more_than_the_tokens_word)
 	assert_int_equal(paper.journal.new.priority, PRIORITY_NORMAL);
 
 	paper_add(&paper, 31, paper_argon2(64, 4), true);
-	assert_int_equal(finish(&paper, CONSENT(.weak = true)), -EINVAL);
-	assert_int_equal(finish(&paper, CONSENT(.attended = true)), -EINVAL);
-	assert_int_equal(finish(&paper, (struct consent){ .keyslot = 31 }), -EINVAL);
-	assert_int_equal(finish(&paper, (struct consent){ .keyslot = 0 }), -EINVAL);
+	assert_int_equal(finish(&paper, CONSENT(.weak = true)), -ECANCELED);
+	assert_int_equal(finish(&paper, CONSENT(.attended = true)), -ECANCELED);
+	assert_int_equal(finish(&paper, (struct consent){ .keyslot = 31 }), -ECANCELED);
+	assert_int_equal(finish(&paper, (struct consent){ .keyslot = 0 }), -ECANCELED);
 	paper.disk->found.keyslots[0].priority = PRIORITY_IGNORE;
 	assert_int_equal(finish(&paper, (struct consent){ .keyslot = 0 }), 0);
 	assert_int_equal(paper.journal.new.priority, PRIORITY_IGNORE);
@@ -116,7 +116,7 @@ TEST(removing_a_pbkdf2_spare_raises_the_grub_question)
 
 	paper_add(&paper, 31, paper_pbkdf2(700000), true);
 	paper.disk->journal.new.salt = paper_add(&paper, 0, paper_argon2(128, 9), true)->salt;
-	assert_int_equal(finish(&paper, CONSENT()), -EINVAL);
+	assert_int_equal(finish(&paper, CONSENT()), -ECANCELED);
 	assert_false(paper.change->effect.derives);
 	assert_contains(failure_message(), "GRUB");
 }

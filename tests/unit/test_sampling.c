@@ -152,6 +152,32 @@ TEST(an_allocator_that_keeps_nothing_is_timed_in_fresh_memory)
 	assert_int_equal(model.fresh_count, 3);
 }
 
+TEST(a_child_that_dies_leaves_a_sound_answer_or_none)
+{
+	struct simulation fragile = simulation_steady(0);
+	size_t answers = 0;
+
+	fragile.kills_warm_runs = true;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		const struct cell cell = simulation_cell(sizes[i], 2, 20000);
+
+		assert_between(count_close(fragile, cell, 0.02, 0), 95, SEEDS);
+		for (size_t run = 1; run <= 12; run++) {
+			struct simulation simulation = simulation_steady(run);
+			struct timing_source source = simulation_source(&simulation);
+			struct result result;
+
+			simulation.killed_run = run;
+			result = solve_cell(&cell, &source);
+			if (!result_has_cost(&result))
+				continue;
+			answers++;
+			assert_between(simulation_excess_error(&simulation, &result), -1, 0.03);
+		}
+	}
+	assert_between(answers, 18, 35);
+}
+
 TEST(a_library_that_refuses_one_pass_is_timed_within_its_limits)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -354,6 +380,7 @@ RUN_TESTS(cmocka_unit_test(a_steady_machine_is_calibrated_within_two_percent),
 	  cmocka_unit_test(a_short_target_gets_runs_long_enough_for_a_slope_unless_time_is_short),
 	  cmocka_unit_test(page_faults_that_differ_each_time_do_not_reach_the_slope),
 	  cmocka_unit_test(an_allocator_that_keeps_nothing_is_timed_in_fresh_memory),
+	  cmocka_unit_test(a_child_that_dies_leaves_a_sound_answer_or_none),
 	  cmocka_unit_test(a_library_that_refuses_one_pass_is_timed_within_its_limits),
 	  cmocka_unit_test(a_time_limit_that_fits_one_run_still_gives_an_answer),
 	  cmocka_unit_test(unequal_cores_mislead_neither_when_idle_nor_under_load),
