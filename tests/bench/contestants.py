@@ -36,6 +36,7 @@ class Answer:
     disturbed: bool
     fixed_s: float
     pass_s: float
+    range_s: tuple[float, float]
 
     def predict_s(self, t_cost: int) -> float:
         return self.fixed_s + self.pass_s * t_cost
@@ -43,12 +44,9 @@ class Answer:
 
 @dataclass(frozen=True)
 class CryptsetupAnswer:
-    """cryptsetup's cost, and how long its own last run at that cost took."""
-
     seconds: float
     t_cost: int
     memory_kib: int
-    took_s: float
 
 
 def parse_cells(text: str) -> list[Cell]:
@@ -82,29 +80,30 @@ def ask_kdfcal(kdfcal: str, cell: Cell) -> Answer:
     document = json.loads(output)
     (result,), (model,) = document["results"], document["models"]
     fixed_s, pass_s = model["fixed_ms"] / 1000, model["work_ms"] / 1000
-    return Answer(seconds, result["t_cost"], result["disturbed"], fixed_s, pass_s)
+    range_s = (result["low_ms"] or 0) / 1000, (result["high_ms"] or 0) / 1000
+    return Answer(seconds, result["t_cost"], result["disturbed"], fixed_s, pass_s, range_s)
 
 
 def ask_cryptsetup(cell: Cell) -> CryptsetupAnswer:
     other_work()
     seconds, output = timed(
         "cryptsetup",
-        f"benchmark --debug --pbkdf argon2id --pbkdf-memory {cell.memory_mib * 1024} "
+        f"benchmark --pbkdf argon2id --pbkdf-memory {cell.memory_mib * 1024} "
         f"--pbkdf-parallel {cell.threads} --iter-time {cell.target_s * 1000:.0f}",
     )
-    runs = re.findall(r"memory cost = (\d+), iterations = (\d+), .* \(took (\d+) ms\)", output)
-    memory_kib, t_cost, took_ms = map(int, runs[-1])
-    return CryptsetupAnswer(seconds, t_cost, memory_kib, took_ms / 1000)
+    ((t_cost, memory_kib),) = re.findall(r"(\d+) iterations, (\d+) memory", output)
+    return CryptsetupAnswer(seconds, int(t_cost), int(memory_kib))
 
 
 @contextlib.contextmanager
-def volume(cell: Cell, t_cost: int) -> Iterator[str]:
+def volume(cell: Cell, t_cost: int, memory_kib: int = 0) -> Iterator[str]:
     with tempfile.NamedTemporaryFile() as image:
         image.truncate(20 << 20)
         timed(
             "cryptsetup",
             f"luksFormat -q --key-file - --pbkdf argon2id --pbkdf-parallel {cell.threads} "
-            f"--pbkdf-memory {cell.memory_mib * 1024} --pbkdf-force-iterations {t_cost}",
+            f"--pbkdf-memory {memory_kib or cell.memory_mib * 1024} "
+            f"--pbkdf-force-iterations {t_cost}",
             image.name,
         )
         yield image.name

@@ -1,18 +1,16 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Check kdfcal's and cryptsetup's predictions against real unlocks on this machine.
+"""Ask kdfcal and `cryptsetup benchmark` for the same target, and judge both by real unlocks.
 
-Each cell has one volume that unlocks in about the cell's time. In each round kdfcal answers for
-20 s, the volume is unlocked twice, cryptsetup answers for the cell's time, and the volume is
-unlocked again. So an unlock follows straight after each prediction, and straight after another
-unlock: the distance between those two is what the machine's own noise does to any prediction.
-Nothing else should run on the machine meanwhile.
+The tools take turns, and the one that begins changes with each round. After each answer,
+cryptsetup formats a volume with that cost and unlocks it. The error is that unlock's distance
+from the target. Nothing else should run on the machine meanwhile.
 """
 
 import argparse
 import math
 import statistics
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 from contestants import (
     Cell,
@@ -25,43 +23,37 @@ from contestants import (
     volume,
 )
 
-TARGET_S = 20
+CRYPTSETUP = "cryptsetup"
 
 
-@dataclass
-class Errors:
-    """By how much each unlock was longer than what predicted it."""
-
-    kdfcal: list[float] = field(default_factory=list)
-    cryptsetup: list[float] = field(default_factory=list)
-    repeat: list[float] = field(default_factory=list)
-    beside: list[float] = field(default_factory=list)
-    disturbed: int = 0
+@dataclass(frozen=True)
+class Outcome:
+    answer_s: float
+    excess: float  # of the unlock over the target, as a fraction
+    is_in_range: bool | None
 
 
-def measure(kdfcal: str, beside: str | None, cell: Cell, rounds: int, errors: list[Errors]) -> None:
-    question = replace(cell, target_s=TARGET_S)
-    first = ask_kdfcal(kdfcal, question)
-    t_cost = max(round((cell.target_s - first.fixed_s) / first.pass_s), 4)
-    with volume(cell, t_cost) as path:
-        for _ in range(rounds):
-            if beside:
-                predicted_s = ask_kdfcal(beside, question).predict_s(t_cost)
-                error = unlock_s(path) / predicted_s - 1
-                for tally in errors:
-                    tally.beside.append(error)
-            ours = ask_kdfcal(kdfcal, question)
-            one, two = unlock_s(path), unlock_s(path)
-            theirs = ask_cryptsetup(cell)
-            three = unlock_s(path)
-            # cryptsetup has no model, so its last run is scaled the short way to the volume's cost.
-            scale = ours.predict_s(t_cost) / ours.predict_s(theirs.t_cost)
-            scale *= cell.memory_mib * 1024 / theirs.memory_kib
-            for tally in errors:
-                tally.kdfcal.append(one / ours.predict_s(t_cost) - 1)
-                tally.repeat.append(two / one - 1)
-                tally.cryptsetup.append(three / (theirs.took_s * scale) - 1)
-                tally.disturbed += ours.disturbed
+def take_turn(tool: str, cell: Cell) -> Outcome:
+    if tool == CRYPTSETUP:
+        theirs = ask_cryptsetup(cell)
+        with volume(cell, theirs.t_cost, theirs.memory_kib) as path:
+            return Outcome(theirs.seconds, unlock_s(path) / cell.target_s - 1, None)
+    ours = ask_kdfcal(tool, cell)
+    if ours.t_cost is None:
+        raise SystemExit(f"{cell} is out of reach here")
+    with volume(cell, ours.t_cost) as path:
+        real_s = unlock_s(path)
+    low_s, high_s = ours.range_s
+    return Outcome(ours.seconds, real_s / cell.target_s - 1, low_s <= real_s <= high_s)
+
+
+def measure(tools: list[str], cell: Cell, rounds: int) -> dict[str, list[Outcome]]:
+    outcomes: dict[str, list[Outcome]] = {tool: [] for tool in tools}
+    for number in range(rounds):
+        first = number % len(tools)
+        for tool in tools[first:] + tools[:first]:
+            outcomes[tool].append(take_turn(tool, cell))
+    return outcomes
 
 
 def median_with_interval(values: list[float], form: str) -> str:
@@ -73,36 +65,39 @@ def median_with_interval(values: list[float], form: str) -> str:
     return f"{100 * statistics.median(values):{form}} ({low:{form}} to {high:{form}})"
 
 
-def print_errors(name: object, errors: Errors) -> None:
-    sizes = [
-        median_with_interval([abs(error) for error in found], ".1f")
-        for found in (errors.kdfcal, errors.cryptsetup, errors.repeat, errors.beside)
-        if found
-    ]
-    bias = median_with_interval(errors.kdfcal, "+.1f")
-    print_row(name, bias, *sizes, f"{errors.disturbed} of {len(errors.kdfcal)}")
+def print_outcomes(cell: Cell, tool: str, own: list[Outcome], theirs: list[Outcome]) -> None:
+    gaps = [abs(one.excess) - abs(other.excess) for one, other in zip(own, theirs, strict=True)]
+    inside = f"{sum(bool(outcome.is_in_range) for outcome in own)} of {len(own)}"
+    print_row(
+        cell,
+        tool,
+        f"{statistics.median(outcome.answer_s for outcome in own):.1f} s",
+        median_with_interval([outcome.excess for outcome in own], "+.1f"),
+        median_with_interval([abs(outcome.excess) for outcome in own], ".1f"),
+        *(("", "") if tool == CRYPTSETUP else (median_with_interval(gaps, "+.1f"), inside)),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kdfcal", default="build/src/kdfcal")
-    parser.add_argument("--beside", help="another build, whose error is measured in turn")
+    parser.add_argument("--beside", nargs="*", default=[], help="other builds, to take turns too")
     parser.add_argument("--rounds", default=20, type=int)
     parser.add_argument(
         "--cells",
-        default="1:1:2,100:2:2,1024:2:5",
+        default="1:2:1,100:2:1,1024:2:20",
         type=parse_cells,
         help="MIB:THREADS:SECONDS,...",
     )
     options = parser.parse_args()
-    total = Errors()
-    titles = ["Cell", "kdfcal's bias, %", "Its error, %", "cryptsetup's", "Two unlocks"]
-    print_head(*titles, *filter(None, [options.beside]), "Disturbed")
+    if options.rounds < 6:
+        parser.error("a 95% interval takes at least 6 rounds")
+    titles = "Answers in", "Bias, %", "Error, %", "Less cryptsetup's", "In the range"
+    print_head("Cell", "Tool", *titles)
     for cell in options.cells:
-        errors = Errors()
-        measure(options.kdfcal, options.beside, cell, options.rounds, [errors, total])
-        print_errors(cell, errors)
-    print_errors("All", total)
+        outcomes = measure([options.kdfcal, *options.beside, CRYPTSETUP], cell, options.rounds)
+        for tool, own in outcomes.items():
+            print_outcomes(cell, tool, own, outcomes[CRYPTSETUP])
 
 
 if __name__ == "__main__":
