@@ -26,9 +26,20 @@ static bool gets_argon2(const struct judge *judge, const struct audited_keyslot 
 	       (audited->keyslot.kdf.family != KDF_PBKDF2 && !boot_is_fips(judge->device->boot));
 }
 
+static bool exceeds_ram(const struct judge *judge, const struct audited_keyslot *audited)
+{
+	return audited->keyslot.kdf.cost.memory_kib > judge->device->openers.host.room.kib;
+}
+
+/* A keyslot that is too large gets its fix on another machine, which has to be told the size. */
 static uint64_t portable_kib(const struct judge *judge, const struct audited_keyslot *audited)
 {
-	return goal_portable_kib(judge->goal, judge->device->boot, &audited->keyslot.kdf);
+	uint64_t kib = goal_portable_kib(judge->goal, judge->device->boot, &audited->keyslot.kdf);
+	uint64_t half_kib = judge->device->openers.host.room.kib / 2;
+
+	if (exceeds_ram(judge, audited))
+		return MIN(kib, MAX(half_kib - half_kib % KIB_PER_MIB, AUTO_MEMORY_FLOOR_KIB));
+	return kib;
 }
 
 /* The memory that a retune has to be told, or 0 for --mem auto. */
@@ -84,7 +95,7 @@ static struct line cost_options(const struct judge *judge, const struct audited_
 		line_append(&text, " --mem %s",
 			    memory_kib ? format_size_option(memory_kib).text : "auto");
 		/* Like --mem auto, this size gives way to the machine and to the time. */
-		if (portable_kib(judge, audited) > STRENGTH_LEAST_ARGON2_KIB &&
+		if (portable_kib(judge, audited) > AUTO_MEMORY_FLOOR_KIB &&
 		    (audited->keyslot.kdf.family == KDF_PBKDF2 || kind == REMEDY_LOWER))
 			line_append(
 				&text, " --min-mem %s",
@@ -312,7 +323,11 @@ static void say_what_else_changes(const struct judge *judge, struct finding *fin
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
 	uint64_t has_kib = audited->keyslot.kdf.cost.memory_kib;
 
-	if (remedy.kind == REMEDY_LOWER)
+	if (exceeds_ram(judge, audited) && portable_kib(judge, audited))
+		line_append(&finding->message,
+			    " The fix makes keyslot %d weaker. Run it on a larger machine.",
+			    remedy.subject);
+	else if (remedy.kind == REMEDY_LOWER)
 		line_append(&finding->message, " The fix makes keyslot %d weaker.", remedy.subject);
 	else if (audited->key_file)
 		line_append(&finding->message,

@@ -84,7 +84,9 @@ uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *bo
 		return 0;
 	if (now->family == KDF_PBKDF2)
 		return PORTABLE_KIB;
-	return MAX(now->cost.memory_kib, STRENGTH_LEAST_ARGON2_KIB);
+	if (now->cost.memory_kib < STRENGTH_LEAST_ARGON2_KIB)
+		return AUTO_MEMORY_FLOOR_KIB;
+	return now->cost.memory_kib;
 }
 
 static void widen_to_floor(const struct goal *goal, const struct result *result,

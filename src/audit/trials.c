@@ -4,6 +4,7 @@
 #include "base/activity.h"
 #include "base/units.h"
 #include "system/initramfs.h"
+#include "timing/request.h"
 
 /* A header can ask for years of work. This is some minutes of either KDF. */
 #define TRIAL_KIB_PASSES_MAX (200.0 * KIB_PER_GIB)
@@ -13,16 +14,20 @@ int trial_check_memory(const struct timings *timings, const struct keyslot *keys
 {
 	const struct memory_room *room = &timings->machine.room;
 	uint64_t kib = keyslot->kdf.cost.memory_kib;
+	int r;
 
 	if (kib <= kdf_room_within(room->kib))
 		return 0;
-	return fail(-ENOMEM,
-		    "keyslot %d was not tried: opening it takes %s, but %s leaves %s. Free some "
-		    "memory, or lower it on a larger machine with 'kdfcal upgrade --unlock-mem %s "
-		    "--allow-weak'.",
-		    keyslot->number, format_size(kib + UNLOCK_OVERHEAD_KIB).text, room->limit.text,
-		    format_size(room->kib).text,
-		    format_size_option(MAX(room->kib - room->kib % KIB_PER_MIB, KIB_PER_MIB)).text);
+	r = fail(-ENOMEM, "keyslot %d was not tried: opening it takes %s, but %s leaves %s",
+		 keyslot->number, format_size(kib + UNLOCK_OVERHEAD_KIB).text, room->limit.text,
+		 format_size(room->kib).text);
+	if (kdf_room_within(room->kib) < AUTO_MEMORY_FLOOR_KIB)
+		return fail_and(r, "Free some memory, or use a larger machine.");
+	/* The device may have another name there. */
+	return fail_and(r,
+			"Free some memory, or lower it on a larger machine with 'kdfcal upgrade "
+			"DEVICE --unlock-mem %s --allow-weak'.",
+			format_size_option(room->kib - room->kib % KIB_PER_MIB).text);
 }
 
 int trial_check(const struct timings *timings, const struct keyslot *keyslot)

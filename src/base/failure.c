@@ -41,6 +41,13 @@ void failure_name_option(const char *option)
 	snprintf(latest.option, sizeof(latest.option), "%s", option ?: "");
 }
 
+int failure_blame(const char *option, int code)
+{
+	if (code == -EINVAL)
+		failure_name_option(option);
+	return code;
+}
+
 struct failure failure_latest(int code)
 {
 	latest.code = code;

@@ -40,6 +40,9 @@ void failure_record(enum failure_place place, const char *format, ...) PRINTF_LI
 /* Names the option that would lift the latest failure. fail_in() and fail_and() keep it. */
 void failure_name_option(const char *option);
 
+/* The same if `code` is that of a bad value or file, which the option gave. Returns `code`. */
+int failure_blame(const char *option, int code);
+
 /* For showing the latest failure at once. */
 const char *failure_message(void);
 

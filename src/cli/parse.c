@@ -127,6 +127,17 @@ static int refuse_unknown(const char *argument)
 	return fail(-EINVAL, "unknown option --%s", name.text);
 }
 
+static bool is_long_option(const char *argument)
+{
+	const struct option_row *row;
+
+	for (size_t i = 0; (row = option_row_at(i)); i++)
+		if (strncmp(argument, "--", 2) == 0 &&
+		    text_equal(name_in(argument).text, row->name))
+			return true;
+	return false;
+}
+
 static bool is_auto(const struct option_row *row, const char *text)
 {
 	struct label word = { "" };
@@ -140,7 +151,7 @@ static int take_option(struct parser *parser, int code, char **argv)
 {
 	const char *last = argv[optind - 1];
 	const struct option_row *row;
-	struct label typed;
+	struct label typed, name;
 	size_t index = 0;
 	int r = 0;
 
@@ -151,6 +162,12 @@ static int take_option(struct parser *parser, int code, char **argv)
 	while (option_row_at(index)->letter != code && FIRST_ROW_CODE + (int)index != code)
 		index++;
 	row = option_row_at(index);
+	name = label_printf("--%s", row->name);
+	/* As after an empty variable. The next option is still read, since it may be --format. */
+	if (optarg == last && is_long_option(optarg)) {
+		optind--;
+		return fail_without(name.text, -EINVAL, "%s needs a value", name.text);
+	}
 	if (parser->given[index] && row->kind == OPTION_LIST)
 		return fail(-EINVAL, "--%s is given twice; a list is written with commas",
 			    row->name);
@@ -168,7 +185,7 @@ static int take_option(struct parser *parser, int code, char **argv)
 		return fail(-EINVAL, "options cannot be abbreviated: write --%s, not --%s",
 			    row->name, typed.text);
 	if (r < 0)
-		return fail_in(-EINVAL, "--%s", row->name);
+		return failure_blame(name.text, fail_in(-EINVAL, "%s", name.text));
 	return 0;
 }
 

@@ -107,9 +107,11 @@ int prompt_passphrase(const struct key_source *source, const char *prompt, bool 
 	uint64_t offset = value_or(source->offset, 0);
 	int r;
 
-	if (!prompt_is_typed(source))
-		return key_file_read(is_stdin(source) ? NULL : source->path, offset,
-				     value_or(source->size, 0), !source->path, out);
+	if (!prompt_is_typed(source)) {
+		r = key_file_read(is_stdin(source) ? NULL : source->path, offset,
+				  value_or(source->size, 0), !source->path, out);
+		return failure_blame(new ? "--new-keyfile" : "--key-file", r);
+	}
 	if (offset)
 		return fail(-EINVAL, "a key file offset cannot apply to a terminal");
 	r = ask_hidden(prompt, out);

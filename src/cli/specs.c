@@ -54,7 +54,7 @@ int specs_read_system(const struct options *options, struct system *out)
 	const struct system_spec spec = { options->root, "",
 					  sysfile_number("/proc", "meminfo", "MemTotal") };
 
-	return system_read(&spec, out);
+	return failure_blame("--root", system_read(&spec, out));
 }
 
 int specs_read_boot(const struct options *options, struct system *out)
@@ -132,7 +132,7 @@ int specs_goal(const struct options *options, const struct system *system, struc
 			      .opener_options = spell_opener_options(options, &system->root) };
 	if (!options->policy)
 		return 0;
-	r = policy_file_read(options->policy, out);
+	r = failure_blame("--policy", policy_file_read(options->policy, out));
 	goal_override_policy(out);
 	return r;
 }

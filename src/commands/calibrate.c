@@ -40,7 +40,8 @@ static int solve_all(const struct request *request, struct timings *timings, str
 		results[i] = solve_cell(&request->cells[i], &source);
 		/* With nothing to run, a failure is a question that the profiles cannot answer. */
 		if (!measures && results[i].status == STATUS_FAILED)
-			return fail(-EINVAL, "%s", results[i].reason.text);
+			return fail_without(results[i].error_option.text, -EINVAL, "%s",
+					    results[i].reason.text);
 	}
 	activity_end();
 	return 0;

@@ -178,22 +178,6 @@ static struct label remain(size_t count, const char *noun)
 	return label_printf("%zu %s%s", count, noun, count == 1 ? " remains" : "s remain");
 }
 
-/* A key that opens nothing is wrong only if every keyslot could be tried. */
-static int check_keys(const struct plan *plan)
-{
-	size_t unmatched = 0;
-	int r;
-
-	FOR_EACH (key, plan->keys, plan->key_count)
-		unmatched += !key->opens_any;
-	if (!unmatched)
-		return 0;
-	r = plan_check_all_tried(plan);
-	if (r == 0 && unmatched == plan->key_count)
-		return fail(-EPERM, "none of the keys that were given opens a keyslot");
-	return r;
-}
-
 static int check_remains(const struct plan *plan, const struct tally *tally)
 {
 	const char *option = advice_option(plan);
@@ -234,7 +218,7 @@ static int conclude(const struct plan *plan)
 				    "the change of %zu keyslot%s was refused, and %s",
 				    tally.refused, text_plural(tally.refused),
 				    remain(tally.weak, "weak one").text);
-	r = check_keys(plan);
+	r = keys_check_given(plan);
 	if (r < 0)
 		return r;
 	return check_remains(plan, &tally);

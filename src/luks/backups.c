@@ -88,8 +88,8 @@ int backups_check(const struct snapshot *snapshot, const char *path, const struc
 				    "overwritten. Choose another name.",
 				    path);
 	if (!backups_exists(path) && access(dirname(strdupa(path)), W_OK) < 0)
-		return fail(-EINVAL, "cannot write the header backup %s: %s", path,
-			    strerror(errno));
+		return fail_without("--header-backup-file", -EINVAL,
+				    "cannot write the header backup %s: %s", path, strerror(errno));
 	return 0;
 }
 

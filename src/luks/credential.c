@@ -11,7 +11,7 @@ int credential_read_volume_key(struct volume *volume, const char *path)
 	/* LUKS2 knows the length only from a keyslot, so without one the whole file is the key. */
 	size_t length = (size_t)MAX(crypt_get_volume_key_size(context), 0);
 	struct secret *key = &volume->volume_key;
-	int r = key_file_read(path, 0, 0, false, key);
+	int r = failure_blame("--volume-key-file", key_file_read(path, 0, 0, false, key));
 
 	if (r < 0)
 		return r;

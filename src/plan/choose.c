@@ -412,7 +412,8 @@ static int decide_by_policy(struct choice *choice)
 	if (!findings && !is_asked && policy_has_times(policy) && isnan(present_ms(choice)) &&
 	    opener_supports(choice->change->opener, choice->old)) {
 		if (!choice->goal->is_floor && choice->disk->now.untimed.code)
-			return fail(-ECANCELED, "%s", choice->disk->now.untimed.message);
+			return fail_without(choice->disk->now.untimed.option, -ECANCELED, "%s",
+					    choice->disk->now.untimed.message);
 		return keep_because(
 			choice, "Its time is not known, so the policy's times were not checked.");
 	}

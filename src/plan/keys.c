@@ -25,7 +25,7 @@ int keys_read_files(struct plan *plan)
 		r = key_file_read(text_equal(key->path, "-") ? NULL : key->path, spec->key_offset,
 				  spec->key_size, false, &key->secret);
 	}
-	return r;
+	return failure_blame("--key-file", r);
 }
 
 int keys_get(const struct disk *disk, const struct key *key, struct secret *out)
@@ -131,6 +131,16 @@ int keys_find_boots(struct disk *disk)
 				     TRY_ALL, &disk->boots_keys);
 }
 
+/* The trial may also have failed for a reason that no look beforehand shows. */
+static int explain_untried(const struct disk *disk, const struct keyslot *keyslot)
+{
+	int r = trial_check(&disk->plan->timings, keyslot);
+
+	if (r < 0)
+		return r;
+	return fail(-ENOMEM, "keyslot %d was not tried: its derivation failed", keyslot->number);
+}
+
 static void use_boots_keys(struct disk *disk)
 {
 	int r;
@@ -147,8 +157,7 @@ static void use_boots_keys(struct disk *disk)
 	FOR_EACH_CHANGE (change, disk)
 		if (is_to_try(disk, change) &&
 		    disk->boots_keys.too_costly & 1U << change->old.number)
-			failure_keep(&change->untried,
-				     trial_check(&disk->plan->timings, &change->old));
+			failure_keep(&change->untried, explain_untried(disk, &change->old));
 }
 
 /* The same key may have come from the boot or from another file. */
@@ -179,6 +188,35 @@ static bool has_tried_all(const struct plan *plan)
 	return true;
 }
 
+static int check_none_untried(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		FOR_EACH_CHANGE (change, disk)
+			if (failure_raise(&change->untried) < 0)
+				return fail_in(change->untried.code, "%s", disk_path(disk));
+	return 0;
+}
+
+int keys_check_given(const struct plan *plan)
+{
+	const char *option = NULL;
+	size_t unmatched = 0;
+	int r;
+
+	FOR_EACH (key, plan->keys, plan->key_count) {
+		unmatched += !key->opens_any;
+		if (key->has_line_end)
+			option = "--keyfile-size";
+	}
+	if (!unmatched)
+		return 0;
+	r = check_none_untried(plan);
+	if (r < 0 || unmatched < plan->key_count)
+		return r;
+	return fail_without(option, -EPERM, "none of the keys that were given opens a keyslot%s",
+			    has_tried_all(plan) ? "" : " that was tried");
+}
+
 static void use_given_key(struct plan *plan, size_t index)
 {
 	struct given_key *key = &plan->keys[index];
@@ -198,10 +236,12 @@ static void use_given_key(struct plan *plan, size_t index)
 		notice("that passphrase is known already.");
 	if (key->opens_any)
 		return;
-	FOR_EACH_DISK (disk, plan)
-		if (has_line_end(disk, name, &key->secret))
+	FOR_EACH_DISK (disk, plan) {
+		key->has_line_end = has_line_end(disk, name, &key->secret);
+		if (key->has_line_end)
 			return;
-	if (plan_check_all_tried(plan) < 0)
+	}
+	if (check_none_untried(plan) < 0)
 		notice("%s may be for a keyslot that could not be tried.", name);
 	else
 		notice("%s opens no keyslot%s.", name,

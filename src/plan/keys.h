@@ -11,6 +11,9 @@ int keys_read_files(struct plan *plan);
 /* Tries the crypttab's keys, then the files, then passphrases. */
 int keys_match(struct plan *plan);
 
+/* Fails if no given key opens anything, or if one may be for a keyslot that was not tried. */
+int keys_check_given(const struct plan *plan);
+
 /* A copy of such a key. The crypttab's is read again, since there may be a thousand. */
 int keys_get(const struct disk *disk, const struct key *key, struct secret *out);
 

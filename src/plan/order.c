@@ -43,10 +43,20 @@ static bool would_overtake(const struct disk *disk, const struct change *other,
 	       !(linux_ms(disk, other) <= tolerance * change->result.predicted_ms);
 }
 
+/* A keyslot that does not fit ends the search, and this disk may meet a smaller machine. */
+static bool would_block_elsewhere(const struct disk *disk, const struct change *other,
+				  const struct change *change)
+{
+	return goal_portable_kib(&disk->spec->goal, &disk->boot, &change->old.kdf) &&
+	       !other->effect.writes && other->place > change->place &&
+	       other->old.kdf.cost.memory_kib > change->cost.cost.memory_kib;
+}
+
 static enum priority choose_priority(const struct disk *disk, const struct change *change,
 				     double tolerance)
 {
 	bool has_others = false, has_unattended = false, is_overtaken = false, yields = false;
+	bool is_blocked = false;
 
 	FOR_EACH_CHANGE (other, disk) {
 		if (other == change || !other->old.bound ||
@@ -59,11 +69,12 @@ static enum priority choose_priority(const struct disk *disk, const struct chang
 		yields |= is_unattended(disk, other) &&
 			  (other->effect.writes || other->old.priority != PRIORITY_PREFER);
 		is_overtaken |= would_overtake(disk, other, change, tolerance);
+		is_blocked |= would_block_elsewhere(disk, other, change);
 	}
 	/* A keyslot that only gets its mark stays in its place. */
 	if (!has_others || keyslot_same_cost(&change->cost, &change->old.kdf))
 		return change->priority;
-	if (change->key.is_unattended || change->as_random)
+	if (change->key.is_unattended || change->as_random || is_blocked)
 		return PRIORITY_PREFER;
 	if (yields)
 		return PRIORITY_NORMAL;

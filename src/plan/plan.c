@@ -31,15 +31,6 @@ void plan_free(struct plan *plan)
 	timings_close(&plan->timings);
 }
 
-int plan_check_all_tried(const struct plan *plan)
-{
-	FOR_EACH_DISK (disk, plan)
-		FOR_EACH_CHANGE (change, disk)
-			if (failure_raise(&change->untried) < 0)
-				return fail_in(change->untried.code, "%s", disk_path(disk));
-	return 0;
-}
-
 static double derivation_ms(const struct audited_device *device, int number)
 {
 	const struct audited_keyslot *in_linux = audit_in_linux(device, number);

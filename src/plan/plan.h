@@ -128,6 +128,7 @@ struct plan {
 		struct secret secret;
 		const char *path; /* or NULL if it was typed */
 		bool opens_any;
+		bool has_line_end; /* without which it would */
 	} * keys;
 	size_t key_count;
 	double writing_ms; /* plan_writing_ms() as it was confirmed */
@@ -140,9 +141,6 @@ struct plan {
 /* `out` starts zeroed, must stay where it is, and is to be freed also after a failure. */
 int plan_begin(const struct write_spec *spec, struct plan *out);
 void plan_free(struct plan *plan);
-
-/* Fails with the cause if keys could not be tried on some keyslot. */
-int plan_check_all_tried(const struct plan *plan);
 
 /* About how long the writes will take, or NAN. */
 double plan_writing_ms(const struct plan *plan);

@@ -324,8 +324,8 @@ static void note_memory(FILE *out, const struct disk *disk)
 		     "once, and then needs the memory of all.",
 		     disk->boot.opened_at_once);
 	if (is_held_to_portable_size(disk))
-		NOTE(out, "No boot names this volume, so its memory is chosen to suit smaller "
-			  "machines too. If it stays with this one, use --mem auto.");
+		NOTE(out, "No boot names this volume, so its memory is held down for the sake of "
+			  "smaller machines. If it stays with this one, use --mem auto.");
 }
 
 void notes_write(FILE *out, const struct disk *disk)

@@ -19,7 +19,7 @@ int timings_open(const struct timing_spec *spec, struct timings *out)
 	out->profiles.ignores_slowdowns = spec->slowdown > 0;
 	out->source = spec->profiles.count ? profiles_source(&out->profiles)
 					   : this_machine_source(&out->here);
-	return profiles_load(&spec->profiles, &out->profiles);
+	return failure_blame("--profile", profiles_load(&spec->profiles, &out->profiles));
 }
 
 void timings_close(struct timings *timings)

@@ -39,8 +39,11 @@ class Errors(SystemCase):
             self.assertIsNone(self.json(*arguments, stdin=b"old")["error"])
 
     def test_wrong_use(self):
-        for arguments in "--mem 1", "--nonsense", "nonsense", "retune", "audit", "--profile /none":
+        for arguments in "--nonsense", "nonsense", "retune", "audit":
             self.check(1, "usage", None, arguments)
+        for option in "--mem", "--profile", "--policy", "--root", "--key-file":
+            for command, value in ("retune", "/none"), ("upgrade", "/none"), ("retune", ""):
+                self.check(1, "usage", option, command, self.volume.path, option, value)
         self.check(1, "usage", "--key-slot", "remove-key", self.volume.path)
 
     def test_each_kind_and_its_option(self):
@@ -49,7 +52,8 @@ class Errors(SystemCase):
             self.check(2, "wrong-key", None, command, path, board, stdin=b"typo\nnew\n")
         for command in "retune", "add-key", "change-key", "upgrade", "audit", "remove-key -S 1":
             self.check(4, "device", None, command, self.dir / "missing")
-        self.check(2, "wrong-key", "--keyfile-size", "retune -d -", path, stdin=b"old\n")
+        for command in "retune", "upgrade":
+            self.check(2, "wrong-key", "--keyfile-size", command, "-d -", path, stdin=b"old\n")
         self.check(3, "no-memory", "--mem", board, "--mem 24M --target 2s --unlock-mem 30M")
         self.check(6, "unreachable", "--allow-slower", board, "--mem 24M --target 100ms")
         self.check(8, "findings", None, "audit --no-measure", path)

@@ -6,6 +6,7 @@ import os
 import shlex
 import unittest
 
+from harness import CRYPTSETUP, run
 from volume import CHEAP, PBKDF2, Volume, argon2
 
 from system import UNDISTURBED, SystemCase
@@ -33,7 +34,7 @@ class Portable(PlanCase):
         return self.stick.path
 
     def planned(self, cost, *options):
-        slower = "--target 30s --max-time 3s --unlocker host", UNDISTURBED
+        slower = "--target 15s --unlocker host", UNDISTURBED
         (result,), said = self.plan(self.usb(cost), *slower, *options)
         self.assertEqual((result["kdf"], result["action"]), ("argon2id", "dry-run"))
         return result["memory_kib"] // MIB, said
@@ -54,7 +55,18 @@ class Portable(PlanCase):
         self.assertIn("needs 272 MiB of free memory", said)
 
     def test_too_little_memory_rises_to_the_published_minimum(self):
-        self.assertEqual(self.planned(CHEAP)[0], 7)
+        self.assertEqual(self.planned(CHEAP)[0], 9)
+
+    def test_it_stays_ahead_of_a_larger_keyslot(self):
+        path = self.usb(argon2(9))
+        self.stick.add_key(b"other", argon2(96))
+        salt = self.stick.slots()[0]["kdf"]["salt"]
+        options = "upgrade --t-cost 9", self.in_root, path, UNDISTURBED
+        said = self.kdfcal(*options, stdin=b"old").stderr
+        self.assertNotIn("free memory", " ".join(said.split()))
+        self.assertNotEqual(self.stick.slots()[0]["kdf"]["salt"], salt)
+        limited = b'ulimit -d 70000 && exec "$@"', "sh", CRYPTSETUP, "open --test-passphrase -d -"
+        self.assertEqual(run("sh", "-c", *limited, path, stdin=b"old").returncode, 0)
 
     def test_a_given_t_cost_raises_nothing_either(self):
         (result,), _ = self.plan(self.usb(argon2(16)), "--t-cost 9")

@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import unittest
@@ -190,8 +191,18 @@ class Untried(SmallCase):
     def test_the_advice_mends_it_on_a_larger_machine(self):
         done = self.kdfcal("upgrade", self.disk.path, stdin=b"old", status=3, env=self.small)
         (command,) = re.findall(r"'kdfcal (.*?)'", " ".join(done.stderr.split()))
-        self.kdfcal(command, self.disk.path, "--target 200ms", UNDISTURBED, stdin=b"old")
+        verb, options = command.split("DEVICE")
+        self.kdfcal(verb, self.disk.path, options, "--target 200ms", UNDISTURBED, stdin=b"old")
         self.kdfcal("change-key", self.disk.path, stdin=b"old\nnew", env=self.small)
+
+    def test_so_does_the_fix_of_an_audit(self):
+        tiny = self.machine(96, 80)
+        (device,) = self.json("audit --no-measure", self.disk.path, status=8, env=tiny)["devices"]
+        (finding,) = device["findings"]
+        self.assertIn("on a larger machine", finding["message"])
+        fix = map(os.fsencode, shlex.split(finding["fix"])[1:])
+        self.kdfcal(*fix, "--target 200ms", UNDISTURBED, stdin=b"old")
+        self.kdfcal("change-key", self.disk.path, stdin=b"old\nnew", env=tiny)
 
     def test_a_keyslot_that_would_take_too_long(self):
         self.disk = self.volume(CHEAP)
