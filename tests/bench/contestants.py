@@ -91,7 +91,7 @@ def ask_cryptsetup(cell: Cell) -> CryptsetupAnswer:
         f"benchmark --pbkdf argon2id --pbkdf-memory {cell.memory_mib * 1024} "
         f"--pbkdf-parallel {cell.threads} --iter-time {cell.target_s * 1000:.0f}",
     )
-    ((t_cost, memory_kib),) = re.findall(r"(\d+) iterations, (\d+) memory", output)
+    ((t_cost, memory_kib),) = re.findall(r"(\d+) iterations, +(\d+) memory", output)
     return CryptsetupAnswer(seconds, int(t_cost), int(memory_kib))
 
 

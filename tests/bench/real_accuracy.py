@@ -10,6 +10,7 @@ from the target. Nothing else should run on the machine meanwhile.
 import argparse
 import math
 import statistics
+import sys
 from dataclasses import dataclass
 
 from contestants import (
@@ -53,6 +54,7 @@ def measure(tools: list[str], cell: Cell, rounds: int) -> dict[str, list[Outcome
         first = number % len(tools)
         for tool in tools[first:] + tools[:first]:
             outcomes[tool].append(take_turn(tool, cell))
+            print(f"{cell}, {tool}: {outcomes[tool][-1].excess:+.1%}", file=sys.stderr)
     return outcomes
 
 
