@@ -4,6 +4,7 @@
 #include "base/units.h"
 
 #define RANGE_FACTOR_MAX 2
+#define SHORT_UNLOCK_MS 2000
 
 struct result result_for_cell(const struct cell *cell)
 {
@@ -42,12 +43,24 @@ static struct step step_at(const struct result *result, const struct model *mode
 	return (struct step){ t_cost, model_predict_ms(model, t_cost) + result->cell.extra_ms };
 }
 
+/* The longer an unlock is, the further the machine's speed strays from what was measured. */
+static double drift_factor(double ms)
+{
+	double decades = fmin(fmax(log10(ms / SHORT_UNLOCK_MS), 0), 1);
+
+	return 1 + DRIFT_MARGIN * (1 + decades);
+}
+
 void result_predict(struct result *result, const struct model *model, uint32_t t_cost)
 {
+	double drift;
+
 	result->cost.t_cost = t_cost;
 	result->predicted_ms = step_at(result, model, t_cost).ms;
-	result->low_ms = result->predicted_ms * model->low_factor;
-	result->high_ms = result->predicted_ms * model->high_factor;
+	drift = drift_factor(result->predicted_ms);
+	result->low_ms = result->predicted_ms * fmin(model->low_factor, 1 / drift);
+	result->high_ms = result->predicted_ms * fmax(model->high_factor, drift);
+	result->range_of_runs = model->high_factor / model->low_factor;
 	result->slowdown = model->slowdown;
 	if (model->slowdown.source) {
 		result->low_ms *= model->slowdown.low;
@@ -98,6 +111,7 @@ void result_choose(struct result *result, const struct model *model)
 	result->profile = model->profile;
 	result->interpolated = model->interpolated;
 	result->predicted_ms = result->low_ms = result->high_ms = NAN;
+	result->range_of_runs = 0;
 	if (isnan(cell->target_ms)) {
 		result->status = STATUS_OK;
 		result_predict(result, model, cell->cost.t_cost);
@@ -205,17 +219,14 @@ static int refuse_too_long(const struct result *result)
 
 int result_check(const struct result *result)
 {
-	const struct slowdown *slowdown = &result->slowdown;
 	const struct cell *cell = &result->cell;
-	/* A quieter machine would not narrow this part of the range. */
-	double settled = slowdown->source ? slowdown->high / slowdown->low : 1;
 
 	if (!result_has_cost(result))
 		return fail_for_no_cost(result);
 	if (result_is_too_long_to_write(result))
 		return refuse_too_long(result);
 	if (cell->relied_on && !cell->allow_disturbed && !isnan(cell->target_ms) &&
-	    result->high_ms > RANGE_FACTOR_MAX * settled * result->low_ms)
+	    result->range_of_runs > RANGE_FACTOR_MAX)
 		return fail_without(
 			"--allow-disturbed", -EAGAIN,
 			"the machine is too disturbed to choose a cost: t=%u could take %s to "

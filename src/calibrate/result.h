@@ -61,6 +61,7 @@ struct result {
 	struct kdf_cost cost;
 	bool adjusted_memory, adjusted_time;
 	double predicted_ms, low_ms, high_ms, measured_ms;
+	double range_of_runs; /* the factor of that range which a quieter machine could narrow */
 	bool measured_under_load; /* so that the idle machine would take predicted_ms */
 	struct slowdown slowdown; /* which those times include */
 	struct step least, below, above;

@@ -194,11 +194,26 @@ TEST(a_verifying_run_under_load_counts_as_its_idle_time)
 	assert_between(result.measured_ms / result.predicted_ms, 1.9, 2.1);
 }
 
+TEST(the_range_widens_with_the_time)
+{
+	static const struct {
+		double ms, factor;
+	} rows[] = { { 4000, 1.195 }, { 20000, 1.3 }, { 50000, 1.3 } };
+
+	FOR_EACH (row, rows, ARRAY_SIZE(rows)) {
+		const struct result result = choose(row->ms, ROUND_NEAREST);
+
+		assert_between(result.high_ms / row->ms / row->factor, 0.999, 1.001);
+		assert_between(row->ms / result.low_ms / row->factor, 0.999, 1.001);
+		assert_between(result.range_of_runs, 1, 1);
+	}
+}
+
 TEST(a_wide_range_stops_only_programs_and_writes)
 {
 	struct result result = choose(20000, ROUND_NEAREST);
 
-	result.high_ms = 2.1 * result.low_ms;
+	result.range_of_runs = 2.1;
 	assert_int_equal(result_check(&result), 0);
 	result.cell.relied_on = true;
 	assert_int_equal(result_check(&result), -EAGAIN);
@@ -208,6 +223,7 @@ TEST(a_wide_range_stops_only_programs_and_writes)
 
 RUN_TESTS(cmocka_unit_test(rounding_picks_a_neighbour),
 	  cmocka_unit_test(an_unreachable_target_suggests_a_size_that_works),
+	  cmocka_unit_test(the_range_widens_with_the_time),
 	  cmocka_unit_test(memory_gives_way_before_time),
 	  cmocka_unit_test(memory_that_does_not_fit_is_refused_unmeasured),
 	  cmocka_unit_test(the_most_memory_is_found_within_three_times_the_target),
