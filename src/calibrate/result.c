@@ -4,7 +4,8 @@
 #include "base/units.h"
 
 #define RANGE_FACTOR_MAX 2
-#define SHORT_UNLOCK_MS 2000
+/* On a shared host, nine unlocks in ten are within this factor of their prediction. */
+#define SHARED_HOST_FACTOR 1.3
 
 struct result result_for_cell(const struct cell *cell)
 {
@@ -43,23 +44,12 @@ static struct step step_at(const struct result *result, const struct model *mode
 	return (struct step){ t_cost, model_predict_ms(model, t_cost) + result->cell.extra_ms };
 }
 
-/* The longer an unlock is, the further the machine's speed strays from what was measured. */
-static double drift_factor(double ms)
-{
-	double decades = fmin(fmax(log10(ms / SHORT_UNLOCK_MS), 0), 1);
-
-	return 1 + DRIFT_MARGIN * (1 + decades);
-}
-
 void result_predict(struct result *result, const struct model *model, uint32_t t_cost)
 {
-	double drift;
-
 	result->cost.t_cost = t_cost;
 	result->predicted_ms = step_at(result, model, t_cost).ms;
-	drift = drift_factor(result->predicted_ms);
-	result->low_ms = result->predicted_ms * fmin(model->low_factor, 1 / drift);
-	result->high_ms = result->predicted_ms * fmax(model->high_factor, drift);
+	result->low_ms = result->predicted_ms * fmin(model->low_factor, 1 / SHARED_HOST_FACTOR);
+	result->high_ms = result->predicted_ms * fmax(model->high_factor, SHARED_HOST_FACTOR);
 	result->range_of_runs = model->high_factor / model->low_factor;
 	result->slowdown = model->slowdown;
 	if (model->slowdown.source) {

@@ -194,19 +194,13 @@ TEST(a_verifying_run_under_load_counts_as_its_idle_time)
 	assert_between(result.measured_ms / result.predicted_ms, 1.9, 2.1);
 }
 
-TEST(the_range_widens_with_the_time)
+TEST(the_range_allows_for_a_shared_host)
 {
-	static const struct {
-		double ms, factor;
-	} rows[] = { { 4000, 1.195 }, { 20000, 1.3 }, { 50000, 1.3 } };
+	const struct result result = choose(20000, ROUND_NEAREST);
 
-	FOR_EACH (row, rows, ARRAY_SIZE(rows)) {
-		const struct result result = choose(row->ms, ROUND_NEAREST);
-
-		assert_between(result.high_ms / row->ms / row->factor, 0.999, 1.001);
-		assert_between(row->ms / result.low_ms / row->factor, 0.999, 1.001);
-		assert_between(result.range_of_runs, 1, 1);
-	}
+	assert_between(result.low_ms, 15384, 15385);
+	assert_between(result.high_ms, 25999, 26001);
+	assert_between(result.range_of_runs, 1, 1);
 }
 
 TEST(a_wide_range_stops_only_programs_and_writes)
@@ -223,7 +217,7 @@ TEST(a_wide_range_stops_only_programs_and_writes)
 
 RUN_TESTS(cmocka_unit_test(rounding_picks_a_neighbour),
 	  cmocka_unit_test(an_unreachable_target_suggests_a_size_that_works),
-	  cmocka_unit_test(the_range_widens_with_the_time),
+	  cmocka_unit_test(the_range_allows_for_a_shared_host),
 	  cmocka_unit_test(memory_gives_way_before_time),
 	  cmocka_unit_test(memory_that_does_not_fit_is_refused_unmeasured),
 	  cmocka_unit_test(the_most_memory_is_found_within_three_times_the_target),
