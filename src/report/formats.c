@@ -49,7 +49,7 @@ const struct format *format_find(const char *name)
 void format_begin(const struct format *format)
 {
 	if (format->shape == SHAPE_JSON)
-		json_output_begin();
+		json_output_prepare_for_signal();
 	else
 		interrupt_set_last_words(format->on_failure);
 }

@@ -44,7 +44,7 @@ static void print_end(FILE *out, const struct failure *failure)
 }
 
 /* A signal handler can only write text that is ready. */
-static void prepare_for_signal(void)
+void json_output_prepare_for_signal(void)
 {
 	FILE *out = fmemopen(output.last_words, sizeof(output.last_words), "w");
 
@@ -53,11 +53,6 @@ static void prepare_for_signal(void)
 	print_end(out, &by_signal);
 	fclose(out);
 	interrupt_set_last_words(output.last_words);
-}
-
-void json_output_begin(void)
-{
-	prepare_for_signal();
 }
 
 void json_output_set(json_object *document)
@@ -78,7 +73,7 @@ void json_output_begin_rows(json_object *document)
 	fputs("\n  \"rows\": [", stdout);
 	output_push();
 	output.has_rows = true;
-	prepare_for_signal();
+	json_output_prepare_for_signal();
 	interrupt_release();
 }
 

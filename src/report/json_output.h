@@ -9,7 +9,7 @@
  */
 
 /* Until the end, a signal prints an object with an error. */
-void json_output_begin(void);
+void json_output_prepare_for_signal(void);
 
 /* Keeps a reference to the command's document. */
 void json_output_set(json_object *document);
