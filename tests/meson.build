@@ -61,15 +61,11 @@ test_environment = {
 
 # These are loaded into kdfcal, and the plugins are meant to crash.
 unsanitized = ['b_sanitize=none']
+preloaded = [dependency('libcryptsetup').partial_dependency(compile_args: true), libdl]
 helpers = [
   kdfcal,
-  shared_module('inject', 'faults/inject.c', override_options: unsanitized),
-  shared_module(
-    'small_machine',
-    'support/small_machine.c',
-    dependencies: [dependency('libcryptsetup').partial_dependency(compile_args: true), libdl],
-    override_options: unsanitized,
-  ),
+  shared_module('inject', 'faults/inject.c', dependencies: preloaded, override_options: unsanitized),
+  shared_module('small_machine', 'support/small_machine.c', dependencies: preloaded, override_options: unsanitized),
 ]
 foreach behaviour : [
   'aborts',

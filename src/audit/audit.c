@@ -58,7 +58,8 @@ void audit_survey(const struct header *header, const struct opener *opener,
 	for (size_t i = 0; i < header->keyslot_count; i++) {
 		const struct keyslot *unbound = opener_stumbles_before(opener, header, order[i]);
 		struct audited_keyslot *audited = &device->keyslots[i];
-		enum key_reach reach = device->keys.reach[order[i]->number];
+		const struct key *key = device->keys.of[order[i]->number];
+		enum key_form form = key ? key->form : KEY_PASSPHRASE;
 		uint32_t bit = 1U << order[i]->number;
 
 		*audited = survey_keyslot(header, &device->opener, order[i]);
@@ -66,9 +67,9 @@ void audit_survey(const struct header *header, const struct opener *opener,
 		audited->passphrase |= (device->keys.chosen & bit) != 0;
 		audited->passphrase &= !(device->keys.random & bit);
 		audited->past_grub =
-			openers_for_key(&device->openers, reach) != openers_first(&device->openers);
-		audited->typed = reach == KEY_TYPEABLE;
-		audited->key_file = device->keys.of_boot & bit;
+			openers_for_key(&device->openers, form) != openers_first(&device->openers);
+		audited->typed = form == KEY_PASSPHRASE || opener->boot->grub_reads_keys;
+		audited->key_file = key && key->is_unattended;
 		audited->unattended |= audited->key_file && opener->kind == OPENER_HOST;
 		if (audited->tried && !audited->direct) {
 			audited->blocker = unbound ? unbound->number : blocker;
@@ -120,7 +121,7 @@ const struct audited_keyslot *audit_keyslot(const struct audited_device *device,
 
 const char *audit_key_name(const struct audited_device *device, int number)
 {
-	const struct key_file *file = device->keys.files[number];
+	const struct key_file *file = device->keys.of[number]->file;
 
 	return file ? file->path.text : device->boot->volume.key.path.text;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/findings.h"
-#include "audit/openers.h"
+#include "audit/keys.h"
 #include "timing/estimate.h"
 
 /* A header as an opener meets it. The header may be a device's, or a rehearsal of a write. */
@@ -24,18 +24,12 @@ struct audited_keyslot {
 	double ahead_ms; /* spent on the keyslots that are tried first */
 };
 
-/* What is known of a volume's keys, beyond its header. Each mask has a bit for each keyslot. */
-struct known_keys {
-	uint32_t of_boot;  /* the boot has the key in a file */
-	uint32_t in_image; /* that file lies in an initramfs */
-	uint32_t chosen;   /* it may be a person's choice, whatever a mark or a token says */
-	uint32_t random;   /* the user vouches for that */
-	enum key_reach reach[KEYSLOTS_MAX];           /* by number */
-	const struct key_file *files[KEYSLOTS_MAX];   /* the first that opens each, or NULL */
-	const struct key_file *exposed[KEYSLOTS_MAX]; /* the same for those that anybody can read */
-	const struct key_file *useless; /* it opens none of the keyslots that the boot tries */
-	const struct key_file *untried; /* anybody can read it, and it may open a keyslot */
-	uint32_t too_costly;            /* for a trial */
+/* The table's keys by the numbers of one header, which may be that of a rehearsal. */
+struct key_map {
+	const struct keys *table;
+	const struct key *of[KEYSLOTS_MAX]; /* or NULL */
+	uint32_t chosen; /* the key may be a person's choice, whatever a mark or a token says */
+	uint32_t random; /* the user vouches for that */
 };
 
 /* The times that a policy file leaves a keyslot, beside the others of its volume. */
@@ -52,7 +46,7 @@ struct audited_device {
 	struct header header;   /* its version is 0 if it could not be read */
 	bool being_written;
 	bool in_use; /* known only for LUKS1 */
-	struct known_keys keys;
+	struct key_map keys;
 	struct openers openers;
 	struct opener opener; /* the keyslots below are as this one meets them */
 	bool by_grub;

@@ -2,7 +2,6 @@
 #include "audit/auditor.h"
 
 #include "audit/judge.h"
-#include "audit/trials.h"
 #include "base/activity.h"
 #include "luks/conversion.h"
 
@@ -38,25 +37,43 @@ int auditor_judge(const struct auditor *auditor, const struct header *header,
 	return judge_device(auditor->goal, device);
 }
 
-int auditor_examine(const struct auditor *auditor, struct volume_boot *boot,
+static int find_keys(struct volume *volume, bool tries, struct keys *keys,
+		     struct audited_device *out)
+{
+	int pinned = boot_pinned_keyslot(keys->boot), r = 0;
+
+	if (tries)
+		r = keys_try_as_linux(keys, volume, &out->openers.host);
+	/* Without a trial, only key-slot= tells which keyslot a key file is for. */
+	FOR_EACH_KEY (key, keys)
+		if (!tries && pinned >= 0 && !key->is_unseen && !key->file->packed)
+			key->opens = 1U << pinned;
+	out->keys.table = keys;
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		out->keys.of[number] = keys_opening(keys, number);
+	return r;
+}
+
+int auditor_examine(const struct auditor *auditor, struct listed_volume *listed,
 		    struct opener_claim claim, bool tries_key_file, struct audited_device *out)
 {
-	CLEANUP(device_close) struct device file = DEVICE_CLOSED;
-	CLEANUP(snapshot_free) struct snapshot snapshot = { 0 };
-	int r = device_open(boot->location.header_path.text, DEVICE_LOOK, &file);
+	CLEANUP(volume_close) struct volume volume = { .device = DEVICE_CLOSED };
+	const struct header *header = volume_header(&volume);
+	struct volume_boot *boot = &listed->boot;
+	int r = device_open(boot->location.header_path.text, DEVICE_LOOK, &volume.device);
 
+	if (r == 0)
+		r = conversion_take_snapshot(&volume.device, &volume.snapshot);
 	if (r < 0)
 		return r;
-	r = conversion_take_snapshot(&file, &snapshot);
-	if (r < 0)
-		return r;
-	boot_describe(auditor->timings->spec.system, boot->location, &snapshot.header, boot);
+	boot_describe(auditor->timings->spec.system, boot->location, header, boot);
 	out->openers = openers_resolve(boot, claim, auditor->timings);
-	out->being_written = device_is_being_written(&file);
-	out->in_use = snapshot.header.version == 1 && device_is_in_use(boot->location.path.text);
-	r = trial_find_boots_keys(auditor->timings, &snapshot, &out->openers,
-				  tries_key_file ? TRY_AS_THE_BOOT : TRY_NOTHING, &out->keys);
+	out->being_written = device_is_being_written(&volume.device);
+	out->in_use = header->version == 1 && device_is_in_use(boot->location.path.text);
+	r = keys_begin(boot, auditor->timings, header, &listed->keys);
+	if (r == 0)
+		r = find_keys(&volume, tries_key_file, &listed->keys, out);
 	if (r < 0)
 		return r;
-	return auditor_judge(auditor, &snapshot.header, out);
+	return auditor_judge(auditor, header, out);
 }

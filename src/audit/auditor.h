@@ -3,7 +3,7 @@
 
 #include "audit/audit.h"
 #include "audit/goal.h"
-#include "luks/snapshot.h"
+#include "audit/inventory.h"
 
 /* Takes a header through an audit: surveys it for each opener, times it, and has it judged. */
 struct auditor {
@@ -20,8 +20,8 @@ int auditor_judge(const struct auditor *auditor, const struct header *header,
 		  struct audited_device *device);
 
 /*
- * Reads the header at boot->location, completes `boot`, which has to outlive `out`, and audits it.
+ * Reads the header of a volume, completes `listed`, which has to outlive `out`, and audits it.
  * With `tries_key_file`, it finds the keyslots that the boot's key files open.
  */
-int auditor_examine(const struct auditor *auditor, struct volume_boot *boot,
+int auditor_examine(const struct auditor *auditor, struct listed_volume *listed,
 		    struct opener_claim claim, bool tries_key_file, struct audited_device *out);

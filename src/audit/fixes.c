@@ -3,17 +3,16 @@
  * leave every guard in place. */
 #include "audit/judge.h"
 #include "base/units.h"
-#include "kdf/strength.h"
 
-#define LUKS_PASSES_MIN 4
 /* Within this factor of the target, --mem auto would take the keyslot's time for drift. */
 #define NEAR_TARGET_FACTOR 1.7
 
 static const struct opener *opener_of(const struct judge *judge,
 				      const struct audited_keyslot *audited)
 {
-	return openers_for_key(&judge->device->openers,
-			       judge->device->keys.reach[audited->keyslot.number]);
+	const struct openers *openers = &judge->device->openers;
+
+	return audited->past_grub ? &openers->host : openers_first(openers);
 }
 
 static bool gets_argon2(const struct judge *judge, const struct audited_keyslot *audited,
@@ -55,61 +54,36 @@ static uint64_t memory_to_name(const struct judge *judge, const struct audited_k
 	return list_first(&asked->memory_kib, portable_kib(judge, audited));
 }
 
-static void add_target(const struct judge *judge, struct line *text)
-{
-	const struct list *target_ms = &judge->goal->cost.target_ms;
-
-	if (target_ms->count)
-		line_append(text, " --target %s", format_time_option(target_ms->values[0]).text);
-}
-
-/* The t_cost that keeps the keyslot's work where the default target might not, or else 0. */
-static double t_cost_to_name(const struct judge *judge, const struct audited_keyslot *audited,
-			     enum remedy_kind kind)
-{
-	const struct kdf_cost *has = &audited->keyslot.kdf.cost;
-	double memory_kib = (double)memory_to_name(judge, audited), passes;
-
-	if (judge->goal->cost.target_ms.count || kind == REMEDY_LOWER)
-		return 0;
-	if (!gets_argon2(judge, audited, kind))
-		return kind == REMEDY_REHASH
-			       ? MAX(has->t_cost, strength_least_iterations(GRUB_CORE_HASH))
-			       : 0;
-	if (!memory_kib || audit_rough_ms(audited) < DEFAULT_TARGET_MS / 2.0)
-		return 0;
-	passes = ceil((double)has->memory_kib * has->t_cost / memory_kib);
-	return passes > LUKS_PASSES_MIN && passes <= UINT32_MAX ? passes : 0;
-}
-
-static struct line cost_options(const struct judge *judge, const struct audited_keyslot *audited,
-				enum remedy_kind kind)
+static struct line memory_options(const struct judge *judge, const struct audited_keyslot *audited,
+				  enum remedy_kind kind)
 {
 	uint64_t memory_kib = memory_to_name(judge, audited);
-	double t_cost = t_cost_to_name(judge, audited, kind);
 	struct line text = { "" };
 
-	if (gets_argon2(judge, audited, kind)) {
-		if (opener_needs_pbkdf2(opener_of(judge, audited)))
-			line_append(&text, " --kdf argon2id");
-		line_append(&text, " --mem %s",
-			    memory_kib ? format_size_option(memory_kib).text : "auto");
-		/* Like --mem auto, this size gives way to the machine and to the time. */
-		if (portable_kib(judge, audited) > AUTO_MEMORY_FLOOR_KIB &&
-		    (audited->keyslot.kdf.family == KDF_PBKDF2 || kind == REMEDY_LOWER))
-			line_append(
-				&text, " --min-mem %s",
-				format_size_option(MIN(memory_kib, AUTO_MEMORY_FLOOR_KIB)).text);
-	}
-	add_target(judge, &text);
-	if (t_cost)
-		line_append(&text, " --t-cost %.0f", t_cost);
+	if (!gets_argon2(judge, audited, kind))
+		return text;
+	if (opener_needs_pbkdf2(opener_of(judge, audited)))
+		line_append(&text, " --kdf argon2id");
+	line_append(&text, " --mem %s", memory_kib ? format_size_option(memory_kib).text : "auto");
+	/* Like --mem auto, this size gives way to the machine and to the time. */
+	if (portable_kib(judge, audited) > AUTO_MEMORY_FLOOR_KIB &&
+	    (audited->keyslot.kdf.family == KDF_PBKDF2 || kind == REMEDY_LOWER))
+		line_append(&text, " --min-mem %s",
+			    format_size_option(MIN(memory_kib, AUTO_MEMORY_FLOOR_KIB)).text);
 	return text;
+}
+
+/* The boot's file that holds the keyslot's key, or NULL. */
+static const struct key_file *file_of(const struct judge *judge, int number)
+{
+	const struct key *key = judge->device->keys.of[number];
+
+	return key ? key->file : NULL;
 }
 
 static struct line key_options(const struct judge *judge, const struct audited_keyslot *audited)
 {
-	const struct key_file *file = judge->device->keys.files[audited->keyslot.number];
+	const struct key_file *file = file_of(judge, audited->keyslot.number);
 	struct line text = { "" };
 
 	if (!file)
@@ -142,7 +116,6 @@ static struct line policy_options(const struct judge *judge)
 	if (goal->cost.memory_kib.count)
 		line_append(&text, " --mem %s",
 			    format_size_option(goal->cost.memory_kib.values[0]).text);
-	add_target(judge, &text);
 	return text;
 }
 
@@ -150,6 +123,7 @@ static struct line retune_command(const struct judge *judge, struct remedy remed
 {
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
 	const char *opener_options = judge->goal->opener_options.text;
+	const struct list *target_ms = &judge->goal->cost.target_ms;
 	struct line text = line_printf("kdfcal retune %s", judge->path.text);
 
 	if (remedy.kind == REMEDY_FINISH && judge->changes_key)
@@ -160,7 +134,9 @@ static struct line retune_command(const struct judge *judge, struct remedy remed
 	if (is_by_policy(judge, remedy))
 		line_append(&text, "%s", policy_options(judge).text);
 	else
-		line_append(&text, "%s", cost_options(judge, audited, remedy.kind).text);
+		line_append(&text, "%s", memory_options(judge, audited, remedy.kind).text);
+	if (target_ms->count)
+		line_append(&text, " --target %s", format_time_option(target_ms->values[0]).text);
 	if (remedy.kind == REMEDY_LOWER)
 		line_append(&text, " --allow-weak");
 	return text;
@@ -222,16 +198,15 @@ static bool is_retune(enum remedy_kind kind)
 static bool is_possible(const struct judge *judge, struct remedy remedy)
 {
 	const struct header *header = &judge->device->header;
-	const struct known_keys *keys = &judge->device->keys;
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
 
 	if (remedy.kind >= REMEDY_LOWER &&
 	    (*header->requirement.text || header_token_type(header, UINT32_MAX, "systemd-homed")))
 		return false;
 	/* No command can name a key in an image, and no cost helps one that is exposed. */
-	if (is_retune(remedy.kind) &&
-	    ((keys->files[remedy.subject] && keys->files[remedy.subject]->packed) ||
-	     (keys->exposed[remedy.subject] && remedy.kind == REMEDY_RETUNE)))
+	if (is_retune(remedy.kind) && file_of(judge, remedy.subject) &&
+	    (file_of(judge, remedy.subject)->packed ||
+	     (judge->device->keys.of[remedy.subject]->exposed && remedy.kind == REMEDY_RETUNE)))
 		return false;
 	/* All keyslots of LUKS1 have the header's hash. */
 	if (remedy.kind == REMEDY_REHASH && header->version == 1)
@@ -285,7 +260,7 @@ static void convert_first(struct judge *judge)
 	enum obstacle obstacle =
 		openers_bar_conversion(&device->openers, false, device->in_use, &why);
 	/* Whoever pastes the fix answers the question that an upgrade would ask. */
-	bool asks = obstacle == OBSTACLE_MAYBE_GRUB && device->boot->grub == GRUB_UNKNOWN &&
+	bool asks = obstacle == OBSTACLE_MAYBE_GRUB && device->openers.verdict == GRUB_UNKNOWN &&
 		    !device->in_use;
 	bool is_needed = false;
 
@@ -375,8 +350,8 @@ static struct line removal_for(const struct judge *judge, const struct finding *
 	if (!(WEAK_FINDINGS & 1U << finding->kind) ||
 	    !may_be_removed(judge, audit_keyslot(judge->device, finding->keyslot)))
 		return (struct line){ "" };
-	/* An upgrade keeps this from its other fixes, where it would mean more. */
-	if (judge->goal->is_floor && openers->is_claimed && !openers->by_grub)
+	/* The other fixes lack this, since it would mean more to them. */
+	if (openers->claim.source != CLAIM_BY_OPTION && openers->claim.source && !openers->by_grub)
 		line_append(&text, " --unlocker host");
 	return text;
 }

@@ -4,10 +4,10 @@
 #include "base/units.h"
 #include "kdf/strength.h"
 
-/* For a floor, the tolerance counts this much more, so that a drift of 1.7 rewrites nothing. */
-#define FLOOR_TOLERANCE_FACTOR 1.75
+/* For a minimum, the tolerance counts this much more, so that a drift of 1.7 rewrites nothing. */
+#define MINIMUM_TOLERANCE_FACTOR 1.75
 /* Where nobody named its time, a keyslot with about half of the work is not worth a write. */
-#define FLOOR_DEFAULT_TOLERANCE 0.25
+#define MINIMUM_DEFAULT_TOLERANCE 0.25
 /* A machine with 512 MB can spare this. */
 #define PORTABLE_KIB (256 * KIB_PER_MIB)
 
@@ -65,7 +65,7 @@ void goal_complete_for_write(struct goal *goal)
 
 	cost->auto_least_kib = policy->min_memory_kib;
 	cost->auto_most_kib = policy->max_memory_kib;
-	if (request_names_memory(cost) || !(goal->is_floor || policy->path))
+	if (request_names_memory(cost) || !(goal->rules.is_minimum || policy->path))
 		return;
 	cost->auto_memory |= !cost->t_cost.count;
 	if (!cost->t_cost.count || !request_is_for_argon2(cost))
@@ -89,20 +89,20 @@ uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *bo
 	return now->cost.memory_kib;
 }
 
-static void widen_to_floor(const struct goal *goal, const struct result *result,
-			   struct leeway *leeway)
+static void widen_to_minimum(const struct goal *goal, const struct result *result,
+			     struct margin *margin)
 {
 	const struct cell *cell = &result->cell;
 
-	leeway->is_rough = true;
-	leeway->any_threads = !goal->cost.threads.count;
-	leeway->tolerance *= FLOOR_TOLERANCE_FACTOR;
+	margin->is_rough = true;
+	margin->any_threads = !goal->cost.threads.count;
+	margin->tolerance *= MINIMUM_TOLERANCE_FACTOR;
 	if (cell->default_target)
-		leeway->tolerance = FLOOR_DEFAULT_TOLERANCE;
-	leeway->least_kib = cell->floor_to_fit_kib;
+		margin->tolerance = MINIMUM_DEFAULT_TOLERANCE;
+	margin->least_kib = cell->floor_to_fit_kib;
 	if (!cell->default_memory && !cell->floor_for_time_kib)
-		leeway->least_kib = result->cost.memory_kib;
-	leeway->most_kib = leeway->may_lower ? cell->cost.memory_kib : UINT64_MAX;
+		margin->least_kib = result->cost.memory_kib;
+	margin->most_kib = margin->may_lower ? cell->cost.memory_kib : UINT64_MAX;
 }
 
 /* Whether the search chose the size, or could have on a slightly slower day. */
@@ -113,36 +113,36 @@ static bool memory_is_free(const struct result *result, bool is_final)
 		(!is_final || result->cost.t_cost == result->least.t_cost));
 }
 
-struct leeway goal_leeway(const struct goal *goal, const struct result *result, uint64_t room_kib,
+struct margin goal_margin(const struct goal *goal, const struct result *result, uint64_t room_kib,
 			  bool is_final, bool may_lower)
 {
 	const struct cell *cell = &result->cell;
-	struct leeway leeway = { .answer = result_keyslot_cost(result),
+	struct margin margin = { .answer = result_keyslot_cost(result),
 				 .is_final = is_final,
 				 .is_exact = isnan(cell->target_ms),
 				 .is_rough = goal->cost.auto_memory,
 				 .may_lower = may_lower,
 				 .tolerance = cell->tolerance };
 
-	if (!is_final && !leeway.is_exact)
-		leeway.answer.cost.t_cost = cell->kdf->scale.max_t_cost;
-	if (goal->is_floor) {
-		widen_to_floor(goal, result, &leeway);
+	if (!is_final && !margin.is_exact)
+		margin.answer.cost.t_cost = cell->kdf->scale.max_t_cost;
+	if (goal->rules.is_minimum) {
+		widen_to_minimum(goal, result, &margin);
 	} else if (memory_is_free(result, is_final)) {
-		leeway.least_kib = cell->floor_to_fit_kib;
-		leeway.most_kib = MIN(cell->asked_memory_kib, room_kib);
+		margin.least_kib = cell->floor_to_fit_kib;
+		margin.most_kib = MIN(cell->asked_memory_kib, room_kib);
 		if (cell->auto_memory)
-			leeway.most_kib = cell->cost.memory_kib;
+			margin.most_kib = cell->cost.memory_kib;
 	}
-	return leeway;
+	return margin;
 }
 
 /* Each of two calibrations may be off by the tolerance, and the machine may drift between them. */
-static double least_repeatable_ratio(const struct leeway *leeway)
+static double least_repeatable_ratio(const struct margin *margin)
 {
-	double each = 1 - MIN(leeway->tolerance, 0.25);
+	double each = 1 - MIN(margin->tolerance, 0.25);
 
-	return MIN(each * each / (1 + DRIFT_MARGIN), 1 - leeway->tolerance);
+	return MIN(each * each / (1 + DRIFT_MARGIN), 1 - margin->tolerance);
 }
 
 static double work_ratio(const struct kdf_cost *has, const struct kdf_cost *needs)
@@ -152,52 +152,52 @@ static double work_ratio(const struct kdf_cost *has, const struct kdf_cost *need
 }
 
 /* The search never finds quite the same size twice, so a size near its answer is as good. */
-static bool admits_other_size(const struct leeway *leeway, const struct keyslot_cost *cost)
+static bool admits_other_size(const struct margin *margin, const struct keyslot_cost *cost)
 {
-	const struct kdf_cost *has = &cost->cost, *needs = &leeway->answer.cost;
-	double least = least_repeatable_ratio(leeway), ratio = work_ratio(has, needs);
+	const struct kdf_cost *has = &cost->cost, *needs = &margin->answer.cost;
+	double least = least_repeatable_ratio(margin), ratio = work_ratio(has, needs);
 
-	if (cost->family != leeway->answer.family || has->threads != needs->threads ||
-	    !leeway->least_kib || has->memory_kib < leeway->least_kib ||
-	    has->memory_kib > leeway->most_kib ||
-	    (leeway->is_exact && has->t_cost != needs->t_cost))
+	if (cost->family != margin->answer.family || has->threads != needs->threads ||
+	    !margin->least_kib || has->memory_kib < margin->least_kib ||
+	    has->memory_kib > margin->most_kib ||
+	    (margin->is_exact && has->t_cost != needs->t_cost))
 		return false;
-	if (!leeway->is_final)
+	if (!margin->is_final)
 		return true;
 	if ((double)has->memory_kib < least * least * (double)needs->memory_kib || ratio < least)
 		return false;
-	if (leeway->may_lower)
+	if (margin->may_lower)
 		return ratio <= 1 / least;
-	return leeway->is_rough || ratio <= 1 / (least * least);
+	return margin->is_rough || ratio <= 1 / (least * least);
 }
 
-static bool admits_within(const struct leeway *leeway, struct keyslot_cost cost, double least_ratio,
+static bool admits_within(const struct margin *margin, struct keyslot_cost cost, double least_ratio,
 			  double most_ratio)
 {
-	double ratio = work_ratio(&cost.cost, &leeway->answer.cost);
+	double ratio = work_ratio(&cost.cost, &margin->answer.cost);
 
-	if (leeway->any_threads)
-		cost.cost.threads = leeway->answer.cost.threads;
-	if (admits_other_size(leeway, &cost))
+	if (margin->any_threads)
+		cost.cost.threads = margin->answer.cost.threads;
+	if (admits_other_size(margin, &cost))
 		return true;
-	if (!keyslot_same_shape(&cost, &leeway->answer))
+	if (!keyslot_same_shape(&cost, &margin->answer))
 		return false;
-	if (leeway->is_exact)
-		return cost.cost.t_cost == leeway->answer.cost.t_cost;
-	return !leeway->is_final ||
-	       (ratio >= least_ratio && (ratio <= most_ratio || !leeway->may_lower));
+	if (margin->is_exact)
+		return cost.cost.t_cost == margin->answer.cost.t_cost;
+	return !margin->is_final ||
+	       (ratio >= least_ratio && (ratio <= most_ratio || !margin->may_lower));
 }
 
-bool leeway_admits(const struct leeway *leeway, const struct keyslot_cost *cost)
+bool margin_admits(const struct margin *margin, const struct keyslot_cost *cost)
 {
-	if (leeway->is_rough)
-		return leeway_admits_repeat(leeway, cost);
-	return admits_within(leeway, *cost, 1 - leeway->tolerance, 1 + leeway->tolerance);
+	if (margin->is_rough)
+		return margin_admits_repeat(margin, cost);
+	return admits_within(margin, *cost, 1 - margin->tolerance, 1 + margin->tolerance);
 }
 
-bool leeway_admits_repeat(const struct leeway *leeway, const struct keyslot_cost *cost)
+bool margin_admits_repeat(const struct margin *margin, const struct keyslot_cost *cost)
 {
-	double least = least_repeatable_ratio(leeway);
+	double least = least_repeatable_ratio(margin);
 
-	return admits_within(leeway, *cost, least, 1 / MAX(least, 0.5));
+	return admits_within(margin, *cost, least, 1 / MAX(least, 0.5));
 }

@@ -15,18 +15,24 @@ struct policy {
 	uint64_t min_time_ms, max_wait_ms, target_ms;
 };
 
+/* How a goal meets the keyslots. With none of these, the user has picked one for this very cost. */
+struct goal_rules {
+	bool keeps_cost;    /* each part of it that no option names */
+	bool is_minimum;    /* a keyslot above it stays, and more drift is allowed */
+	bool skips_misfits; /* what does not suit a keyslot, or fails, is left out; the rest goes on
+			     */
+	bool keeps_waits;   /* by the order, the priorities, and no more time for the boot's keys */
+	bool converts_luks1; /* where that is safe */
+	bool audits_all; /* all keyslots are timed and judged, as by an audit without the keys */
+};
+
 struct goal {
 	struct cost_spec cost;  /* from the options */
 	double total_target_ms; /* or 0 */
 	bool random_key;
 	struct policy policy;
 	uint64_t ignored[FINDING_KINDS]; /* a bit for each keyslot, and one above for no keyslot */
-	/*
-	 * It is for all keyslots, as in an upgrade, and so is a floor: what does not fit a keyslot
-	 * is left out for that one, and more drift is allowed. Otherwise the user has picked a
-	 * keyslot for this very cost.
-	 */
-	bool is_floor;
+	struct goal_rules rules;
 	/* --mem, --unlock-mem, a profile or a policy says how much memory a keyslot may take. */
 	bool tells_memory;
 	struct line opener_options; /* for the commands that mend findings */
@@ -38,7 +44,8 @@ int goal_ignore(const char *text, struct goal *goal);
 /* Takes out the policy's rules that an option overrides. */
 void goal_override_policy(struct goal *goal);
 
-/* A floor and a policy take the most memory that they may. The goal must then stay where it is. */
+/* A minimum and a policy take the most memory that they may. The goal must then stay where it is.
+ */
 void goal_complete_for_write(struct goal *goal);
 
 /*
@@ -77,7 +84,7 @@ static inline bool goal_takes_pbkdf2(const struct goal *goal)
 }
 
 /* The costs that are as good as a calibration's answer, so that a keyslot with one can stay. */
-struct leeway {
+struct margin {
 	struct keyslot_cost answer;
 	bool is_final;  /* until then, the memory and the t_cost are the most that they can be */
 	bool is_exact;  /* the t_cost has to be the answer's */
@@ -89,11 +96,11 @@ struct leeway {
 };
 
 /* `room_kib` is the most memory that the KDF can have. */
-struct leeway goal_leeway(const struct goal *goal, const struct result *result, uint64_t room_kib,
+struct margin goal_margin(const struct goal *goal, const struct result *result, uint64_t room_kib,
 			  bool is_final, bool may_lower);
 
 /* Before the answer is final: whether the cost might do. */
-bool leeway_admits(const struct leeway *leeway, const struct keyslot_cost *cost);
+bool margin_admits(const struct margin *margin, const struct keyslot_cost *cost);
 
 /* The same for a cost that an earlier run of this very command may have found. */
-bool leeway_admits_repeat(const struct leeway *leeway, const struct keyslot_cost *cost);
+bool margin_admits_repeat(const struct margin *margin, const struct keyslot_cost *cost);

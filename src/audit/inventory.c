@@ -176,5 +176,7 @@ bool inventory_is_of_system(const struct system *system, const char *operand, co
 
 void inventory_free(struct inventory *inventory)
 {
+	FOR_EACH (listed, inventory->volumes, inventory->count)
+		keys_free(&listed->keys);
 	free(inventory->volumes);
 }

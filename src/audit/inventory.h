@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "system/boot.h"
+#include "audit/keys.h"
 
 /* The volumes that a command is about. */
 struct inventory {
@@ -10,6 +10,7 @@ struct inventory {
 		struct label uuid;
 		bool absent;            /* it is not there, and the boot can do without it */
 		struct failure failure; /* to find it */
+		struct keys keys;       /* of an audit */
 	} * volumes;
 	size_t count;
 	struct failure gap; /* why there may be more */

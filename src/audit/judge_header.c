@@ -27,7 +27,7 @@ static void judge_journal(struct judge *judge)
 		if (!found[role])
 			continue;
 		/* The fix goes by the spare only if that is all that is left. */
-		if (role != ROLE_SPARE || !judge->unfinished)
+		if (role == ROLE_NEW || !judge->unfinished)
 			remedy = (struct remedy){ REMEDY_FINISH, found[role]->number };
 		judge->unfinished |= 1U << found[role]->number;
 	}

@@ -34,13 +34,16 @@ static void judge_unchecked(struct judge *judge)
 {
 	const struct audited_device *device = judge->device;
 	const struct unchecked_images *unchecked = &device->boot->system->unchecked;
+	const struct keys *keys = device->keys.table;
 	struct line others = { "" };
 
-	if (device->keys.untried)
-		judge_report(judge, FINDING_UNCHECKED_IMAGE, -1, NO_REMEDY,
-			     "It is not known whether a keyslot opens with %s. An audit without "
-			     "--no-measure tries it on those that fit in memory.",
-			     describe_exposure(device->keys.untried).text);
+	FOR_EACH_KEY (key, keys)
+		if (key->exposed && !key->opens && keys->bound & ~key->fails)
+			judge_report(
+				judge, FINDING_UNCHECKED_IMAGE, -1, NO_REMEDY,
+				"It is not known whether a keyslot opens with %s. An audit without "
+				"--no-measure tries it on those that fit in memory.",
+				describe_exposure(key->exposed).text);
 	if (unchecked->count > 1)
 		others = line_printf(" %zu more could not be checked.", unchecked->count - 1);
 	if (unchecked->cover != COVER_UNSEEN)
@@ -55,8 +58,8 @@ void judge_images(struct judge *judge)
 	const struct audited_device *device = judge->device;
 
 	for (int number = 0; number < KEYSLOTS_MAX; number++)
-		if (device->keys.exposed[number])
-			judge_exposed(judge, number, device->keys.exposed[number]);
+		if (device->keys.of[number] && device->keys.of[number]->exposed)
+			judge_exposed(judge, number, device->keys.of[number]->exposed);
 	if (*device->boot->volume.stale.text)
 		judge_report(
 			judge, FINDING_STALE_INITRAMFS, -1, NO_REMEDY,

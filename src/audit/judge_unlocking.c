@@ -118,11 +118,14 @@ static void judge_crypttab(struct judge *judge)
 			     "%s says key-slot=%d, and that keyslot holds no key of this volume. "
 			     "Correct the number, and rebuild the initramfs.",
 			     boot->volume.origin.text, only);
-	else if (stage->keys.useless)
-		judge_report(judge, FINDING_KEY_FILE, -1, NO_REMEDY,
-			     "The key file %s opens no keyslot that the boot tries. Restore it, or "
-			     "correct %s.",
-			     stage->keys.useless->path.text, boot->volume.origin.text);
+	else
+		FOR_EACH_KEY (key, stage->keys.table)
+			if (key->is_useless)
+				judge_report(judge, FINDING_KEY_FILE, -1, NO_REMEDY,
+					     "The key file %s opens no keyslot that the boot "
+					     "tries. Restore it, or "
+					     "correct %s.",
+					     key->file->path.text, boot->volume.origin.text);
 	for (size_t i = 0; i < boot->keys.count; i++)
 		if (boot->keys.all[i]->is_missing)
 			judge_report(judge, FINDING_KEY_FILE, -1, NO_REMEDY,

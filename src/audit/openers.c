@@ -2,10 +2,6 @@
 #include "audit/openers.h"
 
 #define GRUB_PASSES_UNBOUND 212
-#define GRUB_PASSPHRASE_BYTES_MAX 254
-#define TEXT_LINE_BYTES_MAX 256
-/* A word this long is hex or base64. */
-#define GENERATED_KEY_BYTES_MIN 40
 
 static const struct opener_rules libcryptsetup_rules = { .honours_prefer = true,
 							 .uses_tokens = true,
@@ -22,11 +18,12 @@ static struct opener describe_grub(const struct volume_boot *boot)
 			       .name = grub_name(build->version),
 			       .boot = boot,
 			       .has_argon2 = build->has_argon2,
+			       .is_in_files = boot->grub == GRUB_OPENS,
 			       .only_keyslot = -1 };
 
 	/* Where only the user speaks of GRUB, the user also knows its version. */
 	if (!grub_is_known(build))
-		grub.has_argon2 = boot->grub != GRUB_OPENS;
+		grub.has_argon2 = !grub.is_in_files;
 	grub.rules = build->version < GRUB_PASSES_UNBOUND ? &old_grub_rules : &grub_rules;
 	return grub;
 }
@@ -48,14 +45,21 @@ static struct opener describe_host(const struct volume_boot *boot)
 struct openers openers_resolve(const struct volume_boot *boot, struct opener_claim claim,
 			       const struct timings *timings)
 {
-	struct openers openers = { boot, describe_grub(boot), describe_host(boot),
-				   .by_grub = boot->grub == GRUB_OPENS,
-				   .is_claimed = claim.source != CLAIM_NONE };
+	struct openers openers = {
+		boot,  describe_grub(boot), describe_host(boot),
+		claim, boot->grub,          .by_grub = boot->grub == GRUB_OPENS
+	};
 
 	if (claim.source == CLAIM_FOR_ALL && claim.kind == OPENER_HOST && openers.by_grub)
-		openers.is_claimed = false;
-	if (openers.is_claimed)
+		openers.claim.source = CLAIM_NONE;
+	if (openers.claim.source) {
 		openers.by_grub = claim.kind == OPENER_GRUB;
+		/* A claim may be for one key alone, so it does not clear the volume of GRUB. */
+		if (openers.by_grub || boot->grub == GRUB_OPENS)
+			openers.verdict = GRUB_OPENS;
+		else
+			openers.verdict = GRUB_DOES_NOT_OPEN;
+	}
 	openers.host.follows_grub = openers.by_grub;
 	openers.grub.room = timings_boot_room(timings, OPENER_GRUB);
 	openers.host.room = timings_boot_room(timings, OPENER_HOST);
@@ -72,8 +76,7 @@ enum obstacle openers_bar_conversion(const struct openers *openers, bool takes_p
 	} rules[] = {
 		{ takes_pbkdf2 || boot_is_fips(openers->boot), OBSTACLE_NO_GAIN,
 		  "its keyslots stay PBKDF2 anyway" },
-		/* A claim may be for some keys alone, and a conversion is for all. */
-		{ openers->by_grub || openers->boot->grub == GRUB_OPENS, OBSTACLE_GRUB,
+		{ openers->verdict == GRUB_OPENS, OBSTACLE_GRUB,
 		  "GRUB opens it, and a core image that was made for LUKS1 cannot open LUKS2" },
 		{ openers_are_in_doubt(openers), OBSTACLE_MAYBE_GRUB,
 		  "it is not known whether GRUB opens it" },
@@ -197,35 +200,4 @@ bool opener_needs_pbkdf2(const struct opener *opener)
 	const struct volume_boot *boot = opener->boot;
 
 	return (opener->kind == OPENER_GRUB && !boot->grub_build.has_argon2) || boot_is_fips(boot);
-}
-
-bool grub_prompt_takes(const char *key, size_t length)
-{
-	for (size_t i = 0; i < length; i++)
-		if (key[i] < ' ' || key[i] > '~')
-			return false;
-	return length > 0 && length <= GRUB_PASSPHRASE_BYTES_MAX;
-}
-
-bool key_is_text(const char *key, size_t length)
-{
-	for (size_t i = 0; i < length; i++)
-		if (i == TEXT_LINE_BYTES_MAX || (unsigned char)key[i] < ' ' ||
-		    (unsigned char)key[i] >= 0xf5)
-			return false;
-	return true;
-}
-
-enum key_reach key_reach_of(const struct volume_boot *boot, const char *key, size_t length)
-{
-	/* Some versions take an empty key. */
-	if (!length || boot->grub_reads_keys)
-		return KEY_TYPEABLE;
-	if (!key_is_text(key, length))
-		return KEY_PAST_GRUB;
-	if (!grub_prompt_takes(key, length))
-		return KEY_ODD_TEXT;
-	if (length >= GENERATED_KEY_BYTES_MIN && !memchr(key, ' ', length))
-		return KEY_HARDLY_TYPED;
-	return KEY_TYPEABLE;
 }

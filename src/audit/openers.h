@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "luks/key_file.h"
 #include "timing/timings.h"
 
 /* Which programs open a volume at boot, and the rules by which each does it. */
@@ -21,6 +22,7 @@ struct opener {
 	const struct opener_rules *rules;
 	const struct volume_boot *boot;
 	bool has_argon2;
+	bool is_in_files;        /* for GRUB: they show that it opens the volume */
 	bool follows_grub;       /* it opens the volume a second time */
 	int only_keyslot;        /* or -1 */
 	struct memory_room room; /* for the KDF */
@@ -40,9 +42,10 @@ struct opener_claim {
 /* What the system's files and the user together say about one volume. */
 struct openers {
 	const struct volume_boot *boot;
-	struct opener grub, host; /* each as it would meet the volume, whether it does or not */
-	bool by_grub;
-	bool is_claimed; /* the user's word decided that */
+	struct opener grub, host;  /* each as it would meet the volume, whether it does or not */
+	struct opener_claim claim; /* as far as it applies */
+	enum grub_verdict verdict; /* whether GRUB opens the volume, with any key */
+	bool by_grub;              /* and with the keys that the command is about */
 };
 
 /* `boot` has to outlive the result. The timings give the machine's limits on memory. */
@@ -51,28 +54,25 @@ struct openers openers_resolve(const struct volume_boot *boot, struct opener_cla
 
 static inline bool openers_are_in_doubt(const struct openers *openers)
 {
-	return !openers->is_claimed && !boot_knows_grub(openers->boot);
+	return openers->verdict == GRUB_UNKNOWN || openers->verdict == GRUB_SUSPECTED;
 }
 
-enum key_reach {
-	KEY_TYPEABLE,
-	KEY_HARDLY_TYPED, /* GRUB's prompt would take it, but nobody would type it */
-	KEY_ODD_TEXT,     /* it would not, but some GRUB may boot with it now, so it stays GRUB's */
-	KEY_PAST_GRUB,    /* GRUB could never be given it, at its prompt or from a file */
-};
-
-/* The opener that a key's cost is chosen for. A user who names GRUB means that for every key. */
+/*
+ * The opener that a key's cost is chosen for. A user who names GRUB means that for every key, and
+ * some GRUB may boot with text that is not ASCII.
+ */
 static inline const struct opener *openers_for_key(const struct openers *openers,
-						   enum key_reach reach)
+						   enum key_form form)
 {
-	if (openers->by_grub && (openers->is_claimed || reach != KEY_PAST_GRUB))
+	if (openers->by_grub &&
+	    (openers->claim.source || form != KEY_NO_TEXT || openers->boot->grub_reads_keys))
 		return &openers->grub;
 	return &openers->host;
 }
 
 static inline const struct opener *openers_first(const struct openers *openers)
 {
-	return openers_for_key(openers, KEY_TYPEABLE);
+	return openers_for_key(openers, KEY_PASSPHRASE);
 }
 
 /* Why LUKS1 is not converted to LUKS2. */
@@ -127,11 +127,3 @@ bool opener_supports(const struct opener *opener, const struct keyslot *keyslot)
 
 /* Whether PBKDF2 is all that this opener can be relied on for. */
 bool opener_needs_pbkdf2(const struct opener *opener);
-
-/* Whether the key can be typed at the prompt of every GRUB: 1 to 254 printable ASCII bytes. */
-bool grub_prompt_takes(const char *key, size_t length);
-
-/* Whether it is one line, as some prompt would take it. */
-bool key_is_text(const char *key, size_t length);
-
-enum key_reach key_reach_of(const struct volume_boot *boot, const char *key, size_t length);

@@ -23,7 +23,7 @@ static const struct command commands[] = {
 	{ "retune", RETUNE, "DEVICE", 1, 1, "Calibrate, then give an existing keyslot the new cost",
 	  run_retune, "/dev/sda3 --mem 1G --target 5s",
 	  " mem target key-file header-backup-file dry-run " },
-	{ "change-key", CHANGE_KEY, "DEVICE", 1, 1,
+	{ "change-key", CHANGE_KEY, "[DEVICE...]", 0, SYSTEM_VOLUMES_MAX,
 	  "Change a passphrase, and keep its keyslot's cost", run_change_key, "/dev/sda3",
 	  " key-file new-keyfile key-slot dry-run " },
 	{ "remove-key", REMOVE_KEY, "DEVICE", 1, 1, "Remove a keyslot whose key may be forgotten",

@@ -95,6 +95,8 @@ static const struct option_row rows[] = {
 	{ "dry-run", NULL, CHANGES, "write nothing", FLAG(dry_run) },
 	{ "allow-weak", NULL, WRITES, "write a weak keyslot, or one weaker than before",
 	  FLAG(allow_weak) },
+	{ "allow-unknown-boot", NULL, CHANGE_KEY | REMOVE_KEY,
+	  "end a key although the boot may need it", FLAG(allow_unknown_boot) },
 	{ "batch-mode", NULL, CHANGES, "do not ask for confirmation", FLAG(batch_mode), .letter = 'q' },
 
 	{ "system", NULL, AUDIT, "audit every volume in the system's configuration",

@@ -60,7 +60,7 @@ struct options {
 	struct key_source key, new_key;
 	const char *header, *backup_file, *backup_directory, *volume_key_file;
 	uint64_t key_slot, new_key_slot, priority, token_id, total_target_ms;
-	bool batch_mode, dry_run, allow_weak, random_key;
+	bool batch_mode, dry_run, allow_weak, allow_unknown_boot, random_key;
 
 	struct texts ignored;
 	uint64_t fail_on;

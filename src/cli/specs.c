@@ -127,7 +127,6 @@ int specs_goal(const struct options *options, const struct system *system, struc
 	*out = (struct goal){ .cost = specs_cost(options),
 			      .total_target_ms = (double)value_or(options->total_target_ms, 0),
 			      .random_key = options->random_key,
-			      .is_floor = options->command->bit == UPGRADE,
 			      .tells_memory = tells_memory(options),
 			      .opener_options = spell_opener_options(options, &system->root) };
 	if (!options->policy)

@@ -43,23 +43,31 @@ static struct line describe_request(const struct options *options)
 	return text;
 }
 
-static int read_passphrase(const void *context, enum passphrase_kind kind, struct secret *out)
+static int read_passphrase(const void *context, enum passphrase_kind kind, struct given_key *out)
 {
 	const struct options *options = context;
-	struct line prompt = line_printf("Enter passphrase for %s: ", options->operands[0]);
+	const struct key_source *source =
+		kind == PASSPHRASE_NEW ? &options->new_key : &options->key;
+	const char *device = options->operand_count == 1 ? options->operands[0] : "these volumes";
+	struct line prompt;
 	int r;
 
+	if (!options->operand_count)
+		device = "this system's volumes";
+	prompt = line_printf("Enter passphrase for %s: ", device);
 	if (kind == PASSPHRASE_PIN)
 		prompt = line_printf("Enter the token's PIN: ");
 	if (options->command->bit == CHANGE_KEY)
-		prompt = line_printf("Enter the old passphrase for %s: ", options->operands[0]);
+		prompt = line_printf("Enter the old passphrase for %s: ", device);
 	if (options->command->bit == REMOVE_KEY)
-		prompt = line_printf("Enter a remaining passphrase for %s: ", options->operands[0]);
+		prompt = line_printf("Enter a remaining passphrase for %s: ", device);
 	if (kind == PASSPHRASE_NEW)
-		r = prompt_passphrase(&options->new_key, "Enter new passphrase: ", true, out);
-	else
-		r = prompt_passphrase(&options->key, prompt.text, false, out);
-	if (r == 0 && kind == PASSPHRASE_NEW && key_line_end_length(out) && random_key_doubt(out))
+		prompt = line_printf("Enter new passphrase: ");
+	out->path = source->path;
+	out->was_typed = prompt_is_typed(source);
+	r = prompt_passphrase(source, prompt.text, kind == PASSPHRASE_NEW, &out->secret);
+	if (r == 0 && kind == PASSPHRASE_NEW && key_line_end_length(&out->secret) &&
+	    random_key_doubt(&out->secret))
 		notice("the new key ends in a newline, which is part of it. It opens from the "
 		       "file, but not when it is typed.");
 	if (kind == PASSPHRASE_ONLY || kind == PASSPHRASE_NEW)
@@ -68,11 +76,13 @@ static int read_passphrase(const void *context, enum passphrase_kind kind, struc
 }
 
 /* An empty line or the end of the input says that there are no more. */
-static bool next_passphrase(const char *prompt, struct secret *out)
+static bool next_passphrase(const char *prompt, struct given_key *out)
 {
 	const struct key_source source = { NULL, UNSET, UNSET };
 
-	return prompt_passphrase(&source, prompt, false, out) == 0 && out->length > 0;
+	out->was_typed = prompt_is_typed(&source);
+	return prompt_passphrase(&source, prompt, false, &out->secret) == 0 &&
+	       out->secret.length > 0;
 }
 
 static int ask(const struct question *question, struct consent *consent)
@@ -87,7 +97,7 @@ static int ask(const struct question *question, struct consent *consent)
 	if (question->kind == QUESTION_GRUB) {
 		consent->opener =
 			(struct opener_claim){ CLAIM_BY_ANSWER, r ? OPENER_GRUB : OPENER_HOST };
-	} else {
+	} else if (question->kind == QUESTION_FIRST) {
 		consent->longer_wait = !r;
 		consent->has_priority = r;
 		consent->priority = PRIORITY_PREFER;
@@ -100,6 +110,20 @@ static int number_or_none(uint64_t value)
 	return value == UNSET ? -1 : (int)value;
 }
 
+/* The first that was given, or NULL. */
+static const char *option_for_one_volume(const struct options *options)
+{
+	if (options->header)
+		return "--header";
+	if (options->key_slot != UNSET)
+		return "--key-slot";
+	if (options->backup_file)
+		return "--header-backup-file";
+	if (options->format->for_programs)
+		return "--format";
+	return NULL;
+}
+
 static struct write_spec make_spec(const struct options *options, const struct system *system)
 {
 	return (struct write_spec){
@@ -108,6 +132,7 @@ static struct write_spec make_spec(const struct options *options, const struct s
 		.timing = specs_timing(options, system),
 		.consent = { .opener = specs_claim(options),
 			     .weak = options->allow_weak,
+			     .unknown_boot = options->allow_unknown_boot,
 			     .has_priority = options->priority != UNSET,
 			     .priority =
 				     (enum priority)value_or(options->priority, PRIORITY_NORMAL),
@@ -124,33 +149,38 @@ static struct write_spec make_spec(const struct options *options, const struct s
 		.token = number_or_none(options->token_id),
 		.volume_key_path = options->volume_key_file,
 		.new_key_is_typed = prompt_is_typed(&options->new_key),
+		.is_for_one_volume = option_for_one_volume(options) != NULL,
 		.key_files = options->key_files,
 		.key_offset = value_or(options->key.offset, 0),
 		.key_size = value_or(options->key.size, 0),
 	};
 }
 
-static int run(const struct options *options, __typeof__(command_retune) *command)
+static int run(const struct options *options, const struct write_command *command)
 {
 	CLEANUP(system_free) struct system system = { 0 };
 	struct write_spec spec = make_spec(options, &system);
-	int r = specs_read_boot(options, &system);
+	const char *option = option_for_one_volume(options);
+	int r;
 
+	if (option && options->operand_count != 1)
+		return fail(-EINVAL, "%s needs exactly one device",
+			    text_equal(option, "--format") ? "a format for programs" : option);
+	r = specs_read_boot(options, &system);
 	if (r == 0)
 		r = specs_goal(options, &system, &spec.goal);
 	if (r < 0)
 		return r;
-	goal_complete_for_write(&spec.goal);
-	if (spec.goal.is_floor)
+	if (options->command->bit == UPGRADE)
 		spec.request = line_printf(" upgrade");
 	if (options->key_files.count && !spec.consent.attended)
 		spec.dialog.next_passphrase = NULL;
-	r = command(&spec);
+	r = driver_run(command, &spec);
 	prompt_restore_echo();
 	return r;
 }
 
-static int run_one(const struct options *options, __typeof__(command_retune) *command,
+static int run_one(const struct options *options, const struct write_command *command,
 		   const struct key_source *key, const char *key_option)
 {
 	if (options->random_key &&
@@ -169,12 +199,12 @@ static int run_one(const struct options *options, __typeof__(command_retune) *co
 
 int run_retune(const struct options *options)
 {
-	return run_one(options, command_retune, &options->key, "--key-file");
+	return run_one(options, &command_retune, &options->key, "--key-file");
 }
 
 int run_change_key(const struct options *options)
 {
-	return run_one(options, command_change_key, &options->new_key, "--new-keyfile");
+	return run_one(options, &command_change_key, &options->new_key, "--new-keyfile");
 }
 
 int run_add_key(const struct options *options)
@@ -190,7 +220,7 @@ int run_add_key(const struct options *options)
 				    "--key-slot names the existing keyslot here, while cryptsetup "
 				    "would take it for the new one. Use --new-key-slot for the "
 				    "new one, alone or with --key-slot.");
-	return run_one(options, command_add_key, &options->new_key, "--new-keyfile");
+	return run_one(options, &command_add_key, &options->new_key, "--new-keyfile");
 }
 
 int run_remove_key(const struct options *options)
@@ -199,7 +229,7 @@ int run_remove_key(const struct options *options)
 		return fail_without("--key-slot", -EINVAL,
 				    "remove-key needs --key-slot, for the keyslot that is to go. "
 				    "'kdfcal audit' lists them.");
-	return run(options, command_remove_key);
+	return run(options, &command_remove_key);
 }
 
 int run_upgrade(const struct options *options)
@@ -208,8 +238,6 @@ int run_upgrade(const struct options *options)
 	    (options->target_ms.count || options->t_cost.count))
 		return fail(-EINVAL,
 			    "--total-target sets the time, so it takes no --target or --t-cost");
-	if (options->header && options->operand_count != 1)
-		return fail(-EINVAL, "--header needs exactly one device");
 	for (size_t i = 0; i < options->key_files.count; i++)
 		if (prompt_is_typed(&(struct key_source){ .path = options->key_files.items[i] }))
 			return fail(
@@ -219,5 +247,5 @@ int run_upgrade(const struct options *options)
 	    (options->key.offset != UNSET || options->key.size != UNSET))
 		return fail_without("--key-file", -EINVAL,
 				    "--keyfile-offset and --keyfile-size need a --key-file");
-	return run(options, command_upgrade);
+	return run(options, &command_upgrade);
 }

@@ -71,7 +71,7 @@ static void examine_volumes(struct audit *audit)
 		*device = (struct audited_device){ listed->boot.location.path.text, &listed->boot,
 						   .absent = listed->absent };
 		if (!failure->code && !listed->absent)
-			failure_keep(failure, auditor_examine(&auditor, &listed->boot, spec->claim,
+			failure_keep(failure, auditor_examine(&auditor, listed, spec->claim,
 							      spec->measures, device));
 		if (!failure->code)
 			failure = &device->untimed;

@@ -1,71 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/interrupt.h"
-#include "base/message.h"
-#include "commands/one_keyslot.h"
+/* One volume loses the keyslot that is named. The key of another allows that. */
 #include "commands/writes.h"
-#include "plan/guards.h"
-#include "plan/keys.h"
-#include "plan/planner.h"
 #include "plan/unlock.h"
-#include "report/notices.h"
-#include "report/plan.h"
-#include "report/removal.h"
-#include "write/write.h"
+#include "plan/ways.h"
 
-static int carry_out(struct disk *disk)
+static int authorise(struct disk *disk, const struct keyslot *named)
 {
-	const struct write_spec *spec = disk->spec;
-	struct line question =
-		line_printf("Remove keyslot %d of %s?", disk->consent.keyslot, disk_path(disk));
-	int r = plan_show(disk->plan);
+	struct key *key;
+	int r = keys_try_as_linux(&disk->keys, &disk->volume, &disk->openers.host);
 
-	plan_notice_easy_keys(disk->plan);
-	if (r < 0 || spec->dry_run)
-		return r;
-	if (!disk->changes->effect.removed)
-		question = line_printf("Tidy the header of %s?", disk_path(disk));
-	if (disk->consent.attended)
-		r = spec->dialog.confirm(question.text);
 	if (r == 0)
-		r = write_disk(disk);
-	if (r == 0 && interrupt_is_pending())
-		notice("it was not safe to stop earlier, so the removal is complete.");
-	return r;
-}
-
-static int remove_key(struct disk *disk)
-{
-	int r;
-
-	notice_boot(disk->spec->timing.system, &disk->boot);
-	r = keys_find_boots(disk);
+		r = keys_try_boots(&disk->keys, &disk->volume, UINT32_MAX);
+	if (r == 0 && named)
+		r = ways_check_keyslot(disk, named, NULL);
 	if (r == 0)
-		r = guard_removed_keyslot(disk);
-	if (r == 0)
-		r = unlock_another(disk);
-	if (r == 0)
-		r = planner_plan_one(disk);
+		r = unlock_ask_for(disk, PASSPHRASE_ONLY, &key);
 	if (r < 0)
 		return r;
-	return carry_out(disk);
+	return unlock_authorise_removal(disk, key);
 }
 
-int command_remove_key(const struct write_spec *spec)
+static int find_change(struct plan *plan)
 {
-	CLEANUP(plan_free) struct plan plan = { 0 };
-	const struct header *header;
-	int r = one_keyslot_open(spec, OPERATION_REMOVE_KEY, &plan);
+	struct disk *disk = plan->disks;
+	const struct header *header = &disk->found;
+	int number = disk->consent.keyslot, r;
+	const struct keyslot *named = header_keyslot(header, number);
 
-	if (r < 0)
-		return r;
-	header = &plan.disks->found;
-	if (spec->consent.keyslot >= header_number_count(header))
+	if (number >= header_number_count(header))
 		return fail(-ENODEV, "LUKS1 has only the keyslots 0 to %d", LUKS1_KEYSLOTS - 1);
+	if (!named && header_is_taken(header, number))
+		return fail(-ENODEV, "keyslot %d is of a kind that holds no key", number);
 	/* A crash can leave the keyslot in the header's second copy, or leave its mark. */
-	if (header_is_taken(header, spec->consent.keyslot) || header->damaged_copy ||
-	    header->stale_marks)
-		r = remove_key(plan.disks);
-	if (r == 0)
-		removal_write_result(plan.disks);
+	if (!named && !header->damaged_copy && !header->stale_marks)
+		return 0;
+	r = authorise(disk, named);
+	if (r == 0 && !disk_add_change(disk, OPERATION_REMOVE_KEY, NULL, NO_KEYSLOTS))
+		return -ENOMEM;
 	return r;
 }
+
+const struct write_command command_remove_key = {
+	.find_changes = find_change,
+	.report = &removal_report,
+};

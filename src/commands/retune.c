@@ -1,43 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "commands/one_keyslot.h"
+/* One keyslot of one volume gets the cost that is asked for, and keeps its key. */
 #include "commands/writes.h"
-#include "plan/guards.h"
 #include "plan/unlock.h"
 
-static int resume(struct disk *disk)
+static int find_change(struct plan *plan)
 {
-	const struct journal *journal = &disk->journal;
-	int named = disk->consent.keyslot, r;
+	struct disk *disk = plan->disks;
+	struct key *key;
+	int r = unlock_check(disk, OPERATION_RETUNE);
 
-	if (journal->changes_key ||
-	    (named >= 0 && named != journal->old.number && named != journal->spare.number &&
-	     named != journal->new.number))
-		return unlock_refuse_pending(disk);
-	r = unlock_read(disk->plan, PASSPHRASE_ONLY, &disk->volume.passphrase);
+	if (r == 0)
+		r = unlock_ask_for(disk, PASSPHRASE_ONLY, &key);
 	if (r < 0)
 		return r;
-	return unlock_resume(disk);
+	return unlock_add_change(disk, OPERATION_RETUNE, key, NULL);
 }
 
-int command_retune(const struct write_spec *spec)
-{
-	CLEANUP(plan_free) struct plan plan = { 0 };
-	struct disk *disk;
-	int r = one_keyslot_open(spec, OPERATION_RETUNE, &plan);
-
-	if (r < 0)
-		return r;
-	disk = plan.disks;
-	/* Nobody knows the passphrase of such a keyslot, so this comes before that is asked. */
-	r = guard_holding(&disk->found,
-			  &(struct change){ .holding = { spec->consent.keyslot, .spare = -1 } });
-	if (r < 0)
-		return r;
-	if (resume_pending(&disk->journal, &disk->found))
-		r = resume(disk);
-	else
-		r = unlock_afresh(disk, PASSPHRASE_ONLY);
-	if (r < 0)
-		return r;
-	return one_keyslot_finish(&plan);
-}
+const struct write_command command_retune = {
+	.find_changes = find_change,
+	.report = &keyslot_report,
+};

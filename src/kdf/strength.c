@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kdf/strength.h"
 
+/* hashcat 7.0.0's release notes: Argon2id at 64 MiB, t=3. */
+#define ARGON2_GUESSES_PER_S 1703
+#define ARGON2_KIB (64 * KIB_PER_MIB)
+#define ARGON2_PASSES 3
+/* Below this, so many guesses fit the card's cache that its bandwidth is no bound. */
+#define ARGON2_LEAST_KIB KIB_PER_MIB
+
 static bool argon2_meets_minimum(const struct kdf_cost *cost)
 {
 	static const uint64_t least_mib_by_passes[] = { 46, 19, 12, 9, 7 };
@@ -52,18 +59,33 @@ const char *strength_missed_minimum(enum kdf_family family, const char *hash,
 	return NULL;
 }
 
-const char *strength_weaker(enum kdf_family family, const struct kdf_cost *cost,
-			    enum kdf_family other_family, const struct kdf_cost *other)
+/* hashcat 6.2.6's benchmark, as guesses a second times iterations times blocks of key. */
+static const struct pbkdf2_rate {
+	const char *hash;
+	double iterations_per_s;
+} pbkdf2_rates[] = {
+	{ "sha1", 2533.3e3 * 4096 * 2 }, /* from WPA, which is this KDF */
+	{ "sha256", 8.87e6 * 1000 },
+	{ "sha512", 3.12e6 * 1000 },
+};
+
+/* Each pass reads two blocks and writes one; the first has no old block to read. */
+static double memory_traffic(uint64_t kib, uint32_t passes)
 {
-	if (family < other_family)
-		return "a lesser KDF";
-	if (family == KDF_PBKDF2 && cost->t_cost < other->t_cost)
-		return "fewer iterations";
-	if (other_family == KDF_PBKDF2)
-		return NULL;
-	if (cost->memory_kib < other->memory_kib)
-		return "less memory";
-	if ((double)cost->memory_kib * cost->t_cost < (double)other->memory_kib * other->t_cost)
-		return "less memory times passes";
-	return NULL;
+	return (double)kib * (3.0 * passes - 1);
+}
+
+double strength_guesses_per_s(enum kdf_family family, const char *hash, const struct kdf_cost *cost)
+{
+	if (cost->t_cost == 0)
+		return NAN;
+	if ((family == KDF_ARGON2ID || family == KDF_ARGON2I) &&
+	    cost->memory_kib >= ARGON2_LEAST_KIB)
+		return ARGON2_GUESSES_PER_S * memory_traffic(ARGON2_KIB, ARGON2_PASSES) /
+		       memory_traffic(cost->memory_kib, cost->t_cost);
+	FOR_EACH (rate, pbkdf2_rates, ARRAY_SIZE(pbkdf2_rates))
+		if (family == KDF_PBKDF2 && strcasecmp(hash, rate->hash) == 0)
+			return rate->iterations_per_s / cost->t_cost /
+			       kdf_pbkdf2_blocks(rate->hash, cost->output_length);
+	return NAN;
 }

@@ -16,6 +16,6 @@ const char *strength_missed_minimum(enum kdf_family family, const char *hash,
 /* That minimum for PBKDF2. */
 uint32_t strength_least_iterations(const char *hash);
 
-/* If the first keyslot cost is weaker than the second, returns in what way; otherwise NULL. */
-const char *strength_weaker(enum kdf_family family, const struct kdf_cost *cost,
-			    enum kdf_family other_family, const struct kdf_cost *other);
+/* The most guesses a second that one RTX 4090 makes, by published figures; or NAN. */
+double strength_guesses_per_s(enum kdf_family family, const char *hash,
+			      const struct kdf_cost *cost);

@@ -43,7 +43,7 @@ static bool has_salt(const struct header *header, int number, const struct label
 	return keyslot && keyslot_is(keyslot, number, salt);
 }
 
-/* Whether the backup has every key that the volume had when the interrupted write began. */
+/* Whether the backup has just the keys that the volume had when the interrupted write began. */
 static bool is_from_before(const struct snapshot *copy, const struct snapshot *original,
 			   const struct journal *journal)
 {
@@ -57,8 +57,15 @@ static bool is_from_before(const struct snapshot *copy, const struct snapshot *o
 		bool may_be_wiped = journal->is_retune && keyslot->number == journal->old.number;
 
 		if (keyslot != found[ROLE_SPARE] && keyslot != found[ROLE_NEW] &&
+		    keyslot != found[ROLE_INTERIM] &&
 		    !(has_salt(backup, keyslot->number, &keyslot->salt) &&
 		      (may_be_wiped || has_material(copy, original, keyslot))))
+			return false;
+	}
+	FOR_EACH_KEYSLOT (keyslot, backup) {
+		bool may_be_gone = journal->is_retune && keyslot->number == journal->old.number;
+
+		if (!may_be_gone && !has_salt(header, keyslot->number, &keyslot->salt))
 			return false;
 	}
 	return !*journal->old.salt.text ||

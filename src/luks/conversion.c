@@ -44,7 +44,7 @@ int conversion_rehearse(const struct device *device, struct device *out)
 		return fail(-ENODEV, "libcryptsetup cannot convert it (%s)",
 			    libcryptsetup_error(r).text);
 	*out = (struct device){ device->path, fcntl(copy.fd, F_DUPFD_CLOEXEC, 0),
-				(uint64_t)lseek(copy.fd, 0, SEEK_END) };
+				.size = (uint64_t)lseek(copy.fd, 0, SEEK_END) };
 	return out->fd < 0 ? fail(-ENODEV, "cannot keep a copy: %s", strerror(errno)) : 0;
 }
 

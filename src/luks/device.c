@@ -58,6 +58,7 @@ int device_open(const char *path, enum device_use use, struct device *out)
 	off_t size;
 
 	out->path = path;
+	out->is_writable = use == DEVICE_WRITE;
 	if (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISBLK(file.st_mode))
 		return fail(-ENODEV, "%s is neither a block device nor a file", path);
 	out->fd = open(path, (use == DEVICE_WRITE ? O_RDWR : O_RDONLY) | O_CLOEXEC);

@@ -8,6 +8,7 @@ struct device {
 	const char *path;
 	int fd;
 	uint64_t size;
+	bool is_writable;
 };
 
 #define DEVICE_CLOSED    \

@@ -26,7 +26,7 @@ static bool is_luks(const char *path, struct failures *failures)
 {
 	/* Without O_NONBLOCK, opening an optical drive closes its tray. */
 	CLEANUP(device_close)
-	struct device device = { path, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), 0 };
+	struct device device = { path, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), .size = 0 };
 	char first_byte;
 	int r;
 

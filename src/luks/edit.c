@@ -110,34 +110,46 @@ static int edit_end(struct snapshot *snapshot, struct crypt_device *context, int
 	return 0;
 }
 
-/* These are the only bytes that kdfcal writes to a device without the library. */
+/* Only LUKS1 is ever written to without the library. The bytes are synced and read back. */
+static int write_bytes(const struct device *device, uint64_t offset, const char *bytes,
+		       size_t length, const char *what)
+{
+	CLEANUP(free_pointer) char *kept = calloc(1, length);
+	int r;
+
+	if (!kept)
+		return fail_no_memory();
+	errno = EIO;
+	if (lseek(device->fd, (off_t)offset, SEEK_SET) < 0 ||
+	    write(device->fd, bytes, length) != (ssize_t)length)
+		return fail(-EIO, "cannot %s on %s: %s", what, device->path, strerror(errno));
+	r = device_sync(device);
+	if (r == 0)
+		r = (int)device_read(device, offset, kept, length);
+	if (r < 0)
+		return r;
+	if (memcmp(kept, bytes, length) != 0)
+		return refuse_lost(device, what);
+	return 0;
+}
+
 static int write_record(struct snapshot *snapshot, uint64_t sequence, json_object *journal)
 {
 	CLEANUP(header_free) struct header before = header_copy(&snapshot->header);
-	const char *what = journal ? "record the journal" : "remove the journal";
 	const struct device *device = snapshot->device;
 	struct luks1_record record;
-	char kept[sizeof(record.bytes)];
 	int r = luks1_make_record(sequence, journal, &record);
 
 	if (r == 0)
 		r = check_unchanged(snapshot);
-	if (r < 0)
-		return r;
-	errno = EIO;
-	if (lseek(device->fd, (off_t)record.offset, SEEK_SET) < 0 ||
-	    write(device->fd, record.bytes, sizeof(kept)) != sizeof(kept))
-		return fail(-EIO, "cannot %s on %s: %s", what, device->path, strerror(errno));
-	r = sync_and_reread(snapshot);
 	if (r == 0)
-		r = (int)device_read(device, record.offset, kept, sizeof(kept));
-	if (r < 0)
-		return r;
-	if (!header_equal(&snapshot->header, &before))
+		r = write_bytes(device, record.offset, record.bytes, sizeof(record.bytes),
+				journal ? "record the journal" : "remove the journal");
+	if (r == 0)
+		r = snapshot_take(device, snapshot);
+	if (r == 0 && !header_equal(&snapshot->header, &before))
 		return refuse_changed(device->path);
-	if (memcmp(kept, record.bytes, sizeof(kept)) != 0)
-		return refuse_lost(device, what);
-	return 0;
+	return r;
 }
 
 int edit_set_journal_token(struct crypt_device *context, const struct journal *journal)
@@ -254,32 +266,109 @@ int edit_use_cipher(struct crypt_device *context, const struct journal *journal)
 	return 0;
 }
 
-int edit_add_keyslot(struct snapshot *snapshot, const struct journal *journal,
-		     const struct journal_keyslot *wanted, const struct secret *volume_key,
-		     const struct secret *passphrase)
+static int use_cost(struct crypt_device *context, const struct new_keyslot *wanted)
 {
-	const struct keyslot_cost *kdf = &wanted->kdf;
-	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
-	int r = edit_begin(snapshot, &context);
+	const struct keyslot_cost *kdf = &wanted->entry->kdf;
+	int r = edit_use_cipher(context, wanted->journal);
 
-	if (r == 0 && !snapshot_has_keyslot_space(snapshot))
-		return fail(-ENODEV,
-			    "cannot write keyslot %d on %s: the keyslot area is full now. First "
-			    "remove an unused keyslot with 'kdfcal remove-key'",
-			    wanted->number, snapshot->device->path);
-	if (r == 0)
-		r = edit_use_cipher(context, journal);
 	if (r == 0)
 		r = libcryptsetup_force_cost(context, keyslot_type_name(kdf->family),
 					     kdf->hash.text, &kdf->cost);
+	libcryptsetup_forget_errors();
+	return r;
+}
+
+/* Returns the library's code. */
+static int add_keyslot(struct crypt_device *context, const struct new_keyslot *wanted)
+{
+	return crypt_keyslot_add_by_volume_key(context, wanted->entry->number,
+					       wanted->volume_key->data, wanted->volume_key->length,
+					       wanted->key->data, wanted->key->length);
+}
+
+static int copy_range(const struct device *from, const struct device *to, struct luks1_range range,
+		      const char *what)
+{
+	CLEANUP(free_pointer) char *bytes = malloc(range.length);
+
+	if (!bytes || device_read(from, range.offset, bytes, range.length) != (ssize_t)range.length)
+		return fail_no_memory();
+	return write_bytes(to, range.offset, bytes, range.length, what);
+}
+
+/*
+ * The library would write back the whole LUKS1 header as it was before the derivation, and so undo
+ * whatever another program has done meanwhile. So it makes the keyslot on a copy. If the device is
+ * unchanged after that, it gets the bytes of this one keyslot, and last those that enable it.
+ */
+static int write_luks1_keyslot(struct snapshot *snapshot, const struct new_keyslot *wanted,
+			       const char *what)
+{
+	CLEANUP(snapshot_free) struct snapshot copy = { 0 };
+	struct luks1_range ranges[LUKS1_KEYSLOT_RANGES];
+	int number = wanted->entry->number;
+	int r = snapshot_take(snapshot->device, &copy);
+	const struct device made = { "the copy of the header", .fd = copy.fd };
+
+	if (r == 0)
+		r = use_cost(copy.context, wanted);
 	if (r < 0)
 		return r;
-	libcryptsetup_forget_errors();
-	r = crypt_keyslot_add_by_volume_key(context, wanted->number, volume_key->data,
-					    volume_key->length, passphrase->data,
-					    passphrase->length);
-	return edit_end(snapshot, context, libcryptsetup_derivation_error(r, &kdf->cost),
-			label_printf("write keyslot %d", wanted->number).text);
+	if (wanted->old_key)
+		r = crypt_keyslot_destroy(copy.context, number);
+	if (r == 0)
+		r = add_keyslot(copy.context, wanted);
+	if (r >= 0)
+		r = luks1_keyslot_ranges(copy.context, number, ranges);
+	if (r < 0)
+		return explain_failure(snapshot, r, what);
+	if (wanted->old_key)
+		r = edit_destroy_keyslot(snapshot, number);
+	else
+		r = check_unchanged(snapshot);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(ranges); i++)
+		r = copy_range(&made, snapshot->device, ranges[i], what);
+	if (r == 0)
+		r = snapshot_take(snapshot->device, snapshot);
+	if (r == 0 && !device_same_bytes(snapshot->device, 0, &made, 0, LUKS1_FIELDS_BYTES))
+		return refuse_changed(snapshot->device->path);
+	return r;
+}
+
+static int write_luks2_keyslot(struct snapshot *snapshot, const struct new_keyslot *wanted,
+			       const char *what)
+{
+	CLEANUP(libcryptsetup_free) struct crypt_device *context = NULL;
+	const struct secret *old = wanted->old_key, *key = wanted->key;
+	int r = edit_begin(snapshot, &context);
+
+	/* Without that room, the library would also wipe a keyslot before it derives the next. */
+	if (r == 0 && !snapshot_has_keyslot_space(snapshot))
+		return fail(-ENODEV,
+			    "cannot %s on %s: the keyslot area is full now. First remove an unused "
+			    "keyslot with 'kdfcal remove-key'",
+			    what, snapshot->device->path);
+	if (r == 0)
+		r = use_cost(context, wanted);
+	if (r < 0)
+		return r;
+	if (old)
+		r = crypt_keyslot_change_by_passphrase(context, wanted->entry->number,
+						       CRYPT_ANY_SLOT, old->data, old->length,
+						       key->data, key->length);
+	else
+		r = add_keyslot(context, wanted);
+	return edit_end(snapshot, context,
+			libcryptsetup_derivation_error(r, &wanted->entry->kdf.cost), what);
+}
+
+int edit_write_keyslot(struct snapshot *snapshot, const struct new_keyslot *wanted)
+{
+	struct label what = label_printf("write keyslot %d", wanted->entry->number);
+
+	if (snapshot->header.version == 1)
+		return write_luks1_keyslot(snapshot, wanted, what.text);
+	return write_luks2_keyslot(snapshot, wanted, what.text);
 }
 
 int edit_destroy_keyslot(struct snapshot *snapshot, int number)

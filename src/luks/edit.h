@@ -14,9 +14,16 @@
 int edit_store_journal(struct snapshot *snapshot, struct journal *journal);
 int edit_remove_token(struct snapshot *snapshot, int token);
 
-int edit_add_keyslot(struct snapshot *snapshot, const struct journal *journal,
-		     const struct journal_keyslot *wanted, const struct secret *volume_key,
-		     const struct secret *passphrase);
+struct new_keyslot {
+	const struct journal *journal;
+	const struct journal_keyslot *entry;
+	const struct secret *volume_key, *key;
+	const struct secret
+		*old_key; /* of the keyslot that has this number now, or NULL for none */
+};
+
+/* The key is derived before anything is written, and so before a keyslot in its place goes. */
+int edit_write_keyslot(struct snapshot *snapshot, const struct new_keyslot *wanted);
 int edit_destroy_keyslot(struct snapshot *snapshot, int number);
 int edit_repair(struct snapshot *snapshot);
 int edit_set_priority(struct snapshot *snapshot, int number, enum priority priority);

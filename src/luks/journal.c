@@ -51,6 +51,7 @@ static bool read_fields(json_object *token, struct journal *journal)
 	for (int i = 0; i < TOKENS_MAX; i++)
 		TEXT_COPY(journal->bound_token_types[i].text,
 			  json_get_text(bindings, label_printf("%d", i).text));
+	journal->has_interim = read_keyslot(token, "interim", &journal->interim);
 	return read_count(token, "cipher_key_length", UINT32_MAX, &journal->cipher_key_length) &&
 	       read_keyslot(token, "old", &journal->old) &&
 	       read_keyslot(token, "spare", &journal->spare) &&
@@ -140,6 +141,8 @@ json_object *journal_to_json(const struct journal *journal)
 		return token;
 	set_keyslot(token, "old", &journal->old);
 	set_keyslot(token, "spare", &journal->spare);
+	if (journal->has_interim)
+		set_keyslot(token, "interim", &journal->interim);
 	json_set_text(token, "cipher", journal->cipher.text);
 	json_set_count(token, "cipher_key_length", journal->cipher_key_length);
 	bindings = json_set_object(token, "bindings");

@@ -25,9 +25,12 @@ struct journal {
 	bool is_retune;    /* it replaces a keyslot */
 	bool changes_key;  /* and the spare and the new one have another passphrase than the old */
 	bool marks_random; /* never stored, so only the command line can ask for it */
+	bool keeps_number; /* nor this: the old keyslot's number is never empty for a derivation */
 	struct line request; /* the options that led to it, to recognise a second run */
 	struct journal_keyslot old, spare, new; /* only `new` for an added key */
-	struct label cipher;                    /* of the keyslots; "" for the volume's default */
+	bool has_interim;
+	struct journal_keyslot interim; /* where libcryptsetup puts the new one before a swap */
+	struct label cipher;            /* of the keyslots; "" for the volume's default */
 	uint32_t cipher_key_length;
 	struct label bound_token_types[TOKENS_MAX]; /* of the old keyslot; "" where not bound */
 };

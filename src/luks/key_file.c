@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "luks/key_file.h"
 
+#include "base/secret.h"
 #include "kdf/libcryptsetup.h"
+
+#define GRUB_PASSPHRASE_BYTES_MAX 254
+#define TEXT_LINE_BYTES_MAX 256
+#define LONG_WORD_BYTES_MIN 40
 
 int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_line,
 		  struct secret *out)
@@ -22,6 +27,25 @@ int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_lin
 	r = secret_copy(out, key, length);
 	crypt_safe_free(key);
 	return r;
+}
+
+enum key_form key_form_of(const struct secret *key)
+{
+	bool is_ascii = key->length <= GRUB_PASSPHRASE_BYTES_MAX;
+
+	for (size_t i = 0; i < key->length; i++) {
+		unsigned char byte = (unsigned char)key->data[i];
+
+		/* UTF-8 has no byte from 0xf5 up. */
+		if (i == TEXT_LINE_BYTES_MAX || byte < ' ' || byte >= 0xf5)
+			return KEY_NO_TEXT;
+		is_ascii &= byte <= '~';
+	}
+	if (!is_ascii)
+		return KEY_NON_ASCII;
+	if (key->length >= LONG_WORD_BYTES_MIN && !memchr(key->data, ' ', key->length))
+		return KEY_LONG_WORD;
+	return KEY_PASSPHRASE;
 }
 
 size_t key_line_end_length(const struct secret *key)

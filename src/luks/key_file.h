@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "base/secret.h"
+#include "base/macros.h"
+
+struct secret;
 
 /*
  * Reads a key by cryptsetup's rules. `path` is NULL for standard input, and a `size` of 0 is all of
@@ -9,6 +11,16 @@
  */
 int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_line,
 		  struct secret *out);
+
+/* What a prompt makes of a key. */
+enum key_form {
+	KEY_PASSPHRASE, /* every prompt takes it: up to 254 printable ASCII characters */
+	KEY_LONG_WORD,  /* the same, but it is most likely hex or base64 */
+	KEY_NON_ASCII,  /* one line of text that Linux's prompt takes, and not every GRUB's */
+	KEY_NO_TEXT,    /* no prompt takes it, as with a newline in it */
+};
+
+enum key_form key_form_of(const struct secret *key);
 
 /* The length of the LF, CRLF or CR that ends the key, as an editor or echo may have added it. */
 size_t key_line_end_length(const struct secret *key);

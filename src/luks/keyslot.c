@@ -69,7 +69,40 @@ const char *keyslot_missed_minimum(const struct keyslot_cost *cost)
 	return strength_missed_minimum(cost->family, cost->hash.text, &cost->cost);
 }
 
+double keyslot_guesses_per_s(const struct keyslot_cost *cost)
+{
+	return strength_guesses_per_s(cost->family, cost->hash.text, &cost->cost);
+}
+
+static double work(const struct keyslot_cost *cost)
+{
+	return (double)MAX(cost->cost.memory_kib, 1) * cost->cost.t_cost;
+}
+
+static bool have_rates(const struct keyslot_cost *a, const struct keyslot_cost *b)
+{
+	return !isnan(keyslot_guesses_per_s(a)) && !isnan(keyslot_guesses_per_s(b));
+}
+
+bool keyslot_is_cheaper(const struct keyslot_cost *a, const struct keyslot_cost *b)
+{
+	if (have_rates(a, b))
+		return keyslot_guesses_per_s(a) > keyslot_guesses_per_s(b);
+	/* Argon2 below the minimums can be cheaper than any PBKDF2. */
+	if (!keyslot_missed_minimum(a) != !keyslot_missed_minimum(b))
+		return keyslot_missed_minimum(a);
+	if ((a->family == KDF_PBKDF2) != (b->family == KDF_PBKDF2))
+		return a->family == KDF_PBKDF2;
+	return work(a) < work(b);
+}
+
 const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot_cost *other)
 {
-	return strength_weaker(cost->family, &cost->cost, other->family, &other->cost);
+	if (cost->family < other->family)
+		return "a lesser KDF";
+	if (cost->cost.memory_kib < other->cost.memory_kib)
+		return "less memory";
+	if (!keyslot_is_cheaper(cost, other))
+		return NULL;
+	return have_rates(cost, other) ? "more guesses a second for an attacker" : "less work";
 }

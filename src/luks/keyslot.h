@@ -57,6 +57,15 @@ bool keyslot_same_cost(const struct keyslot_cost *a, const struct keyslot_cost *
 
 /* strength.h's two questions, for keyslots. */
 const char *keyslot_missed_minimum(const struct keyslot_cost *cost);
+double keyslot_guesses_per_s(const struct keyslot_cost *cost);
+
+/* The one order of strength: whether the first is cheaper to attack than the second. */
+bool keyslot_is_cheaper(const struct keyslot_cost *a, const struct keyslot_cost *b);
+
+/*
+ * What an attacker would gain if `cost` took the place of `other`, or NULL. That includes a lesser
+ * KDF and less memory, which help on hardware that the order's one GPU says nothing of.
+ */
 const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot_cost *other);
 
 /* A result's cost, as a keyslot would have it. */

@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <libcryptsetup.h>
 
 #include "luks/journal.h"
 
@@ -10,8 +11,9 @@
 #define DIGEST_ITERATIONS_OFFSET 164
 #define KEYSLOT_TABLE_OFFSET 208
 #define KEYSLOT_ENTRY_BYTES 48
+#define ITERATIONS_IN_ENTRY 4
 #define SALT_IN_ENTRY 8
-#define FIELDS_BYTES (KEYSLOT_TABLE_OFFSET + LUKS1_KEYSLOTS * KEYSLOT_ENTRY_BYTES)
+#define MATERIAL_IN_ENTRY 40
 
 /* From libluksmeta: a magic, a version and a checksum, and then entries that start with a UUID. */
 #define LUKSMETA_MAGIC "LUKSMETA"
@@ -94,10 +96,24 @@ int luks1_complete(const struct device *device, struct header *header)
 	if (!header->metadata)
 		return fail_no_memory();
 	json_object_object_add(header->metadata, "fields",
-			       json_object_new_string_len(bytes, FIELDS_BYTES));
+			       json_object_new_string_len(bytes, LUKS1_FIELDS_BYTES));
 	for (unsigned int place = 0; header->has_room_for_journal && place < 2; place++)
 		read_record(bytes + LUKS1_HEADER_BYTES + place * RECORD_BYTES, place, header);
 	return 0;
+}
+
+int luks1_keyslot_ranges(struct crypt_device *context, int number,
+			 struct luks1_range out[LUKS1_KEYSLOT_RANGES])
+{
+	uint64_t entry = KEYSLOT_TABLE_OFFSET + (uint64_t)number * KEYSLOT_ENTRY_BYTES;
+	uint64_t offset = 0, length = 0;
+	int r = crypt_keyslot_area(context, number, &offset, &length);
+
+	out[0] = (struct luks1_range){ offset, (size_t)length };
+	out[1] = (struct luks1_range){ entry + ITERATIONS_IN_ENTRY,
+				       MATERIAL_IN_ENTRY - ITERATIONS_IN_ENTRY };
+	out[2] = (struct luks1_range){ entry, ITERATIONS_IN_ENTRY };
+	return r;
 }
 
 int luks1_read_luksmeta(const struct device *device, struct header *header)

@@ -4,5 +4,5 @@
 #include "luks/journal.h"
 #include "luks/snapshot.h"
 
-/* Tries on a copy whether the journal's token fits, and one more keyslot with its cipher. */
-int room_check(const struct device *device, const struct journal *journal);
+/* Tries on a copy whether the journal's token fits, and `count` more keyslots with its cipher. */
+int room_check(const struct device *device, const struct journal *journal, int count);

@@ -131,7 +131,7 @@ static int load(struct snapshot *snapshot)
 	if (r == 0 && snapshot->header.version == 1)
 		r = luks1_read_luksmeta(snapshot->device, &snapshot->header);
 	if (r == 0 && snapshot->header.version == 1)
-		r = luks1_complete(&(struct device){ snapshot->device->path, snapshot->fd, 0 },
+		r = luks1_complete(&(struct device){ snapshot->device->path, .fd = snapshot->fd },
 				   &snapshot->header);
 	else if (r == 0)
 		r = read_binary_fields(snapshot, &before);

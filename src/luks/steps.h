@@ -15,6 +15,7 @@ enum role {
 	ROLE_OLD,
 	ROLE_SPARE,
 	ROLE_NEW,
+	ROLE_INTERIM, /* only a crash leaves it, and it is no part of the table of steps */
 	ROLES,
 };
 
@@ -24,6 +25,7 @@ enum action {
 	ACTION_SET_PRIORITY,
 	ACTION_MARK,
 	ACTION_REMOVE,
+	ACTION_REPLACE, /* derives the new keyslot, and only then puts it in the old one's place */
 	ACTION_FINISH,
 };
 
@@ -41,6 +43,14 @@ struct journal_step {
 /* Moves the journal to free numbers where others have taken its own. Fails if there are none. */
 int steps_next(struct journal *journal, const struct header *header, struct journal_step *out);
 
+static inline struct journal_keyslot *steps_entry(const struct journal *journal, enum role role)
+{
+	const struct journal_keyslot *entries[ROLES] = { &journal->old, &journal->spare,
+							 &journal->new, &journal->interim };
+
+	return (struct journal_keyslot *)entries[role];
+}
+
 /* The bound keyslot that has the recorded number and salt, or NULL. */
 const struct keyslot *steps_find(const struct journal_keyslot *entry, const struct header *header);
 
@@ -53,3 +63,6 @@ const struct keyslot *steps_find(const struct journal_keyslot *entry, const stru
  */
 bool steps_locate(const struct journal *journal, const struct header *header,
 		  const struct keyslot *out[ROLES]);
+
+/* A bit for each keyslot of an interrupted retune or change-key. */
+uint32_t steps_pending(const struct journal *journal, const struct header *header);

@@ -10,12 +10,16 @@ struct clock {
 };
 
 /* The time that a trial of the keyslot took, if a boot would see the same. Otherwise NAN. */
-static double seen_ms(const struct clock *clock, const struct keyslot *keyslot)
+static double seen_ms(const struct disk *disk, const struct keyslot *keyslot)
 {
-	if (!timings_are_of_this_machine(&clock->disk->plan->timings) ||
-	    clock->disk->changes->result.disturbance & ~(unsigned int)DISTURBED_BY_SPREAD)
+	const struct keyslot *found = header_keyslot(&disk->found, keyslot->number);
+
+	if (disk->spec->goal.rules.audits_all ||
+	    !timings_are_of_this_machine(&disk->plan->timings) || !disk->change_count ||
+	    disk->changes->result.disturbance & ~(unsigned int)DISTURBED_BY_SPREAD || !found ||
+	    !keyslot_is(keyslot, found->number, &found->salt))
 		return NAN;
-	return volume_unlock_ms(&clock->disk->volume, keyslot);
+	return disk->keys.ms[keyslot->number] ?: NAN;
 }
 
 /* A cost that stays has the time that it had, and a new one has that of its calibration. */
@@ -38,20 +42,20 @@ static double known_ms(const struct clock *clock, const struct keyslot *keyslot)
 		if (keyslot_same_cost(&calibrated, &keyslot->kdf))
 			return change->result.predicted_ms;
 	}
-	return seen_ms(clock, keeps_cost ? old : keyslot);
+	return seen_ms(clock->disk, keeps_cost ? old : keyslot);
 }
 
-/* A plan of one that nobody sees needs only the times that bear on its key's wait. */
+/* A change that nobody sees needs only the times that bear on its key's wait. */
 static bool is_worth_measuring(const struct clock *clock, int number)
 {
 	const struct goal *goal = &clock->disk->spec->goal;
 	const struct change *change = clock->disk->changes;
-	uint32_t own = change->holding.opened;
+	uint32_t own = change ? change->own.opened : 0;
 
-	if (goal->is_floor || policy_has_times(&goal->policy) ||
-	    (clock->disk->consent.attended && change->effect.writes))
+	if (audits_time_all(goal) ||
+	    (change && clock->disk->consent.attended && change->effect.writes))
 		return true;
-	if (disk_removes(clock->disk) ||
+	if (!change || !change->key ||
 	    change->opener->kind != clock->disk->plan->timings.spec.opener ||
 	    !(clock->moment == AFTER || change->effect.writes))
 		return false;
@@ -75,38 +79,28 @@ static int time_keyslot(void *context, const struct keyslot *keyslot, struct est
 
 static int take(struct clock *clock, struct audited_device *out)
 {
-	const struct goal *goal = &clock->disk->spec->goal;
-	const struct known_keys *found = &clock->disk->boots_keys;
-	const struct auditor auditor = { goal,
-					 &clock->disk->plan->timings,
-					 { time_keyslot, clock } };
+	const struct disk *disk = clock->disk;
+	const struct goal *goal = &disk->spec->goal;
+	const struct auditor auditor = { goal, &disk->plan->timings, { time_keyslot, clock } };
 
 	audited_device_free(out);
-	out->openers = clock->disk->openers;
-	if (disk_removes(clock->disk))
-		out->keys = *found;
-	out->in_use = clock->disk->obstacle == OBSTACLE_IN_USE;
-	FOR_EACH (keyslot, clock->header->keyslots, clock->header->keyslot_count) {
-		const struct change *change =
-			disk_change(clock->disk, clock->moment, keyslot->number);
+	out->openers = disk->openers;
+	out->keys.table = &disk->keys;
+	out->in_use = disk->obstacle == OBSTACLE_IN_USE;
+	FOR_EACH_KEYSLOT (keyslot, clock->header) {
+		const struct change *change = disk_change(disk, clock->moment, keyslot->number);
+		const struct key *key = keys_opening(&disk->keys, keyslot->number);
 
-		if (!change)
-			continue;
-		if (change->old.number >= 0) {
-			out->keys.files[keyslot->number] = found->files[change->old.number];
-			out->keys.exposed[keyslot->number] = found->exposed[change->old.number];
-		}
-		out->keys.chosen |= (uint32_t)change->takes_passphrase << keyslot->number;
+		if (change && clock->moment == AFTER)
+			key = change->key;
+		if (key && (key->is_unattended || !goal->rules.audits_all))
+			out->keys.of[keyslot->number] = key;
+		if (change && change_takes_passphrase(disk, change))
+			out->keys.chosen |= 1U << keyslot->number;
 		/* LUKS1 cannot hold the mark. */
-		out->keys.random |= (uint32_t)(clock->moment == AFTER && change->as_random)
-				    << keyslot->number;
-		out->keys.of_boot |= (uint32_t)change->key.is_unattended << keyslot->number;
-		/* An upgrade ends with the audit that anybody can repeat, without the keys. */
-		if (change->key.is_unattended || !goal->is_floor)
-			out->keys.reach[keyslot->number] = change->key.reach;
+		if (change && clock->moment == AFTER && change->as_random)
+			out->keys.random |= 1U << keyslot->number;
 	}
-	out->keys.useless = found->useless;
-	out->keys.untried = found->untried;
 	return auditor_judge(&auditor, clock->header, out);
 }
 

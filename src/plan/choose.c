@@ -67,24 +67,28 @@ static int use_pbkdf2(struct choice *choice)
 	struct cost_spec *spec = &choice->search.spec;
 
 	spec->pbkdf2_hash = pbkdf2_hash(choice);
-	if (request_is_for_argon2(spec) && choice->goal->is_floor)
+	if (request_is_for_argon2(spec) && choice->goal->rules.skips_misfits)
 		spec->t_cost = (struct list){ 0 };
 	spec->memory_kib = spec->m_cost = spec->threads = (struct list){ 0 };
 	spec->min_memory_kib = 0;
 	return 0;
 }
 
-/* A change-key keeps each part of the cost that no option names. */
-static void keep_unnamed_parts(struct search *search)
+static void keep_unnamed_parts(const struct goal *goal, struct search *search)
 {
 	const struct keyslot_cost *old = &search->old->kdf;
 	struct cost_spec *spec = &search->spec;
 	bool names_memory = request_names_memory(spec) || spec->auto_memory;
+	bool gets_pbkdf2 =
+		old->family == KDF_PBKDF2 && !names_memory && list_first(&spec->threads, 1) == 1;
 
-	if (spec->kdfs ||
-	    (old->family == KDF_PBKDF2 && (names_memory || list_first(&spec->threads, 1) > 1)))
+	if (spec->kdfs)
+		gets_pbkdf2 = goal_names_pbkdf2(goal);
+	/* No part of PBKDF2's cost means anything to Argon2. */
+	if (gets_pbkdf2 != (old->family == KDF_PBKDF2))
 		return;
-	spec->kdfs = keyslot_type_name(old->family);
+	if (!spec->kdfs)
+		spec->kdfs = keyslot_type_name(old->family);
 	search->memory_kib = old->cost.memory_kib;
 	search->threads = old->cost.threads;
 	if (old->family == KDF_PBKDF2)
@@ -101,10 +105,11 @@ static void keep_unnamed_parts(struct search *search)
 static int choose_kdf(struct choice *choice)
 {
 	struct cost_spec *spec = &choice->search.spec;
-	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->is_floor;
+	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->rules.skips_misfits;
 	bool has_pbkdf2 = choice->old && choice->old->kdf.family == KDF_PBKDF2;
-	struct opener_claim claim = choice->disk->consent.opener;
-	bool names_grub = claim.source && claim.kind == OPENER_GRUB && !choice->goal->is_floor;
+	struct opener_claim claim = choice->disk->openers.claim;
+	bool names_grub =
+		claim.source && claim.kind == OPENER_GRUB && !choice->goal->rules.skips_misfits;
 
 	/* Nobody can guess a random key, so it gets the least cost. */
 	if (choice->change->as_random) {
@@ -112,8 +117,8 @@ static int choose_kdf(struct choice *choice)
 		search_set_t_cost(&choice->search, PBKDF2_ITERATIONS_MIN);
 		return use_pbkdf2(choice);
 	}
-	if (choice->change->operation == OPERATION_CHANGE_KEY)
-		keep_unnamed_parts(&choice->search);
+	if (choice->goal->rules.keeps_cost)
+		keep_unnamed_parts(choice->goal, &choice->search);
 	if (disk_start(choice->disk)->version == 1)
 		return use_pbkdf2(choice);
 	if (spec->kdfs)
@@ -144,12 +149,8 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 	const struct goal *goal = &disk->spec->goal;
 	const struct keyslot *old = change_replaced(change);
 
-	change->opener = openers_for_key(&disk->openers, change->key.reach);
-	change->as_random =
-		goal->random_key && (!goal->is_floor || key_passes_for_random(&change->key));
-	change->cost = change->old.kdf;
-	change->remark = (struct line){ "" };
-	change->remark_option = NULL;
+	change->as_random = goal->random_key &&
+			    (!goal->rules.skips_misfits || key_passes_for_random(change->key));
 	opener_aim(change->opener, &disk->plan->timings);
 	*out = (struct choice){ goal,
 				disk,
@@ -165,8 +166,8 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 	else
 		out->search.key_length = snapshot_default_key_length(&disk->volume.snapshot);
 	out->search.spec.memory_follows_time =
-		change->opener->kind == OPENER_GRUB && !disk->openers.is_claimed;
-	if (goal->is_floor)
+		change->opener->kind == OPENER_GRUB && !disk->openers.claim.source;
+	if (goal->rules.is_minimum)
 		out->search.spec.portable_kib = goal_portable_kib(goal, &disk->boot, &old->kdf);
 	if (disk->share_ms)
 		search_set_target(&out->search, disk->share_ms);
@@ -176,19 +177,19 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 static bool is_near_enough(struct choice *choice, bool is_final)
 {
 	struct timing_source source = timings_source(choice->search.timings);
-	struct leeway *leeway = &choice->change->leeway;
+	struct margin *margin = &choice->change->margin;
 	struct line limit;
 	uint64_t room_kib = source.room_kib(source.context, choice->result->cell.kdf, &limit);
 
-	*leeway = goal_leeway(choice->goal, choice->result, room_kib, is_final, choice->may_lower);
-	if (!choice->old || !leeway_admits(leeway, &choice->old->kdf))
+	*margin = goal_margin(choice->goal, choice->result, room_kib, is_final, choice->may_lower);
+	if (!choice->old || !margin_admits(margin, &choice->old->kdf))
 		return false;
 	/* No allowance for drift keeps a keyslot below the published minimum. */
-	return !choice->goal->is_floor || !keyslot_missed_minimum(&choice->old->kdf) ||
-	       keyslot_missed_minimum(&leeway->answer);
+	return !choice->goal->rules.is_minimum || !keyslot_missed_minimum(&choice->old->kdf) ||
+	       keyslot_missed_minimum(&margin->answer);
 }
 
-/* Where the size is kdfcal's to pick, it does not pick one that makes Argon2 weaker. */
+/* Whether kdfcal picks the size, and so can pick that of the old keyslot's Argon2. */
 static bool keeps_own_size(const struct choice *choice)
 {
 	const struct goal *goal = choice->goal;
@@ -196,25 +197,39 @@ static bool keeps_own_size(const struct choice *choice)
 	if (choice->may_lower || !choice->old || choice->old->kdf.family == KDF_PBKDF2 ||
 	    choice->result->cell.kdf->family < choice->old->kdf.family)
 		return false;
-	if (goal->is_floor)
+	if (goal->rules.is_minimum)
 		return !request_names_memory(&goal->cost);
 	return goal->cost.auto_memory && !goal->policy.path;
 }
 
-/* The cost that the options ask for, unless the keyslot has nearly that. */
+/* Whether kdfcal picks the time, and more of it would make up for the old keyslot's strength. */
+static bool may_take_longer(const struct choice *choice)
+{
+	const struct result *result = choice->result;
+
+	return !choice->may_lower && choice->old && result->cell.default_target &&
+	       result->cell.kdf->family >= choice->old->kdf.family &&
+	       result->cost.memory_kib >= choice->old->kdf.cost.memory_kib;
+}
+
+/* The cost that the options ask for, unless the keyslot has nearly that. No default weakens it. */
 static int decide_by_options(struct choice *choice)
 {
 	int r = search_solve(&choice->search, choice->result);
+	bool keeps_size;
 
-	if (r == 0 && !choice->goal->is_floor)
+	if (r == 0 && !choice->goal->rules.is_minimum)
 		r = result_check(choice->result);
 	if (r < 0)
 		return r;
 	if (is_near_enough(choice, true))
 		return KEEP;
-	if (!keeps_own_size(choice) || !search_how_weaker(&choice->search, choice->result))
+	keeps_size = keeps_own_size(choice);
+	if (!(keeps_size || may_take_longer(choice)) ||
+	    !search_how_weaker(&choice->search, choice->result))
 		return CHANGE;
-	choice->result->cost.memory_kib = 0;
+	if (keeps_size)
+		choice->result->cost.memory_kib = 0;
 	r = search_no_weaker(&choice->search, choice->result);
 	if (r == -ENOMEM && choice->result->fitting_memory_kib)
 		return fail_without(
@@ -225,8 +240,9 @@ static int decide_by_options(struct choice *choice)
 		return r;
 	if (is_near_enough(choice, true))
 		return KEEP;
-	choice->change->remark = line_printf("It keeps its memory and its work, so as not to "
-					     "become weaker; --allow-weak ends that.");
+	choice->change->remark = line_printf(
+		"It %s, so as not to become weaker; --allow-weak ends that.",
+		keeps_size ? "keeps its memory and its work" : "takes longer than the default");
 	return CHANGE;
 }
 
@@ -252,8 +268,8 @@ static void remark_on_distance(struct choice *choice)
 				    "--tolerance 1 allows less of that, and 'kdfcal retune' none.");
 }
 
-/* The same for a floor, which leaves a keyslot that is above it and weakens none unasked. */
-static int decide_by_floor(struct choice *choice)
+/* The same for a minimum, which leaves a keyslot that is above it and weakens none unasked. */
+static int decide_by_minimum(struct choice *choice)
 {
 	int r = decide_by_options(choice);
 	enum kdf_family family;
@@ -280,7 +296,7 @@ static int decide_by_floor(struct choice *choice)
 	return r < 0 ? r : CHANGE;
 }
 
-/* The boot's own key gets the floor if that is no slower, and otherwise the most that is not. */
+/* The boot's own key gets the minimum if that is no slower, and otherwise the most that is not. */
 static int decide_unattended(struct choice *choice)
 {
 	const struct audited_keyslot *in_linux =
@@ -305,7 +321,8 @@ static int decide_unattended(struct choice *choice)
 			return KEEP;
 	}
 	cost = result_keyslot_cost(result);
-	if (keyslot_missed_minimum(&cost) || keyslot_weaker(&cost, old) || result_check(result) < 0)
+	if (keyslot_missed_minimum(&cost) || search_how_weaker(search, result) ||
+	    result_check(result) < 0)
 		return KEEP;
 	return CHANGE;
 }
@@ -388,12 +405,12 @@ static int check_policys_cost(struct choice *choice)
 			-ERANGE,
 			"the policy cannot be met here. The nearest cost (%s) takes %s, but %s.",
 			keyslot_describe(&cost).text, format_time(ms).text, why.text);
-	if (choice->may_lower || !keyslot_weaker(&cost, &choice->old->kdf))
+	if (choice->may_lower || !search_how_weaker(&choice->search, choice->result))
 		return CHANGE;
 	why = line_printf("To keep within the limits it would become %s, which is weaker. Raise "
 			  "the limits, or add --allow-weak.",
 			  keyslot_describe(&cost).text);
-	if (choice->goal->is_floor || choice->change->holding.resumed)
+	if (choice->goal->rules.skips_misfits || choice->change->own.resumed)
 		return keep_without_consent(choice, why.text);
 	return fail_without("--allow-weak", -ECANCELED, "keyslot %d is not changed. %s",
 			    choice->old->number, why.text);
@@ -411,7 +428,7 @@ static int decide_by_policy(struct choice *choice)
 
 	if (!findings && !is_asked && policy_has_times(policy) && isnan(present_ms(choice)) &&
 	    opener_supports(choice->change->opener, choice->old)) {
-		if (!choice->goal->is_floor && choice->disk->now.untimed.code)
+		if (!choice->goal->rules.skips_misfits && choice->disk->now.untimed.code)
 			return fail_without(choice->disk->now.untimed.option, -ECANCELED, "%s",
 					    choice->disk->now.untimed.message);
 		return keep_because(
@@ -444,7 +461,7 @@ static bool is_given(const struct choice *choice)
 	const struct cost_spec *spec = &choice->search.spec;
 
 	return spec->t_cost.count && !spec->verify &&
-	       (!choice->goal->is_floor || choice->change->as_random);
+	       (!choice->goal->rules.is_minimum || choice->change->as_random);
 }
 
 static int decide_unmeasured(struct choice *choice)
@@ -474,7 +491,7 @@ static int decide_given(struct choice *choice)
 static int decide_too_large(struct choice *choice)
 {
 	if (choice->may_lower)
-		return decide_by_floor(choice);
+		return decide_by_minimum(choice);
 	return keep_without_consent(
 		choice, "It needs more memory than the unlock has. --allow-weak gives it less.");
 }
@@ -485,20 +502,20 @@ static int decide(struct choice *choice)
 		return decide_given(choice);
 	if (goal_is_policys(choice->goal))
 		return decide_by_policy(choice);
-	if (!choice->goal->is_floor)
+	if (!choice->goal->rules.is_minimum)
 		return decide_by_options(choice);
 	if (choice->old->kdf.cost.memory_kib > choice->disk->openers.host.room.kib)
 		return decide_too_large(choice);
-	if (choice->change->key.is_unattended)
+	if (choice->goal->rules.keeps_waits && change_is_unattended(choice->change))
 		return decide_unattended(choice);
-	return decide_by_floor(choice);
+	return decide_by_minimum(choice);
 }
 
 /* The spare has the cheaper of the two costs, if the old one can still be written and opened. */
 static bool spare_takes_old_cost(const struct choice *choice)
 {
 	const struct keyslot_cost *old = &choice->old->kdf, *new = &choice->change->cost;
-	double old_ms = volume_unlock_ms(&choice->disk->volume, choice->old);
+	double old_ms = choice->disk->keys.ms[choice->old->number] ?: NAN;
 
 	if (old->cost.memory_kib > choice->change->opener->room.kib ||
 	    libcryptsetup_check_cost(keyslot_type_name(old->family), old->hash.text, &old->cost) <
@@ -539,7 +556,7 @@ int choose_best_case(const struct disk *disk, struct change *change)
 		r = decide_unmeasured(&choice);
 	if (r != CHANGE)
 		return r;
-	cost = change->leeway.answer;
+	cost = change->margin.answer;
 	if (keeps_own_size(&choice))
 		cost.cost.memory_kib = MAX(cost.cost.memory_kib, change->old.kdf.cost.memory_kib);
 	take(&choice, cost);
@@ -572,16 +589,17 @@ int choose_cost(const struct disk *disk, struct change *change)
 
 	if (r == 0)
 		r = decide(&choice);
-	change->leeway.is_final = true;
+	change->margin.is_final = true;
 	/* An interrupted write has to be finished, even where the policy cannot be met. */
-	if (r == -ERANGE && goal_is_policys(goal) && change->holding.resumed && !goal->is_floor)
+	if (r == -ERANGE && goal_is_policys(goal) && change->own.resumed &&
+	    !goal->rules.skips_misfits)
 		r = keep_because(
 			&choice,
 			line_printf("The write is finished, but %s", failure_message()).text);
 	change->is_by_policy = r == CHANGE && goal_is_policys(goal) && !change->as_random;
 	if (r == CHANGE)
 		take(&choice, result_keyslot_cost(&change->result));
-	if (r != KEEP || goal->is_floor)
+	if (r != KEEP || goal->rules.is_minimum)
 		return MIN(r, 0);
 	if (goal_is_policys(goal))
 		return describe_as_found(&choice);

@@ -2,10 +2,9 @@
 #include "plan/guards.h"
 
 #include "audit/judge.h"
-#include "audit/trials.h"
 #include "base/units.h"
-#include "luks/random_key.h"
-#include "luks/token.h"
+#include "plan/ways.h"
+#include "system/places.h"
 
 #define FIPS_PASSPHRASE_BYTES_MIN 8
 
@@ -54,7 +53,7 @@ int guard_luks1_options(const struct disk *disk)
 	const char *path = disk->boot.location.header_path.text;
 	int r;
 
-	if (disk->found.version != 1)
+	if (disk->found.version != 1 || disk->spec->goal.rules.skips_misfits)
 		return 0;
 	if (!asks_for_own_kdf(&disk->spec->goal.cost, &disk->found))
 		r = fail(-ENODEV,
@@ -67,8 +66,7 @@ int guard_luks1_options(const struct disk *disk)
 			 path);
 	else
 		return 0;
-	if (disk->openers.by_grub || disk->boot.grub == GRUB_OPENS ||
-	    disk->boot.grub == GRUB_SUSPECTED)
+	if (disk->openers.verdict == GRUB_OPENS || disk->openers.verdict == GRUB_SUSPECTED)
 		return fail_and(
 			r, "Do not just convert it: a core image of GRUB that was made for LUKS1 "
 			   "cannot open LUKS2. 'kdfcal upgrade --dry-run' says what can be done.");
@@ -76,83 +74,26 @@ int guard_luks1_options(const struct disk *disk)
 		r, "'kdfcal upgrade' or 'cryptsetup convert' makes it LUKS2 while it is closed.");
 }
 
-int guard_holding(const struct header *header, const struct change *change)
+int guard_managed(const struct header *header, const struct keyslot *keyslot)
 {
-	FOR_EACH_KEYSLOT (keyslot, header) {
-		const char *type = header_token_type(header, keyslot->tokens, "systemd-");
+	const char *type = keyslot ? header_token_type(header, keyslot->tokens, "systemd-") : NULL;
 
-		if (type && change_replaced(change) &&
-		    (keyslot->number == change->holding.keyslot ||
-		     keyslot->number == change->holding.spare))
-			return fail(-ENODEV,
-				    "keyslot %d belongs to a %s token, which would not work during "
-				    "a retune; such keyslots are managed with systemd-cryptenroll.",
-				    keyslot->number, type);
-	}
-	return 0;
+	if (!type)
+		return 0;
+	return fail(-ENODEV,
+		    "keyslot %d belongs to a %s token, which would not work during a retune; such "
+		    "keyslots are managed with systemd-cryptenroll.",
+		    keyslot->number, type);
 }
 
-int guard_random_key(const struct secret *key)
+static int check_random_key(const struct change *change)
 {
-	if (!random_key_doubt(key))
+	if (!change->as_random || !change->key->why_not_random)
 		return 0;
 	return fail(-ECANCELED,
 		    "--random-key does not take this key: %s. Make one with 'head -c 64 "
 		    "/dev/urandom', or leave the option out.",
-		    random_key_doubt(key));
-}
-
-int guard_old_key(const struct disk *disk, const struct keyslot *keyslot, const struct secret *old)
-{
-	const struct key_file *of_boot = trial_find_key_file(&disk->boot, old);
-	const char *holder = opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
-	const struct system *system = disk->boot.system;
-
-	if (token_holds_key(&disk->found, keyslot))
-		return fail(-ENODEV,
-			    "keyslot %d belongs to a %s token, which would not know the new key. "
-			    "Change it with the tool that made the token.",
-			    keyslot->number, header_token_type(&disk->found, keyslot->tokens, ""));
-	if (holder && !random_key_doubt(old))
-		return fail(-ENODEV,
-			    "keyslot %d belongs to %s, which would not know the new key. Change it "
-			    "with that program.",
-			    keyslot->number, holder);
-	if (of_boot)
-		return fail(-ECANCELED,
-			    "the boot opens keyslot %d with %s, which holds the old key. Use "
-			    "'kdfcal add-key' for the new key, put that into the file and rebuild "
-			    "the initramfs. After a good boot, use 'kdfcal remove-key'.",
-			    keyslot->number, of_boot->path.text);
-	if (disk->boot.volume.in_initramfs && system && system->unchecked.count &&
-	    !random_key_doubt(old))
-		return fail(
-			-ECANCELED,
-			"the old key looks like a key file's, and the boot may hold it (%s). Use "
-			"'kdfcal add-key' for the new key, and 'kdfcal remove-key' after a "
-			"good boot with it.",
-			system->unchecked.first.text);
-	return 0;
-}
-
-int guard_new_key(const struct disk *disk, const struct secret *old, const struct secret *new)
-{
-	const struct openers *openers = &disk->openers;
-	bool may_be_grubs =
-		openers->by_grub || (!openers->is_claimed && disk->boot.grub == GRUB_SUSPECTED);
-
-	if (!new->length && !disk->consent.weak)
-		return fail_without("--allow-weak", -ECANCELED,
-				    "the new passphrase is empty, so anybody could open the "
-				    "volume. If that is meant, use --allow-weak.");
-	/* The prompt is the fallback wherever GRUB gets its key in another way. */
-	if (may_be_grubs && (!old->length || grub_prompt_takes(old->data, old->length)) &&
-	    !grub_prompt_takes(new->data, new->length))
-		return fail_without("--unlocker", -ECANCELED,
-				    "the new key cannot be typed at GRUB's prompt, which takes 1 "
-				    "to 254 printable ASCII characters. If GRUB is not to open "
-				    "this keyslot, add --unlocker host.");
-	return 0;
+		    change->key->why_not_random);
 }
 
 /* The headers before and after a change, as one opener meets them. */
@@ -179,8 +120,8 @@ static const struct audited_keyslot *survey(const struct view *view, const struc
 	const struct audited_keyslot *first = NULL;
 
 	/* Somebody has just supplied this key, so only their word that it is random counts. */
-	out->keys =
-		(struct known_keys){ .chosen = own, .random = view->change->as_random ? own : 0 };
+	out->keys = (struct key_map){ &view->disk->keys, .chosen = own,
+				      .random = view->change->as_random ? own : 0 };
 	out->openers = view->disk->openers;
 	audit_survey(header, opener, out);
 	FOR_EACH_AUDITED (audited, out)
@@ -199,7 +140,7 @@ static int view_take(struct view *view, const struct opener *opener, const struc
 	uint32_t own_after = change->effect.number < 0 ? 0 : 1U << change->effect.number;
 	int r;
 
-	view->own_now = survey(view, now, opener, change->holding.opened, &view->now);
+	view->own_now = survey(view, now, opener, change->own.opened, &view->now);
 	view->own = survey(view, after, opener, own_after, &view->after);
 	r = judge_device(&none, &view->now);
 	if (r < 0)
@@ -228,7 +169,7 @@ static struct line find_grubs_lack(const struct view *view)
 		return line_printf("GRUB's core image may lack %s. Use --kdf pbkdf2-" GRUB_CORE_HASH
 				   ".",
 				   hash);
-	if (own->priority == PRIORITY_IGNORE && grub->boot->grub == GRUB_OPENS)
+	if (own->priority == PRIORITY_IGNORE && grub->is_in_files)
 		return line_printf("GRUB skips the priority 'ignore'.");
 	return (struct line){ "" };
 }
@@ -250,7 +191,7 @@ static bool grub_would_lose_keyslot(const struct view *view)
 /* Other PBKDF2 keyslots hold other keys, so they are no help to whoever types this one. */
 static int check_unknown_grub(const struct view *view)
 {
-	bool is_suspected = view->disk->boot.grub == GRUB_SUSPECTED;
+	bool is_suspected = view->disk->openers.verdict == GRUB_SUSPECTED;
 	const char *harm;
 
 	/* To name the KDF answers for GRUB, unless a file hints at it. */
@@ -261,12 +202,8 @@ static int check_unknown_grub(const struct view *view)
 		harm = "get a hash, a size or a place that GRUB may fail at";
 	else
 		return 0;
-	*view->question = (struct question){
-		QUESTION_GRUB,
-		line_printf("Keyslot %d would %s. GRUB opens a volume if /boot is on it.",
-			    view->own->keyslot.number, harm),
-		line_printf("Does GRUB open %s?", disk_path(view->disk)),
-	};
+	*view->question = question_about_grub(
+		view->disk, line_printf("Keyslot %d would %s.", view->own->keyslot.number, harm));
 	return fail_without(
 		"--unlocker", -ECANCELED,
 		"keyslot %d would %s. If GRUB opens this volume, add --unlocker grub. If not, "
@@ -281,7 +218,7 @@ static int check_grub(const struct view *view)
 	if (openers_are_in_doubt(&view->disk->openers))
 		return check_unknown_grub(view);
 	if (!view->after.by_grub || !view->change->effect.writes ||
-	    (boot->grub != GRUB_OPENS && !grub_is_known(&boot->grub_build)) ||
+	    (!view->disk->openers.grub.is_in_files && !grub_is_known(&boot->grub_build)) ||
 	    !*find_grubs_lack(view).text)
 		return 0;
 	return fail_without(
@@ -301,7 +238,7 @@ static int check_fips(const struct view *view)
 		return fail_without("--kdf", -ECANCELED,
 				    "FIPS mode does not allow Argon2. Use --kdf pbkdf2, with "
 				    "--target as the only cost.");
-	if (view->change->key.length < FIPS_PASSPHRASE_BYTES_MIN)
+	if (view->change->key->length < FIPS_PASSPHRASE_BYTES_MIN)
 		return fail(-ECANCELED, "in FIPS mode (%s) a passphrase needs at least %d bytes",
 			    boot->kernel.fips_origin.text, FIPS_PASSPHRASE_BYTES_MIN);
 	return 0;
@@ -309,9 +246,57 @@ static int check_fips(const struct view *view)
 
 static struct line describe_cost(const struct view *view)
 {
-	if (view->change->leeway.is_final)
+	if (view->change->margin.is_final)
 		return keyslot_describe(&view->own->keyslot.kdf);
 	return keyslot_describe_shape(&view->own->keyslot.kdf);
+}
+
+/* The file that gives the key to anybody who has the disk, or NULL. */
+static const char *find_exposure(const struct disk *disk, const struct key *key)
+{
+	CLEANUP(free_pointer) char *path = NULL;
+
+	if (key->exposed)
+		return key->exposed->holder.text;
+	if (disk->boot.named && key->given && key->given->path)
+		path = realpath(key->given->path, NULL);
+	if (path && places_expose(disk->boot.system, path))
+		return key->given->path;
+	return NULL;
+}
+
+static int check_new_key(const struct view *view)
+{
+	const struct change *change = view->change;
+	bool is_new = change->operation != OPERATION_RETUNE && change->effect.derives;
+
+	if (!is_new || view->disk->consent.weak)
+		return 0;
+	if (!change->key->length)
+		return fail_without("--allow-weak", -ECANCELED,
+				    "the new passphrase is empty, so anybody could open the "
+				    "volume. If that is meant, use --allow-weak.");
+	if (find_exposure(view->disk, change->key))
+		return fail_without(
+			"--allow-weak", -ECANCELED,
+			"the new key lies in %s, which is not known to be encrypted, so "
+			"anybody who has the disk could open the volume. If that is "
+			"meant, use --allow-weak.",
+			find_exposure(view->disk, change->key));
+	return 0;
+}
+
+/* Finishing a write at the old cost is no worse, nor is a new key, unless the old one was random.
+ */
+static bool only_keeps_cost(const struct change *change, const struct keyslot_cost *cost)
+{
+	bool was_random =
+		change->old.is_marked_random ||
+		(change->ended && !change->ended->why_not_random && change->key->why_not_random);
+
+	if (was_random || !change_replaced(change) || !keyslot_same_cost(&change->old.kdf, cost))
+		return false;
+	return change->operation == OPERATION_CHANGE_KEY || change->own.resumed;
 }
 
 static int check_strength(const struct view *view)
@@ -319,12 +304,8 @@ static int check_strength(const struct view *view)
 	const struct change *change = view->change;
 	const struct keyslot *old = change_replaced(change);
 	const struct keyslot_cost *cost = &view->own->keyslot.kdf;
-	/* A new passphrase at the old cost is no worse, unless that cost was for a random key. */
-	bool only_changes_key = change->operation == OPERATION_CHANGE_KEY &&
-				!change->had_random_key &&
-				keyslot_same_cost(&change->old.kdf, cost);
 
-	if (view->disk->consent.weak || change->as_random || only_changes_key)
+	if (view->disk->consent.weak || change->as_random || only_keeps_cost(change, cost))
 		return 0;
 	/* Writing a weak keyslot takes consent even if it replaces one that was weak too. */
 	if (keyslot_missed_minimum(cost) && (change->effect.derives || change->effect.removed))
@@ -383,7 +364,8 @@ static int refuse_blocked(const struct view *view)
 				"Give keyslot %d less memory or a lower priority, and then use "
 				"--priority prefer.",
 				blocker->number);
-	if (!consent->has_priority && !consent->longer_wait)
+	if (!consent->has_priority && !consent->longer_wait &&
+	    !view->disk->spec->goal.rules.keeps_waits)
 		*view->question =
 			ask_to_prefer(number, line_printf("keyslot %d, which does not fit in "
 							  "memory, and so would not open at boot",
@@ -420,8 +402,8 @@ static int check_still_opens(const struct view *view, const struct audited_keysl
 {
 	const struct change *change = view->change;
 	int number = now->keyslot.number;
-	bool is_own = change->holding.opened & 1U << number;
-	const struct audited_keyslot *numbered = audit_keyslot(&view->now, change->holding.number);
+	bool is_own = change->own.opened & 1U << number;
+	const struct audited_keyslot *numbered = audit_keyslot(&view->now, change->own.number);
 	const struct audited_keyslot *after =
 		is_own ? view->own : audit_keyslot(&view->after, number);
 
@@ -435,8 +417,7 @@ static int check_still_opens(const struct view *view, const struct audited_keysl
 			    number);
 	/* To name a keyslot that is ignored or gone repeats the command that was interrupted. */
 	if (change->priority_source == PRIORITY_OF_USER ||
-	    (view->disk->consent.keyslot == change->holding.number &&
-	     !(numbered && numbered->tried)))
+	    (view->disk->consent.keyslot == change->own.number && !(numbered && numbered->tried)))
 		return 0;
 	return fail_without(
 		"--priority", -ECANCELED,
@@ -446,16 +427,25 @@ static int check_still_opens(const struct view *view, const struct audited_keysl
 		after->keyslot.number);
 }
 
-static int check_view(const struct view *view)
+static int check_own(const struct view *view)
+{
+	int r = check_random_key(view->change);
+
+	if (r == 0)
+		r = check_new_key(view);
+	if (r == 0)
+		r = check_grub(view);
+	if (r == 0)
+		r = check_fips(view);
+	if (r == 0)
+		r = check_strength(view);
+	return r;
+}
+
+static int check_others(const struct view *view)
 {
 	int r = 0;
 
-	if (view->own)
-		r = check_grub(view);
-	if (r == 0 && view->own)
-		r = check_fips(view);
-	if (r == 0 && view->own)
-		r = check_strength(view);
 	for (size_t i = 0; r == 0 && i < view->after.finding_count; i++)
 		r = check_finding(view, &view->after.findings[i]);
 	for (size_t i = 0; r == 0 && i < view->now.keyslot_count; i++)
@@ -463,28 +453,47 @@ static int check_view(const struct view *view)
 	return r;
 }
 
-int guard_change(const struct disk *disk, const struct change *change, const struct header *now,
-		 const struct header *after, struct question *out_question)
+static int check_openers(const struct disk *disk, const struct change *change,
+			 const struct header *now, const struct header *after,
+			 struct question *out_question)
 {
 	const struct opener *openers[] = { change->opener, &disk->openers.host };
 	/* After GRUB, Linux opens the volume again, by its own rules. */
 	size_t count = 1 + (change->opener->kind == OPENER_GRUB && disk->boot.volume.by_linux);
-	int r = guard_holding(now, change);
+	int r = guard_managed(now, header_keyslot(now, change->own.spare));
 
+	if (r == 0 && change_replaced(change))
+		r = guard_managed(now, header_keyslot(now, change->own.keyslot));
 	for (size_t i = 0; r == 0 && i < count; i++) {
 		CLEANUP(view_free)
 		struct view view = { disk, change, .question = out_question };
 
 		r = view_take(&view, openers[i], now, after);
+		if (r == 0 && view.own)
+			r = check_own(&view);
 		if (r == 0)
-			r = check_view(&view);
+			r = check_others(&view);
 	}
 	return r;
 }
 
-int guard_wait(const struct disk *disk, struct question *out_question)
+/* The cause of a refusal is best named by the keyslot that is written, if there is one. */
+int guard_change(const struct disk *disk, const struct change *change, const struct header *now,
+		 const struct header *after, struct question *out_question)
 {
-	const struct change *change = disk->changes;
+	int r = 0;
+
+	if (change->key)
+		r = check_openers(disk, change, now, after, out_question);
+	if (r == 0)
+		r = ways_check(disk, change, now, after, out_question);
+	if (r == 0 && !change->key)
+		r = check_openers(disk, change, now, after, out_question);
+	return r;
+}
+
+int guard_wait(const struct disk *disk, const struct change *change, struct question *out_question)
+{
 	const struct consent *consent = &disk->consent;
 	const struct audited_device *after = audit_stage(&disk->after, change->opener->kind);
 	const struct audited_keyslot *own = audit_keyslot(after, change->effect.number);
@@ -520,7 +529,7 @@ enum obstacle guard_find_obstacle(const struct disk *disk, struct line *out_why)
 		&disk->openers, goal_takes_pbkdf2(&disk->spec->goal), in_use, out_why);
 
 	/* A conversion would overwrite the journal. */
-	if (obstacle || !resume_pending(&disk->journal, &disk->found))
+	if (obstacle || !disk_pending(disk))
 		return obstacle;
 	*out_why = line_printf("an interrupted write has to be finished first");
 	return OBSTACLE_OTHER;
@@ -528,7 +537,7 @@ enum obstacle guard_find_obstacle(const struct disk *disk, struct line *out_why)
 
 int guard_conversion(const struct disk *disk, const struct header *converted)
 {
-	const struct change none = { .holding = { .keyslot = -1, .spare = -1 },
+	const struct change none = { .own = NO_KEYSLOTS,
 				     .opener = openers_first(&disk->openers),
 				     .effect.number = -1 };
 	struct question unasked;

@@ -32,13 +32,13 @@ int headers_check_directory(const char *path)
 }
 
 /* The write checks again, with its real journal. */
-static int check_room_for_spare(const struct device *device, int token)
+static int check_room_for_spare(const struct disk *disk, const struct device *device)
 {
-	const struct journal journal = { .token = token,
+	const struct journal journal = { .token = -1,
 					 .is_retune = true,
 					 .new.kdf.hash = { "sha256" } };
 
-	return room_check(device, &journal);
+	return room_check(device, &journal, disk->boot.volume.pinned ? 2 : 1);
 }
 
 /* The directory, or its parent while it is still to be made. */
@@ -68,7 +68,7 @@ static int rehearse_conversion(struct disk *disk)
 	r = snapshot_take(&copy.device, &copy.snapshot);
 	if (r < 0)
 		return r;
-	if (check_room_for_spare(&copy.device, -1) < 0)
+	if (check_room_for_spare(disk, &copy.device) < 0)
 		return fail(-ENODEV, "it would have no room for a spare keyslot");
 	r = guard_conversion(disk, volume_header(&copy));
 	if (r == 0)
@@ -108,10 +108,6 @@ int headers_plan_conversion(struct disk *disk)
 	disk->holds_backup_directory = directory && holds_directory(disk, directory);
 	if (r == 0 && disk->found.version == 1)
 		disk->obstacle = find_obstacle(disk, &disk->obstacle_text);
-	if (r == 0 && !disk_converts(disk) && !resume_pending(&disk->journal, &disk->found))
-		failure_keep(&disk->no_room,
-			     check_room_for_spare(&disk->volume.device, disk->journal.token));
-	volume_close(&disk->volume);
 	return r;
 }
 
@@ -137,7 +133,6 @@ static int name_backup(struct disk *disk, struct line *out)
 			    : !is_promised(disk, out))
 			break;
 	}
-	volume_close(&disk->volume);
 	return r;
 }
 

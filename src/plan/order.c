@@ -9,8 +9,8 @@ static int compare_changes(const void *first, const void *second)
 {
 	const struct change *a = first, *b = second;
 
-	if (a->holding.resumed != b->holding.resumed)
-		return b->holding.resumed - a->holding.resumed;
+	if (a->own.resumed != b->own.resumed)
+		return b->own.resumed - a->own.resumed;
 	if (a->opener != b->opener)
 		return (int)b->opener->kind - (int)a->opener->kind;
 	return (int)a->place - (int)b->place;
@@ -27,8 +27,8 @@ static double linux_ms(const struct disk *disk, const struct change *change)
 static bool is_unattended(const struct disk *disk, const struct change *change)
 {
 	const struct audited_keyslot *in_linux = audit_in_linux(&disk->now, change->old.number);
-	bool may_be_boots = change->takes_passphrase && !key_is_known(&change->key) &&
-			    disk_has_unseen_key(disk);
+	bool may_be_boots = change_takes_passphrase(disk, change) && !change->key &&
+			    keys_lack_boots(&disk->keys);
 
 	return in_linux && (in_linux->unattended || may_be_boots) && in_linux->tried &&
 	       !in_linux->direct;
@@ -39,7 +39,7 @@ static bool would_overtake(const struct disk *disk, const struct change *other,
 			   const struct change *change, double tolerance)
 {
 	return !other->effect.writes && other->place > change->place &&
-	       (!key_is_known(&other->key) || other->old.number > change->old.number) &&
+	       (!other->key || other->old.number > change->old.number) &&
 	       !(linux_ms(disk, other) <= tolerance * change->result.predicted_ms);
 }
 
@@ -64,8 +64,7 @@ static enum priority choose_priority(const struct disk *disk, const struct chang
 			continue;
 		has_others = true;
 		/* Without the system's files, any keyslot without a key may be a key file's. */
-		has_unattended |= is_unattended(disk, other) ||
-				  (!disk->boot.named && !key_is_known(&other->key));
+		has_unattended |= is_unattended(disk, other) || (!disk->boot.named && !other->key);
 		yields |= is_unattended(disk, other) &&
 			  (other->effect.writes || other->old.priority != PRIORITY_PREFER);
 		is_overtaken |= would_overtake(disk, other, change, tolerance);
@@ -74,7 +73,7 @@ static enum priority choose_priority(const struct disk *disk, const struct chang
 	/* A keyslot that only gets its mark stays in its place. */
 	if (!has_others || keyslot_same_cost(&change->cost, &change->old.kdf))
 		return change->priority;
-	if (change->key.is_unattended || change->as_random || is_blocked)
+	if (change_is_unattended(change) || change->as_random || is_blocked)
 		return PRIORITY_PREFER;
 	if (yields)
 		return PRIORITY_NORMAL;
@@ -92,8 +91,14 @@ void order_changes(struct disk *disk, double tolerance)
 		qsort(disk->changes, disk->change_count, sizeof(*disk->changes), compare_changes);
 	FOR_EACH_CHANGE (change, disk) {
 		if (!change->effect.writes || disk_start(disk)->version == 1 ||
-		    change->priority == PRIORITY_IGNORE || change->holding.resumed)
+		    change->priority == PRIORITY_IGNORE)
 			continue;
+		/* The order that chose a journal's priority is gone. The guards judge it anew. */
+		if (change->own.resumed) {
+			if (disk->journal.new.priority != PRIORITY_IGNORE)
+				change->priority = disk->journal.new.priority;
+			continue;
+		}
 		change->priority = choose_priority(disk, change, tolerance);
 		change->priority_source = PRIORITY_OF_ORDER;
 	}

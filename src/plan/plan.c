@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/plan.h"
 
-#include "luks/guessing.h"
-#include "luks/random_key.h"
+#include "base/array.h"
+#include "luks/token.h"
 
 /* The syncs and the wiping of a change. */
 #define WRITE_OVERHEAD_MS 400
@@ -18,6 +18,7 @@ void plan_free(struct plan *plan)
 {
 	FOR_EACH_DISK (disk, plan) {
 		volume_close(&disk->volume);
+		keys_free(&disk->keys);
 		header_free(&disk->found);
 		header_free(&disk->converted);
 		audited_device_free(&disk->now);
@@ -25,16 +26,45 @@ void plan_free(struct plan *plan)
 		free(disk->changes);
 	}
 	free(plan->disks);
-	FOR_EACH (key, plan->keys, plan->key_count)
-		secret_free(&key->secret);
-	free(plan->keys);
+	for (size_t i = 0; i < plan->given_count; i++)
+		secret_free(&plan->given[i].secret);
 	timings_close(&plan->timings);
+}
+
+int disk_raise_failure(const struct disk *disk)
+{
+	const struct failure *failure = &disk->failure;
+
+	if (failure_raise(failure) == 0 || disk->plan->disk_count == 1 ||
+	    strstr(failure->message, disk_path(disk)))
+		return failure->code;
+	return fail_in(failure->code, "%s", disk_path(disk));
+}
+
+int plan_failure(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		if (disk->failure.code && !disk->is_left_out)
+			return disk_raise_failure(disk);
+	return 0;
+}
+
+size_t plan_write_count(const struct plan *plan)
+{
+	size_t count = 0;
+
+	FOR_EACH_DISK (disk, plan)
+		if (disk_writes(disk))
+			count++;
+	return count;
 }
 
 static double derivation_ms(const struct audited_device *device, int number)
 {
 	const struct audited_keyslot *in_linux = audit_in_linux(device, number);
 
+	if (number < 0)
+		return 0;
 	if (in_linux && !isnan(in_linux->own.ms))
 		return in_linux->own.ms;
 	return audit_keyslot(device, number)->own.ms;
@@ -59,32 +89,64 @@ double plan_writing_ms(const struct plan *plan)
 	return ms;
 }
 
-bool keyslot_is_presumed_random(const struct disk *disk, const struct keyslot *keyslot)
+struct own_keyslots own_keyslot(const struct keyslot *keyslot)
 {
-	return keyslot->is_marked_random ||
-	       (keyslot->number >= 0 && opener_keyslot_holder(&disk->boot, &disk->found, keyslot));
+	return (struct own_keyslots){ .keyslot = keyslot->number,
+				      .spare = -1,
+				      .opened = 1U << keyslot->number,
+				      .number = keyslot->number,
+				      .priority = keyslot->priority };
 }
 
-struct key key_describe(const struct disk *disk, const struct secret *secret)
+const struct keyslot *own_reference(const struct own_keyslots *own, const struct header *header)
 {
-	return (struct key){ .origin = KEY_HELD,
-			     .length = secret->length,
-			     .most_bits = guessing_most_bits(secret),
-			     .reach = key_reach_of(&disk->boot, secret->data, secret->length),
-			     .is_text = key_is_text(secret->data, secret->length),
-			     .looks_random = !random_key_doubt(secret),
-			     .is_binary = random_key_is_binary(secret) };
+	if (own->keyslot >= 0 && own->opened & 1U << own->keyslot)
+		return header_keyslot(header, own->keyslot);
+	return header_keyslot(header, own->spare);
 }
 
-void change_hold(const struct disk *disk, struct change *change, struct holding holding)
+bool keyslot_takes_passphrase(const struct disk *disk, const struct keyslot *keyslot,
+			      const struct key *key)
 {
-	const struct keyslot *reference = holding_reference(&holding, &disk->found);
+	if (keyslot->number < 0)
+		return false;
+	if (keyslot->is_marked_random || opener_keyslot_holder(&disk->boot, &disk->found, keyslot))
+		return key && key->why_not_random;
+	return token_leaves_passphrase(&disk->found, keyslot);
+}
 
-	change->holding = holding;
+struct change *disk_add_change(struct disk *disk, enum operation operation, struct key *key,
+			       struct own_keyslots own)
+{
+	struct change *change = ARRAY_APPEND(disk->changes, disk->change_count);
+
+	if (!change)
+		return NULL;
+	*change = (struct change){ operation, key, .own = own };
+	change_reset(disk, change);
+	return change;
+}
+
+void change_reset(const struct disk *disk, struct change *change)
+{
+	change_take_keyslots(disk, change, change->own);
+	change->opener =
+		openers_for_key(&disk->openers, change->key ? change->key->form : KEY_PASSPHRASE);
+	change->cost = change->old.kdf;
+	change->as_random = change->old.is_marked_random && !change_takes_passphrase(disk, change);
+	change->is_by_policy = false;
+	change->remark = (struct line){ "" };
+	change->remark_option = NULL;
+}
+
+void change_take_keyslots(const struct disk *disk, struct change *change, struct own_keyslots own)
+{
+	const struct keyslot *reference = own_reference(&own, &disk->found);
+
+	change->own = own;
 	change->old = reference ? *reference : (struct keyslot){ .number = -1 };
-	change->opener = openers_for_key(&disk->openers, change->key.reach);
-	change->priority = holding.priority;
-	change->priority_source = holding.resumed ? PRIORITY_OF_JOURNAL : PRIORITY_OF_KEYSLOT;
+	change->priority = own.priority;
+	change->priority_source = own.resumed ? PRIORITY_OF_JOURNAL : PRIORITY_OF_KEYSLOT;
 	if (disk->consent.has_priority) {
 		change->priority = disk->consent.priority;
 		change->priority_source = PRIORITY_OF_USER;
@@ -101,14 +163,6 @@ bool disk_writes_keyslots(const struct disk *disk)
 	return false;
 }
 
-bool disk_has_unseen_key(const struct disk *disk)
-{
-	FOR_EACH_CHANGE (change, disk)
-		if (change->key.is_unattended)
-			return false;
-	return disk->boot.volume.key.elsewhere || *disk->boot.volume.key.path.text;
-}
-
 struct change *disk_change(const struct disk *disk, enum moment moment, int number)
 {
 	FOR_EACH_CHANGE (change, disk)
@@ -121,15 +175,9 @@ struct change *disk_change(const struct disk *disk, enum moment moment, int numb
 void disk_leave_as_found(struct disk *disk)
 {
 	FOR_EACH_CHANGE (change, disk) {
-		const struct holding holding = holding_of(&change->old);
-
-		*change = (struct change){ .key = change->key,
-					   .untried = change->untried,
-					   .takes_passphrase = change->takes_passphrase,
-					   .cost = change->old.kdf,
-					   .as_random = change->old.is_marked_random &&
-							!change->takes_passphrase };
-		change_hold(disk, change, holding);
+		*change = (struct change){ change->operation, change->key, change->ended,
+					   .own = change->own };
+		change_reset(disk, change);
 	}
 	audited_device_free(&disk->after);
 }
@@ -154,9 +202,9 @@ bool change_remains_outside(const struct disk *disk, const struct change *change
 uint32_t change_overtakers(const struct disk *disk, const struct change *change,
 			   const struct header *after)
 {
-	if (!change->holding.opened)
+	if (!change->own.opened)
 		return 0;
 	return opener_tries_before(change->opener, after, 1U << change->effect.number) &
-	       ~opener_tries_before(change->opener, &disk->found, change->holding.opened) &
+	       ~opener_tries_before(change->opener, &disk->found, change->own.opened) &
 	       ~change->effect.removed;
 }

@@ -2,36 +2,18 @@
 #pragma once
 
 #include "audit/audit.h"
-#include "luks/volume.h"
-#include "plan/resume.h"
+#include "luks/steps.h"
 #include "plan/spec.h"
 
 /* A plan is a list of changes, by volume. Nothing in this folder writes. */
 
-/* What is known of the key of a change. */
-struct key {
-	enum {
-		KEY_MISSING,
-		KEY_HELD, /* by the open volume */
-		KEY_GIVEN,
-		KEY_OF_BOOT,
-	} origin;
-	size_t index;                /* among the given keys */
-	const struct key_file *file; /* of the boot */
-	const char *path;            /* of its file, or NULL */
-	size_t length;
-	double most_bits; /* which no output may show */
-	enum key_reach reach;
-	bool looks_random, is_binary;
-	bool is_text;       /* a person could type it */
-	bool is_unattended; /* the boot has it, and nobody types it */
-};
+#define GIVEN_KEYS_MAX 100
 
 enum operation {
 	OPERATION_RETUNE,
 	OPERATION_ADD_KEY,
 	OPERATION_CHANGE_KEY,
-	OPERATION_REMOVE_KEY, /* it holds no keyslot, and removes the one that the user has named */
+	OPERATION_REMOVE_KEY, /* of the keyslot that the user has named */
 };
 
 enum priority_source {
@@ -41,13 +23,30 @@ enum priority_source {
 	PRIORITY_OF_USER,
 };
 
+/* The keyslots that a key has, wherever an interrupted write has left them. */
+struct own_keyslots {
+	int keyslot; /* the old or the new one; -1 between the two, and before a key is added */
+	int spare;   /* or -1 */
+	uint32_t interim; /* a bit for that keyslot of the journal, if any */
+	uint32_t opened;  /* a bit for each of these that opens */
+	int number;       /* that the key is to have */
+	enum priority priority;
+	bool resumed;
+	bool lost_old;       /* so only the journal knows its priority and its tokens */
+	bool doubts_ignore;  /* that is the journal's priority, and no write could have left it */
+	uint32_t doubtful;   /* a bit for each keyslot of the journal that stays as it is */
+	bool doubtful_opens; /* with an added key, which is asked for at another cost now */
+};
+
+#define NO_KEYSLOTS ((struct own_keyslots){ .keyslot = -1, .spare = -1 })
+
 /* What the rehearsal of a change has shown. */
 struct effect {
 	bool writes;        /* anything at all */
 	bool derives;       /* the key gets a new keyslot */
-	bool needs_room;    /* a keyslot is added before any is removed */
 	bool leaves_pbkdf2; /* the key loses such a keyslot, and is left with Argon2 */
 	uint32_t removed;   /* a bit for each keyslot that goes */
+	int room;           /* the most keyslots that the header has more, for a time */
 	int spare;          /* the keyslot that stands in meanwhile, or -1 */
 	int number;         /* of the key's keyslot afterwards; -1 if another change removes it */
 };
@@ -56,13 +55,10 @@ struct effect {
 struct change {
 	/* Whose it is. */
 	enum operation operation;
-	struct key key;
-	struct failure untried; /* why keys could not be tried on its keyslot */
-	struct holding holding;
-	struct keyslot old;    /* the holding's reference; its number is -1 if there is none */
-	bool takes_passphrase; /* no token or mark says that its key is random */
-	bool has_other_key;    /* `old` does, so it cannot stay whatever its cost */
-	bool had_random_key;   /* and that one could afford a low cost */
+	struct key *key;         /* of the keyslot afterwards; NULL if unknown, or for a removal */
+	const struct key *ended; /* the one that it has now, if that is another; or NULL */
+	struct own_keyslots own;
+	struct keyslot old; /* own_reference(); its number is -1 if there is none */
 
 	/* What choose.c and order.c give it. */
 	const struct opener *opener;
@@ -73,7 +69,7 @@ struct change {
 	bool is_by_policy;
 	bool spare_has_old_cost;
 	struct result result;      /* of the calibration; without a KDF if there was none */
-	struct leeway leeway;      /* around that */
+	struct margin margin;      /* around that */
 	struct line remark;        /* sentences on why it does not get what was asked for, or "" */
 	const char *remark_option; /* that would end that, or NULL */
 	struct failure refusal;    /* that keeps it as it is */
@@ -91,25 +87,23 @@ struct disk {
 	struct volume_boot boot;
 	struct consent consent; /* with the answers about this volume */
 	struct openers openers;
-	struct volume volume; /* open only while it is worked on, since there may be a thousand */
+	struct volume volume; /* only one is open at a time, since there may be a thousand */
 	bool absent;
+	bool is_left_out; /* a volume of the system that is at most looked at */
 	struct failure failure;
 	bool failure_was_said;
 
 	struct header found;    /* on the device, or in the backup that has to be restored */
 	struct journal journal; /* as that header has it, and so not to be trusted */
+	struct keys keys;
 	int authorising;        /* the keyslot whose key allows an added or a removed one, or -1 */
-	struct key authorising_key;   /* unless a token has supplied that */
-	bool key_has_line_end;        /* the passphrase failed only for that */
-	struct known_keys boots_keys; /* only an upgrade and a removal look for these */
-	struct change *changes;       /* in the order of the writes */
+	struct change *changes; /* in the order of the writes */
 	size_t change_count;
 	struct audited_device now, after;
 
 	struct header converted; /* its version is 0 unless that is planned */
 	enum obstacle obstacle;
 	struct line obstacle_text; /* a clause */
-	struct failure no_room;    /* for a spare keyslot */
 	struct line backup, restore_from;
 	bool holds_backup_directory;
 	bool was_restored, was_converted, has_backup;
@@ -124,14 +118,11 @@ struct plan {
 	struct disk *disks;
 	size_t disk_count;
 	struct failure gap; /* why the system may have more volumes */
-	struct given_key {
-		struct secret secret;
-		const char *path; /* or NULL if it was typed */
-		bool opens_any;
-		bool has_line_end; /* without which it would */
-	} * keys;
-	size_t key_count;
-	double writing_ms; /* plan_writing_ms() as it was confirmed */
+	struct disk *open;  /* the one whose volume is open, or NULL */
+	struct given_key given[GIVEN_KEYS_MAX];
+	size_t given_count;
+	struct failure unused_keys; /* why some of those open nothing, where that fails the plan */
+	double writing_ms;          /* plan_writing_ms() as it was confirmed */
 	bool is_confirmed;
 };
 
@@ -142,33 +133,57 @@ struct plan {
 int plan_begin(const struct write_spec *spec, struct plan *out);
 void plan_free(struct plan *plan);
 
+/* Makes the volume's failure the latest, with its name where there are several. */
+int disk_raise_failure(const struct disk *disk);
+
+/* The same for the first failure of a volume that is not left out; or 0. */
+int plan_failure(const struct plan *plan);
+
+/* How many volumes it writes to. */
+size_t plan_write_count(const struct plan *plan);
+
 /* About how long the writes will take, or NAN. */
 double plan_writing_ms(const struct plan *plan);
 
-/* Whether a mark or the keyslot's number suggests a random key. Neither is proof. */
-bool keyslot_is_presumed_random(const struct disk *disk, const struct keyslot *keyslot);
+/* For a keyslot that no write has touched. */
+struct own_keyslots own_keyslot(const struct keyslot *keyslot);
 
-static inline bool key_belies_mark(const struct disk *disk, const struct key *key,
-				   const struct keyslot *keyslot)
+/* The keyslot that the cipher, the hash and the cost to compare with come from; or NULL. */
+const struct keyslot *own_reference(const struct own_keyslots *own, const struct header *header);
+
+/* Adds a change that leaves those keyslots as they are. NULL without memory. */
+struct change *disk_add_change(struct disk *disk, enum operation operation, struct key *key,
+			       struct own_keyslots own);
+
+void change_take_keyslots(const struct disk *disk, struct change *change, struct own_keyslots own);
+
+/* Takes back all that was chosen for it. */
+void change_reset(const struct disk *disk, struct change *change);
+
+/* Whether a person may have chosen the key. A mark counts only for one that looks random. */
+bool keyslot_takes_passphrase(const struct disk *disk, const struct keyslot *keyslot,
+			      const struct key *key);
+
+static inline bool change_takes_passphrase(const struct disk *disk, const struct change *change)
 {
-	return keyslot_is_presumed_random(disk, keyslot) && !key->looks_random;
+	return keyslot_takes_passphrase(disk, &change->old, change->key);
 }
 
-struct key key_describe(const struct disk *disk, const struct secret *secret);
-
-static inline bool key_is_known(const struct key *key)
+static inline bool change_is_unattended(const struct change *change)
 {
-	return key->origin >= KEY_HELD;
+	return change->key && change->key->is_unattended;
 }
 
-/* A guess never picks a key to weaken, so other text needs a retune that names it. */
+static inline bool change_is_untried(const struct disk *disk, const struct change *change)
+{
+	return change->old.number >= 0 && keys_untried(&disk->keys) & 1U << change->old.number;
+}
+
+/* A guess never picks a key to weaken, so text needs a retune that names it. */
 static inline bool key_passes_for_random(const struct key *key)
 {
-	return key->looks_random && (key->is_binary || key->origin == KEY_OF_BOOT);
+	return !key->why_not_random && key->is_binary;
 }
-
-/* Makes it a change that leaves those keyslots as they are. */
-void change_hold(const struct disk *disk, struct change *change, struct holding holding);
 
 /* The keyslot that the change replaces, or NULL for an added or a removed key. */
 static inline const struct keyslot *change_replaced(const struct change *change)
@@ -190,7 +205,7 @@ static inline const char *disk_path(const struct disk *disk)
 
 static inline bool disk_is_usable(const struct disk *disk)
 {
-	return !disk->failure.code && !disk->absent;
+	return !disk->failure.code && !disk->absent && !disk->is_left_out;
 }
 
 static inline bool disk_converts(const struct disk *disk)
@@ -210,15 +225,27 @@ static inline const struct audited_device *disk_after(const struct disk *disk)
 	return disk->after.header.version ? &disk->after : &disk->now;
 }
 
+/* A bit for each keyslot of an interrupted retune or change-key. */
+static inline uint32_t disk_pending(const struct disk *disk)
+{
+	return steps_pending(&disk->journal, &disk->found);
+}
+
+/* `harm` is what depends on the answer, as a sentence. */
+static inline struct question question_about_grub(const struct disk *disk, struct line harm)
+{
+	return (struct question){
+		QUESTION_GRUB, line_printf("%s GRUB opens a volume if /boot is on it.", harm.text),
+		line_printf("Does GRUB open %s?", disk_path(disk))
+	};
+}
+
 bool disk_writes_keyslots(const struct disk *disk);
 
 static inline bool disk_writes(const struct disk *disk)
 {
 	return disk_is_usable(disk) && (*disk->restore_from.text || disk_writes_keyslots(disk));
 }
-
-/* Whether the boot gets a key from a file, a device or a script, and its keyslot is not known. */
-bool disk_has_unseen_key(const struct disk *disk);
 
 enum moment {
 	NOW,

@@ -6,219 +6,100 @@
 #include "plan/guards.h"
 #include "plan/order.h"
 #include "plan/rehearse.h"
+#include "plan/resume.h"
 #include "plan/search.h"
-#include "plan/unlock.h"
 #include "plan/volumes.h"
 
-/* `choose` is choose_best_case() or choose_cost(). */
-static int rehearse_one(struct disk *disk, __typeof__(choose_cost) *choose,
-			struct header *out_after, struct question *out_question)
+/* Which changes are held back for the sake of an unattended unlock. */
+enum hold {
+	HOLD_NOTHING,
+	HOLD_KEY_FILES,
+	HOLD_THOSE_AHEAD,
+};
+
+struct round {
+	bool is_preview;
+	enum hold hold;
+	int slowed; /* the keyslot of that unlock */
+	struct question question;
+};
+
+/*
+ * Where the rest of the plan may go on, the change keeps its refusal, and its keyslot its cost. An
+ * interrupted write is finished all the same.
+ */
+static int settle(const struct disk *disk, struct change *change, int r)
 {
-	struct change *change = disk->changes;
+	if (r == 0 || !disk->spec->goal.rules.skips_misfits)
+		return r;
+	failure_keep(&change->refusal, r);
+	change_reset(disk, change);
+	change->effect.writes = change->own.resumed;
+	return 0;
+}
+
+static int rehearse_change(struct disk *disk, struct change *change, struct header *header,
+			   struct question *out_question)
+{
 	struct journal journal;
-	int r = choose(disk, change);
+	int r = rehearse(disk, change, header, &journal, out_question);
 
-	if (r == 0 && change->operation == OPERATION_ADD_KEY)
-		r = unlock_find_added(disk);
-	if (r < 0)
+	if (r == 0 || settle(disk, change, r) < 0)
 		return r;
-	if (change->operation == OPERATION_ADD_KEY && change->holding.opened)
-		search_keep(disk->plan, change);
-	*out_after = disk->found;
-	return rehearse(disk, change, out_after, &journal, out_question);
-}
-
-static int try_one(struct disk *disk, struct question *out_question)
-{
-	struct header after;
-	int r;
-
-	change_hold(disk, disk->changes, disk->changes->holding);
-	/* Under a policy, only an audit tells whether anything changes. */
-	if (goal_is_policys(&disk->spec->goal))
-		r = audits_now(disk);
-	else
-		r = rehearse_one(disk, choose_best_case, &after, out_question);
-	if (r == 0)
-		r = rehearse_one(disk, choose_cost, &after, out_question);
-	if (r == 0)
-		r = audits_now(disk);
-	if (r == 0)
-		r = audits_after(disk, &after);
+	if (!change->effect.writes)
+		return 0;
+	r = rehearse(disk, change, header, &journal, out_question);
 	if (r < 0)
-		return r;
-	return guard_wait(disk, out_question);
+		return fail_in(r, "the interrupted write on %s cannot be finished",
+			       disk_path(disk));
+	return 0;
 }
 
-static int try_removal(struct disk *disk, struct question *out_question)
+/* A resumed write takes away the other keyslots of its key. */
+static bool goes_with_another(const struct disk *disk, const struct change *change)
 {
-	struct header after = disk->found;
-	struct journal journal;
-	int r;
-
-	change_hold(disk, disk->changes, disk->changes->holding);
-	r = rehearse(disk, disk->changes, &after, &journal, out_question);
-	if (r == 0)
-		r = audits_now(disk);
-	if (r < 0)
-		return r;
-	return audits_after(disk, &after);
-}
-
-int planner_plan_one(struct disk *disk)
-{
-	for (;;) {
-		struct question question = { .kind = QUESTION_NONE };
-		int r = disk_removes(disk) ? try_removal(disk, &question)
-					   : try_one(disk, &question);
-
-		if (r == 0 || !question.kind || !disk->consent.attended)
-			return r;
-		r = disk_ask(disk, &question);
-		if (r < 0)
-			return r;
-	}
-}
-
-/* To name the KDF answers, as for the guard. But no KDF says that GRUB's core image has LUKS2. */
-static bool needs_answer(const struct goal *goal, const struct disk *disk)
-{
-	if (!disk_is_usable(disk) || !disk->consent.attended || goal_takes_pbkdf2(goal) ||
-	    boot_is_fips(&disk->boot) || !openers_are_in_doubt(&disk->openers))
-		return false;
-	if (goal->cost.kdfs && disk->boot.grub != GRUB_SUSPECTED && disk->found.version == 2)
-		return false;
-	FOR_EACH_CHANGE (change, disk)
-		if (key_is_known(&change->key) && change->takes_passphrase &&
-		    change->old.kdf.family == KDF_PBKDF2)
+	FOR_EACH_CHANGE (other, disk)
+		if (other != change && other->own.resumed &&
+		    (change->old.number == other->own.keyslot ||
+		     change->old.number == other->own.spare ||
+		     other->own.interim & 1U << change->old.number))
 			return true;
 	return false;
 }
 
-int planner_ask_about_grub(struct plan *plan)
-{
-	struct question question = {
-		QUESTION_GRUB,
-		{ "GRUB opens a volume if /boot is on it, and that limits what can change." },
-		{ "Does GRUB open any of these volumes?" }
-	};
-	struct consent for_all = plan->spec->consent;
-	size_t count = 0;
-	int any = 1;
-
-	FOR_EACH_DISK (disk, plan)
-		count += needs_answer(&plan->spec->goal, disk);
-	if (count > 1) {
-		any = plan->spec->dialog.ask(&question, &for_all);
-		question.preface = (struct line){ "" };
-	}
-	FOR_EACH_DISK (disk, plan) {
-		int r = any;
-
-		if (!needs_answer(&plan->spec->goal, disk))
-			continue;
-		question.text = line_printf("Does GRUB open %s?", disk_path(disk));
-		if (any > 0)
-			r = disk_ask(disk, &question);
-		else
-			disk_take_consent(disk, &for_all);
-		if (r < 0)
-			return r;
-	}
-	return 0;
-}
-
-static int is_among(void *numbers, const struct keyslot *keyslot)
-{
-	return (*(const uint32_t *)numbers & 1U << keyslot->number) != 0;
-}
-
-/* Gives the keyslots of an interrupted retune to one change, which finishes it. */
-static int take_up_journal(struct disk *disk)
-{
-	uint32_t pending = resume_pending(&disk->journal, &disk->found);
-	enum priority planned = disk->journal.new.priority;
-	const struct key *key = NULL;
-	uint32_t opened = 0, known = 0;
-	struct holding holding;
-	struct change *own;
-
-	if (!pending)
-		return 0;
-	FOR_EACH_CHANGE (change, disk)
-		if (pending & 1U << change->old.number && key_is_known(&change->key) &&
-		    (!key || change->old.number == disk->journal.spare.number))
-			key = &change->key;
-	if (disk->journal.changes_key || !key)
-		return unlock_refuse_pending(disk);
-	FOR_EACH_CHANGE (change, disk) {
-		known |= (uint32_t)key_is_known(&change->key) << change->old.number;
-		if (change->key.origin == key->origin && change->key.index == key->index)
-			opened |= 1U << change->old.number;
-	}
-	resume_retune(&disk->journal, &disk->found, &(struct key_test){ is_among, &opened, known },
-		      &holding);
-	own = disk_change(disk, NOW, holding_reference(&holding, &disk->found)->number);
-	FOR_EACH_CHANGE (change, disk)
-		if (change->old.number == holding.keyslot || change->old.number == holding.spare)
-			change->effect.number = -1;
-	change_hold(disk, own, holding);
-	/* The order that chose this priority is gone by now. The guards judge it like any other. */
-	if (planned != PRIORITY_IGNORE && holding.priority != PRIORITY_IGNORE &&
-	    disk->found.version == 2)
-		own->priority = planned;
-	return 0;
-}
-
 /* Until its rehearsal, a change's effect only says whether it is meant to write. */
-static int choose_all(struct disk *disk)
+static int choose(struct disk *disk, struct change *change, const struct round *round)
 {
-	int r;
+	bool is_picked = !disk->spec->goal.rules.skips_misfits;
+	int r = 0;
 
-	disk_leave_as_found(disk);
-	r = take_up_journal(disk);
-	if (r < 0)
-		return r;
-	FOR_EACH_CHANGE (change, disk) {
-		if (!key_is_known(&change->key) || change->effect.number < 0)
-			continue;
-		if (change->takes_passphrase)
-			failure_keep(&change->refusal, choose_cost(disk, change));
-		change->effect.writes = change->holding.resumed ||
-					!keyslot_same_cost(&change->cost, &change->old.kdf) ||
-					change->as_random != change->old.is_marked_random;
+	if (goes_with_another(disk, change)) {
+		change->effect.number = -1;
+		return 0;
 	}
-	return 0;
+	if (change->key && (is_picked || change_takes_passphrase(disk, change)))
+		r = round->is_preview ? choose_best_case(disk, change) : choose_cost(disk, change);
+	if (r == 0 && change->operation == OPERATION_ADD_KEY)
+		r = resume_add_key(disk, change);
+	if (r == 0 && change->operation == OPERATION_ADD_KEY && change->own.opened)
+		search_keep(disk->plan, change);
+	change->effect.writes = is_picked || change->own.resumed ||
+				!keyslot_same_cost(&change->cost, &change->old.kdf) ||
+				change->as_random != change->old.is_marked_random;
+	return settle(disk, change, r);
 }
 
-static void withdraw(const struct disk *disk, struct change *change)
-{
-	change_hold(disk, change, change->holding);
-	change->cost = change->old.kdf;
-	change->as_random = change->is_by_policy = false;
-	change->remark = (struct line){ "" };
-	change->remark_option = NULL;
-}
-
-/* Why a change is held back for the sake of an unattended unlock. */
-enum restraint {
-	RESTRAIN_NOTHING,
-	RESTRAIN_KEY_FILES,
-	RESTRAIN_THOSE_AHEAD,
-};
-
-static void restrain(struct disk *disk, enum restraint restraint, int slowed)
+static void hold_back(struct disk *disk, enum hold hold, int slowed)
 {
 	FOR_EACH_CHANGE (change, disk) {
-		if (!restraint || !change->effect.writes || change->holding.resumed ||
-		    change->as_random)
+		if (!hold || !change->effect.writes || change->own.resumed || change->as_random)
 			continue;
-		if (change->key.is_unattended && !change->is_by_policy) {
-			withdraw(disk, change);
-		} else if (restraint == RESTRAIN_THOSE_AHEAD &&
+		if (change_is_unattended(change) && !change->is_by_policy) {
+			change_reset(disk, change);
+		} else if (hold == HOLD_THOSE_AHEAD &&
 			   audit_keyslot(&disk->now, change->old.number) <
 				   audit_keyslot(&disk->now, slowed)) {
-			withdraw(disk, change);
+			change_reset(disk, change);
 			change->remark = line_printf(
 				"It is tried before keyslot %d, whose unattended unlock would get "
 				"slower. If the boot uses that keyslot, add key-slot=%d to its "
@@ -228,45 +109,157 @@ static void restrain(struct disk *disk, enum restraint restraint, int slowed)
 	}
 }
 
-static int plan_with(struct disk *disk, enum restraint restraint, int slowed)
+/* Leaves the header that the changes would in `out_after`. */
+static int choose_and_rehearse(struct disk *disk, struct round *round, struct header *out_after)
 {
-	struct header header = *disk_start(disk);
-	int r = choose_all(disk);
+	int r = 0;
 
-	if (r < 0)
-		return r;
-	restrain(disk, restraint, slowed);
-	order_changes(disk, disk->spec->goal.cost.tolerance);
-	FOR_EACH_CHANGE (change, disk) {
-		struct question unasked;
-		struct journal journal;
-
-		if (!change->effect.writes)
-			continue;
-		r = rehearse(disk, change, &header, &journal, &unasked);
-		if (r < 0 && change->holding.resumed)
-			return fail_in(r, "the interrupted write on %s cannot be finished",
-				       disk_path(disk));
-		if (failure_keep(&change->refusal, r) < 0)
-			withdraw(disk, change);
+	*out_after = *disk_start(disk);
+	disk_leave_as_found(disk);
+	FOR_EACH_CHANGE (change, disk)
+		if (r == 0)
+			r = choose(disk, change, round);
+	if (r == 0 && disk->spec->goal.rules.keeps_waits && !round->is_preview) {
+		hold_back(disk, round->hold, round->slowed);
+		order_changes(disk, disk->spec->goal.cost.tolerance);
 	}
-	return audits_after(disk, &header);
+	FOR_EACH_CHANGE (change, disk)
+		if (r == 0 && change->effect.writes)
+			r = rehearse_change(disk, change, out_after, &round->question);
+	return r;
 }
 
-int planner_plan_all(struct disk *disk)
+static int plan_round(struct disk *disk, struct round *round)
+{
+	const struct goal *goal = &disk->spec->goal;
+	struct header after;
+	int r = choose_and_rehearse(disk, round, &after);
+
+	if (r == 0 && !audits_time_all(goal))
+		r = audits_now(disk);
+	if (r == 0)
+		r = audits_after(disk, &after);
+	FOR_EACH_CHANGE (change, disk)
+		if (r == 0 && change->key && !goal->rules.keeps_waits)
+			r = guard_wait(disk, change, &round->question);
+	return r;
+}
+
+static int plan_rounds(struct disk *disk, struct round *round)
 {
 	/* Somebody attends a boot through GRUB, so a longer wait after it is only pointed out. */
-	enum restraint last = disk->openers.by_grub ? RESTRAIN_KEY_FILES : RESTRAIN_THOSE_AHEAD;
-	int r = plan_with(disk, RESTRAIN_NOTHING, -1);
+	enum hold last = disk->openers.by_grub ? HOLD_KEY_FILES : HOLD_THOSE_AHEAD;
+	int r = plan_round(disk, round);
 
-	for (enum restraint restraint = RESTRAIN_KEY_FILES; r == 0 && restraint <= last;
-	     restraint++) {
-		const struct change *slowed = order_find_slowed(disk);
-
-		if (slowed)
-			r = plan_with(disk, restraint, slowed->old.number);
+	while (r == 0 && disk->spec->goal.rules.keeps_waits && round->hold < last &&
+	       order_find_slowed(disk)) {
+		round->slowed = order_find_slowed(disk)->old.number;
+		round->hold++;
+		r = plan_round(disk, round);
 	}
-	if (r < 0)
+	return r;
+}
+
+/* Whether only the doubt about GRUB keeps a keyslot with a known key from LUKS2. */
+static bool conversion_needs_answer(const struct disk *disk)
+{
+	struct line why;
+
+	if (!disk->spec->goal.rules.converts_luks1 || disk->found.version != 1 ||
+	    guard_find_obstacle(disk, &why) != OBSTACLE_MAYBE_GRUB)
+		return false;
+	FOR_EACH_CHANGE (change, disk)
+		if (change->key && change_takes_passphrase(disk, change))
+			return true;
+	return false;
+}
+
+static int preview(struct disk *disk, struct round *round)
+{
+	const struct goal *goal = &disk->spec->goal;
+	struct header after;
+	int r = 0;
+
+	if (conversion_needs_answer(disk)) {
+		round->question = question_about_grub(
+			disk, line_printf("Argon2 needs a conversion to LUKS2."));
+		return 0;
+	}
+	/* Under a policy, only an audit tells whether anything changes. */
+	if (goal_is_policys(goal) || (goal->rules.skips_misfits && !disk->consent.attended))
+		return 0;
+	r = disk_open(disk);
+	if (r == 0)
+		r = choose_and_rehearse(disk, round, &after);
+	return goal->rules.skips_misfits ? 0 : r;
+}
+
+/* Repeats a step with each answer. */
+static int with_answers(struct disk *disk, bool is_preview)
+{
+	for (;;) {
+		struct round round = { is_preview, .question.kind = QUESTION_NONE };
+		int r = is_preview ? preview(disk, &round) : plan_rounds(disk, &round);
+
+		if (!round.question.kind || !disk->consent.attended)
+			return r;
+		r = disk_ask(disk, &round.question);
+		disk_leave_as_found(disk);
+		if (r >= 0 && !is_preview)
+			r = audits_now(disk);
+		if (r < 0)
+			return r;
+	}
+}
+
+/* One "no" answers for all volumes. */
+static int ask_about_grub_for_all(struct plan *plan)
+{
+	const struct question question = {
+		QUESTION_GRUB,
+		{ "GRUB opens a volume if /boot is on it, and that limits what can change." },
+		{ "Does GRUB open any of these volumes?" }
+	};
+	struct consent for_all = plan->spec->consent;
+	size_t count = 0;
+	int r;
+
+	FOR_EACH_DISK (disk, plan) {
+		struct round round = { .is_preview = true };
+
+		if (disk_is_usable(disk) && openers_are_in_doubt(&disk->openers))
+			(void)preview(disk, &round);
+		if (round.question.kind == QUESTION_GRUB)
+			count++;
+	}
+	if (count < 2)
+		return 0;
+	r = plan->spec->dialog.ask(&question, &for_all);
+	FOR_EACH_DISK (disk, plan)
+		if (r == 0 && disk_is_usable(disk) && openers_are_in_doubt(&disk->openers))
+			disk_take_consent(disk, &for_all);
+	return MIN(r, 0);
+}
+
+int planner_preview(struct plan *plan)
+{
+	int r = plan->spec->consent.attended ? ask_about_grub_for_all(plan) : 0;
+
+	FOR_EACH_DISK (disk, plan) {
+		if (r < 0 || !disk_is_usable(disk))
+			continue;
+		if (failure_keep(&disk->failure, with_answers(disk, true)) < 0)
+			return disk_raise_failure(disk);
+		disk_leave_as_found(disk);
+	}
+	return r;
+}
+
+int planner_plan(struct disk *disk)
+{
+	int r = with_answers(disk, false);
+
+	if (r < 0 && disk->spec->goal.rules.skips_misfits)
 		disk_leave_as_found(disk);
 	return r;
 }

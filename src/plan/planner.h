@@ -4,16 +4,13 @@
 #include "plan/plan.h"
 
 /*
- * Plans the one change of an open volume whose key is held. Its best case is judged before the
- * calibration, so that a refusal or a question comes early.
+ * Rehearses the best case of every volume's changes, so that a refusal or a question comes before
+ * anything is measured.
  */
-int planner_plan_one(struct disk *disk);
-
-/* Before an upgrade is planned: asks about each volume whose plan depends on GRUB. */
-int planner_ask_about_grub(struct plan *plan);
+int planner_preview(struct plan *plan);
 
 /*
- * Plans all keyslots of a volume, in place of any plan that it had. Each change is rehearsed on the
- * header that the one before would leave. One that is refused is left out.
+ * Plans the changes of an open volume that has its audit, in place of any plan that it had. Each is
+ * rehearsed on the header that the one before would leave. A terminal is asked where that helps.
  */
-int planner_plan_all(struct disk *disk);
+int planner_plan(struct disk *disk);

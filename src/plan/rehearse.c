@@ -6,19 +6,19 @@
 #include "plan/guards.h"
 #include "plan/volumes.h"
 
-static void record_bindings(const struct disk *disk, const struct holding *holding,
+static void record_bindings(const struct disk *disk, const struct own_keyslots *own,
 			    const struct header *header, struct journal *journal)
 {
 	uint32_t tokens = 0;
 
 	FOR_EACH_KEYSLOT (keyslot, header)
-		if (keyslot->number == holding->keyslot || keyslot->number == holding->spare)
+		if (keyslot->number == own->keyslot || keyslot->number == own->spare)
 			tokens |= keyslot->tokens & ~journal_tokens(header);
 	for (unsigned int i = 0; i < TOKENS_MAX; i++) {
 		const struct label *hint = &disk->journal.bound_token_types[i];
 
 		/* A keyslot with a systemd token is never retuned. */
-		if (holding->lost_old && !text_starts_with(hint->text, "systemd-"))
+		if (own->lost_old && !text_starts_with(hint->text, "systemd-"))
 			journal->bound_token_types[i] = *hint;
 		if (tokens & 1U << i)
 			journal->bound_token_types[i] = header->tokens[i].type;
@@ -29,27 +29,31 @@ static void record_bindings(const struct disk *disk, const struct holding *holdi
 static void record_replacement(const struct change *change, const struct header *header,
 			       struct journal *journal)
 {
-	const struct holding *holding = &change->holding;
-	const struct keyslot *reference = holding_reference(holding, header);
-	const struct keyslot *numbered = header_keyslot(header, holding->keyslot);
-	const struct keyslot *spare = header_keyslot(header, holding->spare);
+	const struct own_keyslots *own = &change->own;
+	const struct keyslot *reference = own_reference(own, header);
+	const struct keyslot *numbered = header_keyslot(header, own->keyslot);
+	const struct keyslot *spare = header_keyslot(header, own->spare);
 
 	journal->is_retune = true;
 	journal->changes_key = change->operation == OPERATION_CHANGE_KEY;
 	journal->cipher = reference->cipher;
 	journal->cipher_key_length = reference->kdf.cost.output_length;
-	journal->old = (struct journal_keyslot){ .number = holding->number, .kdf = reference->kdf };
+	journal->old = (struct journal_keyslot){ .number = own->number, .kdf = reference->kdf };
 	if (numbered && !*journal->new.salt.text)
 		journal->old = journal_keyslot_of(numbered);
-	journal->old.priority = holding->priority;
+	journal->old.priority = own->priority;
 	journal->spare.kdf = change->spare_has_old_cost ? reference->kdf : journal->new.kdf;
-	journal->spare.priority = MAX(MAX(holding->priority, change->priority), PRIORITY_NORMAL);
+	journal->spare.priority = MAX(MAX(own->priority, change->priority), PRIORITY_NORMAL);
+	journal->has_interim = own->interim;
+	if (own->interim)
+		journal->interim =
+			journal_keyslot_of(header_keyslot(header, __builtin_ctz(own->interim)));
 	if (!spare)
 		return;
 	journal->spare.number = spare->number;
 	journal->spare.salt = spare->salt;
 	/* One that does not open is written again, and its cost may be anybody's. */
-	if (holding->opened & 1U << spare->number)
+	if (own->opened & 1U << spare->number)
 		journal->spare.kdf = spare->kdf;
 }
 
@@ -57,25 +61,28 @@ static void record_replacement(const struct change *change, const struct header 
 static struct journal make_journal(const struct disk *disk, const struct change *change,
 				   const struct header *header)
 {
-	const struct keyslot *reference = holding_reference(&change->holding, header);
+	const struct keyslot *reference = own_reference(&change->own, header);
 	struct journal journal = {
 		.token = __builtin_ffs((int)journal_tokens(header)) - 1,
 		.marks_random = change->as_random && header->version == 2,
 		.request = line_printf("%s%s", keyslot_kdf_name(&change->cost).text,
 				       disk->spec->request.text),
-		.new = { .number = change->holding.number,
+		.new = { .number = change->own.number,
 			 .kdf = change->cost,
 			 .priority = change->priority },
 	};
 
 	if (reference && keyslot_same_cost(&change->cost, &reference->kdf)) {
 		journal.new.kdf = reference->kdf;
-		if (reference->number == change->holding.keyslot && !change->has_other_key)
+		if (reference->number == change->own.keyslot && !change->ended)
 			journal.new.salt = reference->salt;
 	}
 	if (change->operation != OPERATION_ADD_KEY) {
 		record_replacement(change, header, &journal);
-		record_bindings(disk, &change->holding, header, &journal);
+		record_bindings(disk, &change->own, header, &journal);
+		journal.keeps_number = !*journal.new.salt.text &&
+				       reference->number == change->own.number &&
+				       disk->boot.volume.pinned & 1U << reference->number;
 	}
 	return journal;
 }
@@ -121,7 +128,9 @@ static void take(const struct journal_step *step, const struct journal *journal,
 {
 	struct keyslot *keyslot = (struct keyslot *)header_keyslot(header, step->subject->number);
 
-	if (step->action == ACTION_ADD) {
+	if (step->action == ACTION_REPLACE)
+		remove_keyslot(header, keyslot);
+	if (step->action == ACTION_ADD || step->action == ACTION_REPLACE) {
 		add(header, journal, step->subject);
 	} else if (step->action == ACTION_BIND) {
 		keyslot->tokens |= 1U << step->token;
@@ -152,30 +161,33 @@ static int take_all_steps(struct change *change, struct journal journal,
 			  const struct header *before, struct header *header)
 {
 	struct effect *effect = &change->effect;
-	bool has_removed = false;
 
 	*effect = (struct effect){ .writes = journal.token >= 0, .spare = -1 };
 	for (int i = 0; i < STEPS_MAX; i++) {
 		const struct keyslot *gone;
 		struct journal_step step;
+		bool replaces;
 		int r = steps_next(&journal, header, &step);
 
 		effect->number = journal.new.number;
 		if (r < 0 || step.action == ACTION_FINISH)
 			return r;
-		discard_if_closed(&step, &journal, before, change->holding.opened);
-		gone = steps_find(step.subject, before);
-		if (step.action == ACTION_REMOVE && gone) {
+		discard_if_closed(&step, &journal, before, change->own.opened);
+		replaces = step.action == ACTION_REPLACE;
+		gone = steps_find(replaces ? &journal.old : step.subject, before);
+		if ((step.action == ACTION_REMOVE || replaces) && gone) {
 			effect->removed |= 1U << gone->number;
-			effect->leaves_pbkdf2 |= change->holding.opened & 1U << gone->number &&
+			effect->leaves_pbkdf2 |= change->own.opened & 1U << gone->number &&
 						 gone->kdf.family == KDF_PBKDF2 &&
 						 journal.new.kdf.family != KDF_PBKDF2;
 		}
-		effect->derives |= step.action == ACTION_ADD && step.subject == &journal.new;
+		effect->derives |=
+			replaces || (step.action == ACTION_ADD && step.subject == &journal.new);
 		if (effect->derives && journal.is_retune)
 			effect->spare = journal.spare.number;
-		effect->needs_room |= step.action == ACTION_ADD && !has_removed;
-		has_removed |= step.action == ACTION_REMOVE;
+		if (step.action == ACTION_ADD || (replaces && header->version == 2))
+			effect->room = MAX(effect->room, (int)header->keyslot_count + 1 -
+								 (int)before->keyslot_count);
 		effect->writes = true;
 		take(&step, &journal, header);
 	}
@@ -194,21 +206,24 @@ static void take_removal(const struct disk *disk, struct change *change, struct 
 	remove_keyslot(header, (struct keyslot *)keyslot);
 }
 
-/* Whether the library, the header and the backup's place allow it. A closed volume tells less. */
+/* Whether the library, the header and the backup's place allow it, if there is a device. */
 static int check_possible(const struct disk *disk, const struct change *change,
-			  const struct journal *journal)
+			  const struct header *before, const struct journal *journal)
 {
 	const struct keyslot_cost *cost = &journal->new.kdf;
 	const struct volume *volume = &disk->volume;
+	/* A conversion or a finished write that is still to come changes the room. */
+	bool has_same_room = volume_header(volume)->version == before->version &&
+			     volume_header(volume)->keyslot_count == before->keyslot_count;
 	int r = 0;
 
 	if (!volume->snapshot.context)
-		return change->effect.needs_room ? failure_raise(&disk->no_room) : 0;
+		return 0;
 	if (change->effect.derives)
 		r = libcryptsetup_check_cost(keyslot_type_name(cost->family), cost->hash.text,
 					     &cost->cost);
-	if (r == 0 && change->effect.needs_room)
-		r = room_check(&volume->device, journal);
+	if (r == 0 && change->effect.room && has_same_room)
+		r = room_check(&volume->device, journal, change->effect.room);
 	if (r == 0 && change->effect.writes && *disk->backup.text && !disk->has_backup)
 		r = disk_check_backup(disk);
 	return r;
@@ -219,12 +234,11 @@ int rehearse(const struct disk *disk, struct change *change, struct header *head
 {
 	/* The copy shares the metadata, which no step changes. */
 	struct header after = *header;
-	int r;
+	int r = 0;
 
 	if (change->operation == OPERATION_REMOVE_KEY) {
 		*out_journal = (struct journal){ .token = -1 };
 		take_removal(disk, change, &after);
-		r = guard_removal(disk, header, &after, out_question);
 	} else {
 		*out_journal = make_journal(disk, change, header);
 		r = take_all_steps(change, *out_journal, header, &after);
@@ -235,7 +249,7 @@ int rehearse(const struct disk *disk, struct change *change, struct header *head
 		after.tokens[out_journal->token] = (struct token){ 0 };
 	r = guard_change(disk, change, header, &after, out_question);
 	if (r == 0)
-		r = check_possible(disk, change, out_journal);
+		r = check_possible(disk, change, header, out_journal);
 	if (r == 0)
 		*header = after;
 	return r;

@@ -1,32 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/resume.h"
 
-struct holding holding_of(const struct keyslot *keyslot)
+int resume_refuse(const struct disk *disk)
 {
-	return (struct holding){ .keyslot = keyslot->number,
-				 .spare = -1,
-				 .opened = 1U << keyslot->number,
-				 .number = keyslot->number,
-				 .priority = keyslot->priority };
+	const struct journal *journal = &disk->journal;
+	const char *operation = journal_operation(journal);
+	struct line numbers = { "" };
+
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		if (disk_pending(disk) & 1U << number)
+			line_add_item(&numbers, label_printf("%d", number).text);
+	return fail(-ENODEV,
+		    "an interrupted %s of keyslot %d has to be finished first: run 'kdfcal %s' on "
+		    "%s with the %s that it was started with. Its keyslots (%s) may still open "
+		    "with that one. If that passphrase has been replaced since, remove them with "
+		    "'cryptsetup luksKillSlot', unless one may be the boot's own key. To give up "
+		    "the %s, use %s.",
+		    operation, journal->new.number, operation, disk->boot.location.header_path.text,
+		    journal->changes_key ? "new passphrase" : "passphrase", numbers.text, operation,
+		    journal_removal(&disk->found, journal->token).text);
 }
 
-const struct keyslot *holding_reference(const struct holding *holding, const struct header *header)
+int resume_check(const struct disk *disk, enum operation operation)
 {
-	if (holding->keyslot >= 0 && holding->opened & 1U << holding->keyslot)
-		return header_keyslot(header, holding->keyslot);
-	return header_keyslot(header, holding->spare);
-}
+	const struct journal *journal = &disk->journal;
+	int named = disk->consent.keyslot;
 
-uint32_t resume_pending(const struct journal *journal, const struct header *header)
-{
-	const struct keyslot *found[ROLES];
-	uint32_t numbers = 0;
-
-	steps_locate(journal, header, found);
-	for (enum role role = 0; journal->is_retune && role < ROLES; role++)
-		if (found[role])
-			numbers |= 1U << found[role]->number;
-	return numbers;
+	if (!disk_pending(disk))
+		return 0;
+	if (operation != (journal->changes_key ? OPERATION_CHANGE_KEY : OPERATION_RETUNE))
+		return resume_refuse(disk);
+	if (named >= 0 && named != journal->old.number && named != journal->spare.number &&
+	    named != journal->new.number)
+		return resume_refuse(disk);
+	return 0;
 }
 
 /*
@@ -42,98 +49,157 @@ static bool may_be_wiped(const struct keyslot *closed, const struct journal_keys
 }
 
 static void assign_roles(const struct journal *journal, const struct keyslot *const found[ROLES],
-			 const struct keyslot *open, struct holding *holding)
+			 const struct keyslot *open, struct own_keyslots *own)
 {
-	holding->number = journal->new.number;
-	holding->priority = journal->old.priority;
-	holding->lost_old = !found[ROLE_OLD];
+	own->number = journal->new.number;
+	own->priority = journal->old.priority;
+	own->lost_old = !found[ROLE_OLD];
 	if (found[ROLE_SPARE])
-		holding->spare = found[ROLE_SPARE]->number;
+		own->spare = found[ROLE_SPARE]->number;
+	if (found[ROLE_INTERIM])
+		own->interim = 1U << found[ROLE_INTERIM]->number;
 	if (found[ROLE_NEW])
-		holding->keyslot = holding->number;
+		own->keyslot = own->number;
 	if (found[ROLE_OLD]) {
-		holding->keyslot = holding->number = found[ROLE_OLD]->number;
-		holding->priority = found[ROLE_OLD]->priority;
+		own->keyslot = own->number = found[ROLE_OLD]->number;
+		own->priority = found[ROLE_OLD]->priority;
 	}
 	/* The spare goes only after the new keyslot has its priority, so no retune leaves this. */
-	holding->doubts_ignore = holding->priority == PRIORITY_IGNORE && holding->spare < 0 &&
-				 open->priority != PRIORITY_IGNORE;
-	if (holding->doubts_ignore)
-		holding->priority = open->priority;
+	own->doubts_ignore = own->priority == PRIORITY_IGNORE && own->spare < 0 &&
+			     open->priority != PRIORITY_IGNORE;
+	if (own->doubts_ignore)
+		own->priority = open->priority;
 }
 
-int resume_retune(const struct journal *journal, const struct header *header,
-		  const struct key_test *test, struct holding *out)
+/* A token must not lead --key-slot to another keyslot, or borrow its consent for one. */
+static int check_named(const struct disk *disk, const struct key *key,
+		       const struct own_keyslots *own)
 {
-	const struct journal_keyslot *entries[ROLES] = { &journal->old, &journal->spare,
-							 &journal->new };
-	struct holding holding = { .keyslot = -1, .spare = -1, .resumed = true };
-	const struct keyslot *found[ROLES], *open = NULL;
+	int number = disk->consent.keyslot;
 
-	if (!journal->is_retune || !steps_locate(journal, header, found))
+	if (!header_keyslot(&disk->found, number) || number == own->keyslot || number == own->spare)
 		return 0;
-	for (enum role role = 0; role < ROLES; role++) {
-		int r = found[role] ? test->opens(test->context, found[role]) : 0;
+	/* Somebody else's key may have taken the number while it was free. */
+	if (number == own->number && !(key->opens & 1U << number))
+		return 0;
+	return fail(-ENODEV,
+		    "%s holds an interrupted %s, and keyslot %d is no part of it. Finish that "
+		    "without --key-slot, or give it up with %s.",
+		    journal_place(&disk->found, disk->journal.token).text,
+		    journal_operation(&disk->journal), number,
+		    journal_removal(&disk->found, disk->journal.token).text);
+}
 
+/* The boot's keys are tried on what the key does not open, which would else count as wiped. */
+static int try_keys(struct disk *disk, struct key *key)
+{
+	uint32_t pending = disk_pending(disk);
+
+	FOR_EACH_KEYSLOT (keyslot, &disk->found) {
+		int r = 0;
+
+		if (pending & 1U << keyslot->number || keyslot->number == disk->consent.keyslot)
+			r = keys_try(&disk->keys, &disk->volume, key, keyslot);
 		if (r < 0)
 			return r;
-		if (r > 0) {
-			open = found[role];
-			holding.opened |= 1U << open->number;
-		}
 	}
+	return keys_try_boots(&disk->keys, &disk->volume, pending & ~key->opens);
+}
+
+int resume_find(struct disk *disk, struct key *key, const struct key *ended,
+		struct own_keyslots *out)
+{
+	const struct journal *journal = &disk->journal;
+	const struct keyslot *found[ROLES], *open = NULL;
+	struct own_keyslots own = NO_KEYSLOTS;
+	uint32_t opens;
+	int r = try_keys(disk, key);
+
+	if (r < 0 || !steps_locate(journal, &disk->found, found))
+		return r;
+	opens = key->opens;
+	if (ended && found[ROLE_OLD] && ended->opens & 1U << found[ROLE_OLD]->number)
+		opens |= 1U << found[ROLE_OLD]->number;
+	else if (ended && ended->opens && disk->consent.keyslot < 0)
+		return 0;
+	for (enum role role = 0; role <= ROLE_NEW; role++)
+		if (found[role] && opens & 1U << found[role]->number)
+			open = found[role];
 	if (!open)
 		return 0;
 	for (enum role role = 0; role < ROLES; role++) {
-		if (!found[role] || holding.opened & 1U << found[role]->number ||
-		    (may_be_wiped(found[role], entries[role], open) &&
-		     !(test->others & 1U << found[role]->number)))
+		uint32_t bit = found[role] ? 1U << found[role]->number : 0;
+
+		own.opened |= opens & bit;
+		if (!(bit & ~opens) ||
+		    (may_be_wiped(found[role], steps_entry(journal, role), open) &&
+		     !keys_opening(&disk->keys, found[role]->number)))
 			continue;
-		holding.strangers |= 1U << found[role]->number;
+		own.doubtful |= bit;
 		found[role] = NULL;
 	}
-	assign_roles(journal, found, open, &holding);
-	*out = holding;
-	return 1;
+	own.resumed = true;
+	assign_roles(journal, found, open, &own);
+	*out = own;
+	r = check_named(disk, key, &own);
+	return r < 0 ? r : 1;
 }
 
-static bool may_be_twin(const struct keyslot *keyslot, bool is_interrupted,
-			const struct added_key *key)
+static bool may_be_twin(const struct disk *disk, const struct change *change,
+			const struct keyslot *keyslot, bool is_interrupted)
 {
-	if (!keyslot->bound || keyslot->number == key->authorising)
+	int number = disk->spec->new_keyslot;
+
+	if (!keyslot->bound || keyslot->number == disk->authorising)
 		return false;
-	if (key->number >= 0 && keyslot->number != key->number)
+	if (number >= 0 && keyslot->number != number)
 		return false;
-	if (key->number < 0 && keyslot->priority == PRIORITY_IGNORE && !key->any_priority)
+	if (number < 0 && keyslot->priority == PRIORITY_IGNORE && !disk->consent.has_priority)
 		return false;
 	if (is_interrupted)
-		return leeway_admits_repeat(key->leeway, &keyslot->kdf);
-	return leeway_admits(key->leeway, &keyslot->kdf);
+		return margin_admits_repeat(&change->margin, &keyslot->kdf);
+	return margin_admits(&change->margin, &keyslot->kdf);
 }
 
-int resume_add_key(const struct journal *journal, const struct header *header,
-		   const struct added_key *key, struct holding *out)
+static int check_number(const struct header *header, int number)
 {
+	if (number >= header_number_count(header))
+		return fail(-ENODEV, "LUKS1 has only the keyslots 0 to %d", LUKS1_KEYSLOTS - 1);
+	if (header_is_taken(header, number))
+		return fail_without("--new-key-slot", -ENODEV,
+				    "keyslot %d is in use; choose another --new-key-slot", number);
+	return 0;
+}
+
+int resume_add_key(struct disk *disk, struct change *change)
+{
+	const struct journal *journal = &disk->journal;
 	const struct keyslot *found[ROLES] = { 0 };
+	struct own_keyslots own = { -1, -1, .number = disk->spec->new_keyslot,
+				    .priority = PRIORITY_NORMAL };
 	bool resumed = journal->token >= 0 && !journal->is_retune;
 	int r = 0;
 
-	*out = (struct holding){ -1, -1, .number = key->number, .priority = PRIORITY_NORMAL };
-	if (key->number < 0)
-		out->number = header_free_number(header, false);
+	if (own.number < 0)
+		own.number = header_free_number(&disk->found, false);
 	if (resumed)
-		steps_locate(journal, header, found);
-	FOR_EACH_KEYSLOT (keyslot, header) {
-		if (r == 0 && may_be_twin(keyslot, keyslot == found[ROLE_NEW], key))
-			r = key->test.opens(key->test.context, keyslot);
-		if (r > 0 && !out->opened)
-			*out = holding_of(keyslot);
+		steps_locate(journal, &disk->found, found);
+	FOR_EACH_KEYSLOT (keyslot, &disk->found) {
+		if (r == 0 && may_be_twin(disk, change, keyslot, keyslot == found[ROLE_NEW]))
+			r = keys_try(&disk->keys, &disk->volume, change->key, keyslot);
+		if (r > 0 && !own.opened)
+			own = own_keyslot(keyslot);
 	}
-	if (r >= 0 && found[ROLE_NEW] && found[ROLE_NEW]->number != out->keyslot) {
-		r = key->test.opens(key->test.context, found[ROLE_NEW]);
-		out->strangers = 1U << found[ROLE_NEW]->number;
-		out->stranger_opens = r > 0;
+	if (r >= 0 && found[ROLE_NEW] && found[ROLE_NEW]->number != own.keyslot) {
+		r = keys_try(&disk->keys, &disk->volume, change->key, found[ROLE_NEW]);
+		own.doubtful = 1U << found[ROLE_NEW]->number;
+		own.doubtful_opens = r > 0;
 	}
-	out->resumed = resumed;
-	return MIN(r, 0);
+	if (r >= 0 && !own.opened)
+		r = check_number(&disk->found, own.number);
+	if (r < 0)
+		return r;
+	own.resumed = resumed;
+	change_take_keyslots(disk, change, own);
+	return 0;
 }

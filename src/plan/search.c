@@ -87,20 +87,33 @@ static int solve_for_t_cost(struct search *search, uint64_t t_cost, struct resul
 	return search_solve(search, out);
 }
 
+/* The result has at least the old keyslot's KDF and memory, so some t_cost is enough. */
+static uint32_t least_t_cost(const struct search *search, struct result result)
+{
+	uint32_t low = result.cost.t_cost, high = UINT32_MAX;
+
+	while (low < high) {
+		result.cost.t_cost = low + (high - low) / 2;
+		if (search_how_weaker(search, &result))
+			low = result.cost.t_cost + 1;
+		else
+			high = result.cost.t_cost;
+	}
+	return low;
+}
+
 int search_no_weaker(struct search *search, struct result *out)
 {
 	const struct kdf_cost *old = &search->old->kdf.cost;
-	uint64_t kib = MAX(MAX(old->memory_kib, out->cost.memory_kib), 1);
-	uint64_t least_t_cost = (MAX(old->memory_kib, 1) * old->t_cost + kib - 1) / kib;
 	int r = 0;
 
 	if (out->cost.memory_kib < old->memory_kib) {
 		fix_memory(search, old->memory_kib);
 		r = search_solve(search, out);
 	}
-	if (r < 0 || out->cost.t_cost >= least_t_cost)
+	if (r < 0 || !search_how_weaker(search, out))
 		return r;
-	return solve_for_t_cost(search, least_t_cost, out);
+	return solve_for_t_cost(search, least_t_cost(search, *out), out);
 }
 
 static double aim_ms(const struct policy *policy, struct time_range allowed)
@@ -148,8 +161,9 @@ int search_within(struct search *search, const struct policy *policy, struct tim
 
 const char *search_how_weaker(const struct search *search, const struct result *result)
 {
-	const struct keyslot_cost cost = result_keyslot_cost(result);
+	struct keyslot_cost cost = result_keyslot_cost(result);
 
+	cost.cost.output_length = search->key_length;
 	return keyslot_weaker(&cost, &search->old->kdf);
 }
 
@@ -161,7 +175,7 @@ void search_keep(struct plan *plan, struct change *change)
 	struct model model;
 
 	change->cost = change->old.kdf;
-	if (!change->leeway.is_final ||
+	if (!change->margin.is_final ||
 	    (kept->memory_kib == result->cost.memory_kib && kept->t_cost == result->cost.t_cost))
 		return;
 	if (kept->memory_kib == result->cost.memory_kib &&
@@ -195,12 +209,12 @@ int search_check_goal(struct plan *plan)
 		spec.kdfs = "argon2id";
 	r = request_select_kdfs(&spec, &plan->timings, &request);
 	/* A profile need only have the KDFs that the volumes turn out to need. */
-	if (r < 0 || (plan->spec->goal.is_floor && !plan->timings.source.is_this_one))
+	if (r < 0 || (plan->spec->goal.rules.skips_misfits && !plan->timings.source.is_this_one))
 		return r;
 	return request_add_cells(&spec, &plan->timings, &request);
 }
 
-int search_check_memory(struct plan *plan, struct change *change)
+int search_check_memory(struct plan *plan, struct result *out)
 {
 	struct search search = { .timings = &plan->timings, .spec = plan->spec->goal.cost };
 
@@ -208,5 +222,5 @@ int search_check_memory(struct plan *plan, struct change *change)
 		return 0;
 	if (!search.spec.kdfs)
 		search.spec.kdfs = "argon2id";
-	return search_fit(&search, &change->result);
+	return search_fit(&search, out);
 }

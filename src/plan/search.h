@@ -21,7 +21,7 @@ int search_fit(struct search *search, struct result *out);
 
 int search_solve(struct search *search, struct result *out);
 
-/* Raises `out` to the old keyslot's memory, and to its memory times passes. */
+/* Raises `out` to the old keyslot's memory, and then its t_cost until it is no weaker. */
 int search_no_weaker(struct search *search, struct result *out);
 
 /* The cost that suits the policy's target best, among those that take an `allowed` time. */
@@ -38,4 +38,4 @@ void search_keep(struct plan *plan, struct change *change);
 int search_check_goal(struct plan *plan);
 
 /* Refuses a size that was asked for and that no opener has. It needs no key. */
-int search_check_memory(struct plan *plan, struct change *change);
+int search_check_memory(struct plan *plan, struct result *out);

@@ -3,12 +3,13 @@
 
 #include "audit/waits.h"
 #include "plan/planner.h"
+#include "plan/volumes.h"
 
 #define ROUNDS_MAX 4
 
 static bool is_tunable(const struct change *change)
 {
-	return change && key_is_known(&change->key) && !change->key.is_unattended;
+	return change && change->key && !change_is_unattended(change);
 }
 
 /* Of the passphrases, the first that was given is taken to be the one in daily use. */
@@ -22,7 +23,8 @@ usual_keyslot(const struct disk *disk, const struct audited_device *stage, enum 
 	FOR_EACH_AUDITED (audited, stage) {
 		const struct change *change = disk_change(disk, moment, audited->keyslot.number);
 
-		if (audit_opens(audited) && is_tunable(change) && !change->key.looks_random)
+		if (audit_opens(audited) && is_tunable(change) &&
+		    (change->key->why_not_random || change->key->given->was_typed))
 			return audited;
 	}
 	return usual;
@@ -94,7 +96,8 @@ static double equal_share_ms(const struct plan *plan)
 static void plan_for(struct disk *disk, double share_ms)
 {
 	disk->share_ms = share_ms;
-	failure_keep(&disk->failure, planner_plan_all(disk));
+	if (failure_keep(&disk->failure, disk_open(disk)) == 0)
+		failure_keep(&disk->failure, planner_plan(disk));
 }
 
 /* A volume that keeps its keyslot drops out, and the others share the rest. Returns the share. */

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "audit/goal.h"
-#include "audit/openers.h"
-#include "base/secret.h"
+#include "audit/keys.h"
 
 /* What a writing command is given. Only cli/ makes these. */
 
@@ -11,6 +10,7 @@
 struct consent {
 	struct opener_claim opener;
 	bool weak;         /* a weak or a weaker keyslot is meant */
+	bool unknown_boot; /* a key may end although it is not known that the boot can do without */
 	bool has_priority; /* the next field */
 	enum priority priority;
 	int keyslot;      /* that was named, or -1 */
@@ -22,8 +22,9 @@ struct consent {
 struct question {
 	enum {
 		QUESTION_NONE,
-		QUESTION_GRUB,  /* does it open the volume? */
-		QUESTION_FIRST, /* is the keyslot to be tried first? */
+		QUESTION_GRUB,   /* does it open the volume? */
+		QUESTION_FIRST,  /* is the keyslot to be tried first? */
+		QUESTION_OTHERS, /* are the other volumes to get the new key too? */
 	} kind;
 	struct line preface, text; /* the first may be "" */
 };
@@ -37,10 +38,10 @@ enum passphrase_kind {
 
 /* How to reach the user. */
 struct dialog {
-	int (*passphrase)(const void *context, enum passphrase_kind kind, struct secret *out);
+	int (*passphrase)(const void *context, enum passphrase_kind kind, struct given_key *out);
 	const void *context;
 	/* For an upgrade: false once there are no more. NULL if there are none. */
-	bool (*next_passphrase)(const char *prompt, struct secret *out);
+	bool (*next_passphrase)(const char *prompt, struct given_key *out);
 	void (*end_passphrases)(void);
 	/* Returns 1 for yes, 0 for no, or a failure, and adds the answer to `consent`. */
 	int (*ask)(const struct question *question, struct consent *consent);
@@ -67,6 +68,7 @@ struct write_spec {
 	int new_keyslot, token;      /* or -1 */
 	const char *volume_key_path; /* it or the token authorises in place of a passphrase */
 	bool new_key_is_typed;
+	bool is_for_one_volume; /* an option or the format fits no more */
 
 	/* upgrade. */
 	struct texts key_files;

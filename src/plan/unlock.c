@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/unlock.h"
 
-#include "audit/trials.h"
-#include "luks/key_file.h"
+#include "luks/credential.h"
+#include "plan/guards.h"
+#include "plan/resume.h"
+#include "plan/volumes.h"
 
-int unlock_read(const struct plan *plan, enum passphrase_kind kind, struct secret *out)
+int unlock_ask(struct plan *plan, enum passphrase_kind kind, const struct given_key **out)
 {
-	return plan->spec->dialog.passphrase(plan->spec->dialog.context, kind, out);
+	struct given_key *given = &plan->given[plan->given_count++];
+
+	*out = given;
+	return plan->spec->dialog.passphrase(plan->spec->dialog.context, kind, given);
 }
 
-int unlock_try(struct disk *disk, const struct keyslot *keyslot)
+int unlock_ask_for(struct disk *disk, enum passphrase_kind kind, struct key **out)
 {
-	int r = trial_check_memory(&disk->plan->timings, keyslot);
+	const struct given_key *given;
+	int r = unlock_ask(disk->plan, kind, &given);
 
 	if (r < 0)
 		return r;
-	return volume_opens(&disk->volume, keyslot);
-}
-
-static int opens(void *disk, const struct keyslot *keyslot)
-{
-	return unlock_try(disk, keyslot);
+	*out = keys_add(&disk->keys, given, NULL);
+	return *out ? 0 : -ENOMEM;
 }
 
 static int refuse_unbound(int number)
@@ -30,43 +32,77 @@ static int refuse_unbound(int number)
 		    number);
 }
 
-/* A keyslot too large for this machine is passed over, and is the failure if no other opens. */
-static int try_each(struct disk *disk, const struct keyslot *const *keyslots, size_t count)
+int unlock_check(const struct disk *disk, enum operation operation)
+{
+	int number = disk->consent.keyslot;
+	const struct keyslot *named = header_keyslot(&disk->found, number);
+
+	/* Nobody knows the passphrase of such a keyslot, so this comes before that is asked. */
+	if (named && operation != OPERATION_ADD_KEY && guard_managed(&disk->found, named) < 0)
+		return -ENODEV;
+	if (disk_pending(disk))
+		return resume_check(disk, operation);
+	if (number >= 0 && !named)
+		return fail(-ENODEV, "keyslot %d of %s is not in use", number,
+			    disk->boot.location.header_path.text);
+	if (named && !named->bound)
+		return refuse_unbound(number);
+	return 0;
+}
+
+int unlock_without_line_end(struct disk *disk, const struct key *key, uint32_t numbers)
+{
+	CLEANUP(keys_free)
+	struct keys scratch = { .timings = disk->keys.timings, .bound = disk->keys.bound };
+	CLEANUP(secret_free) struct secret buffer = { 0 };
+	const struct secret *whole = key_bytes(key, &buffer);
+	struct given_key cut = { 0 };
+	struct key *row;
+
+	if (!whole || !key_line_end_length(whole) || disk_open(disk) < 0)
+		return -1;
+	cut.secret = (struct secret){ whole->data, whole->length - key_line_end_length(whole) };
+	row = keys_add(&scratch, &cut, NULL);
+	if (!row || keys_try_on(&scratch, &disk->volume, row, numbers) < 0)
+		return -1;
+	return __builtin_ffs((int)row->opens) - 1;
+}
+
+/*
+ * A keyslot too large for this machine is passed over, and is the failure if no other opens.
+ * Otherwise that is -EPERM, with the text.
+ */
+static int try_in_order(struct disk *disk, struct key *key, const struct keyslot *const *order,
+			size_t count, struct line text, const struct keyslot **out)
 {
 	struct failure too_large = { 0 };
+	uint32_t tried = 0;
+	int r = disk_open(disk), number;
 
-	for (size_t i = 0; i < count; i++) {
-		int r = unlock_try(disk, keyslots[i]);
-
-		if (r > 0)
-			change_hold(disk, disk->changes, holding_of(keyslots[i]));
-		if (r == -ENOMEM)
+	for (size_t i = 0; r == 0 && i < count; i++) {
+		*out = order[i];
+		tried |= 1U << order[i]->number;
+		r = keys_try(&disk->keys, &disk->volume, key, order[i]);
+		if (r == -ENOMEM) {
 			failure_keep(&too_large, r);
-		else if (r != 0)
-			return r;
-	}
-	return failure_raise(&too_large);
-}
-
-static int refuse_wrong(struct disk *disk, const struct keyslot *const *tried, size_t count,
-			struct line text)
-{
-	const struct secret *key = &disk->volume.passphrase;
-
-	for (size_t i = 0; i < count; i++)
-		if (volume_opens_without_line_end(&disk->volume, tried[i])) {
-			disk->key_has_line_end = true;
-			return fail_without(
-				"--keyfile-size", -EPERM,
-				"%s. Without its final newline it opens keyslot %d. Save it "
-				"without one, or add --keyfile-size %zu.",
-				text.text, tried[i]->number,
-				key->length - key_line_end_length(key));
+			r = 0;
 		}
-	return fail(-EPERM, "%s", text.text);
+	}
+	if (r != 0)
+		return MIN(r, 0);
+	if (too_large.code)
+		return failure_raise(&too_large);
+	number = unlock_without_line_end(disk, key, tried);
+	if (number < 0)
+		return fail(-EPERM, "%s", text.text);
+	return fail_without("--keyfile-size", -EPERM,
+			    "%s. Without its final newline it opens keyslot %d. Save it without "
+			    "one, or add --keyfile-size %zu.",
+			    text.text, number,
+			    key->length - key_line_end_length(&key->given->secret));
 }
 
-static int find_any(struct disk *disk)
+static int find_any(struct disk *disk, struct key *key, const struct keyslot **out)
 {
 	const struct header *header = &disk->found;
 	/* If two keyslots take the passphrase, the one that the boot tries is meant. */
@@ -74,82 +110,83 @@ static int find_any(struct disk *disk)
 		header, boot_pinned_keyslot(&disk->boot)) };
 	size_t pinned = order[0] && order[0]->bound,
 	       count = header_order_tried(header, order + pinned);
-	struct line text =
-		line_printf("the passphrase opens no keyslot of %s", disk->volume.device.path);
+	struct line text = line_printf("the passphrase opens no keyslot of %s",
+				       disk->boot.location.header_path.text);
+	struct failure wrong = { 0 };
 	bool any_ignored = false;
-	int r = try_each(disk, order, pinned + count);
 
-	if (r != 0)
-		return MIN(r, 0);
-	FOR_EACH_KEYSLOT (keyslot, header) {
+	FOR_EACH_KEYSLOT (keyslot, header)
 		any_ignored |= keyslot->bound && keyslot->priority == PRIORITY_IGNORE;
-		if (!keyslot->bound)
-			r = unlock_try(disk, keyslot);
-		if (r > 0)
-			return refuse_unbound(keyslot->number);
-		if (r == -EIO)
-			return r;
-	}
 	if (any_ignored)
 		line_append(&text, "; those with the priority 'ignore' need --key-slot");
-	return refuse_wrong(disk, order + pinned, count, text);
+	failure_keep(&wrong, try_in_order(disk, key, order, pinned + count, text, out));
+	FOR_EACH_KEYSLOT (keyslot, header)
+		if (wrong.code == -EPERM && !keyslot->bound &&
+		    keys_try(&disk->keys, &disk->volume, key, keyslot) > 0)
+			return refuse_unbound(keyslot->number);
+	return failure_raise(&wrong);
 }
 
-int unlock_find(struct disk *disk)
+int unlock_find(struct disk *disk, struct key *key, const struct keyslot **out)
 {
 	const struct keyslot *named = header_keyslot(&disk->found, disk->consent.keyslot);
-	int r;
 
-	if (!named)
-		return find_any(disk);
-	r = try_each(disk, &named, 1);
-	if (r != 0)
-		return MIN(r, 0);
-	return refuse_wrong(disk, &named, 1,
-			    line_printf("the passphrase does not open keyslot %d", named->number));
+	if (!named || disk_pending(disk))
+		return find_any(disk, key, out);
+	return try_in_order(disk, key, &named, 1,
+			    line_printf("the passphrase does not open keyslot %d", named->number),
+			    out);
 }
 
-int unlock_afresh(struct disk *disk, enum passphrase_kind kind)
+static int open_token(struct disk *disk)
 {
-	int number = disk->consent.keyslot, r;
-	const struct keyslot *named = header_keyslot(&disk->found, number);
+	const struct given_key *pin;
+	int token = disk->spec->token, r = 0;
 
-	if (number >= 0 && !named)
-		return fail(-ENODEV, "keyslot %d of %s is not in use", number,
-			    disk->volume.device.path);
-	if (named && !named->bound)
-		return refuse_unbound(number);
-	r = unlock_read(disk->plan, kind, &disk->volume.passphrase);
+	FOR_EACH_KEYSLOT (keyslot, &disk->found)
+		if (r == 0 && keyslot->tokens & 1U << token)
+			r = keys_check_memory(&disk->plan->timings, keyslot);
+	if (r == 0)
+		r = credential_open_token(&disk->volume, token, NULL, &disk->authorising);
+	if (r != CREDENTIAL_NEEDS_PIN)
+		return r;
+	r = unlock_ask(disk->plan, PASSPHRASE_PIN, &pin);
 	if (r < 0)
 		return r;
-	return unlock_find(disk);
-}
-
-static void authorise(struct disk *disk)
-{
-	disk->authorising = disk->changes->holding.keyslot;
-	disk->authorising_key = key_describe(disk, &disk->volume.passphrase);
-	disk->changes->holding = (struct holding){ .keyslot = -1, .spare = -1 };
+	return credential_open_token(&disk->volume, token, &pin->secret, &disk->authorising);
 }
 
 int unlock_authorise(struct disk *disk)
 {
-	int r = unlock_afresh(disk, PASSPHRASE_EXISTING);
+	const struct keyslot *keyslot;
+	struct key *key;
+	int r;
 
+	if (disk->spec->volume_key_path)
+		return credential_read_volume_key(&disk->volume, disk->spec->volume_key_path);
+	if (disk->spec->token >= 0)
+		return open_token(disk);
+	r = unlock_ask_for(disk, PASSPHRASE_EXISTING, &key);
 	if (r == 0)
-		authorise(disk);
+		r = unlock_find(disk, key, &keyslot);
+	if (r == 0)
+		disk->authorising = keyslot->number;
 	return r;
 }
 
-int unlock_another(struct disk *disk)
+int unlock_authorise_removal(struct disk *disk, struct key *key)
 {
 	const struct keyslot *named = header_keyslot(&disk->found, disk->consent.keyslot);
-	const struct keyslot *others[KEYSLOTS_MAX];
-	struct audited_device first = { .openers = disk->openers };
-	int number = disk->consent.keyslot, r;
+	const struct keyslot *others[KEYSLOTS_MAX], *opened = NULL;
+	CLEANUP(audited_device_free) struct audited_device first = { .openers = disk->openers };
+	int number = disk->consent.keyslot;
+	struct line text =
+		line_printf("the passphrase opens none of the keyslots that would remain "
+			    "without keyslot %d",
+			    number);
+	struct failure wrong = { 0 };
 	size_t count = 0;
 
-	/* Of two keyslots with this key, the one that opens at boot proves more. */
 	audit_survey(&disk->found, openers_first(&disk->openers), &first);
 	for (int opens_at_boot = 1; opens_at_boot >= 0; opens_at_boot--)
 		FOR_EACH_AUDITED (audited, &first)
@@ -157,105 +194,41 @@ int unlock_another(struct disk *disk)
 			    audited->keyslot.number != number)
 				others[count++] =
 					header_keyslot(&disk->found, audited->keyslot.number);
-	audited_device_free(&first);
-	r = unlock_read(disk->plan, PASSPHRASE_ONLY, &disk->volume.passphrase);
-	if (r == 0)
-		r = try_each(disk, others, count);
-	if (r > 0)
-		authorise(disk);
-	if (r != 0)
-		return MIN(r, 0);
-	if (named && unlock_try(disk, named) > 0)
+	if (failure_keep(&wrong, try_in_order(disk, key, others, count, text, &opened)) == 0 &&
+	    opened)
+		disk->authorising = opened->number;
+	if (wrong.code == -EPERM && named && keys_try(&disk->keys, &disk->volume, key, named) > 0)
 		return fail(-EPERM,
 			    "the passphrase opens only keyslot %d, the very one that would be "
 			    "removed. Check the number, or give another passphrase.",
 			    number);
-	return refuse_wrong(
-		disk, others, count,
-		line_printf("the passphrase opens none of the keyslots that would remain "
-			    "without keyslot %d",
-			    number));
+	return failure_raise(&wrong);
 }
 
-int unlock_refuse_pending(const struct disk *disk)
+int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,
+		      struct key *ended)
 {
-	const struct journal *journal = &disk->journal;
-	const char *operation = journal_operation(journal);
-	struct line numbers = { "" };
+	const struct keyslot *keyslot;
+	struct own_keyslots own;
+	struct change *change;
+	int r = disk_open(disk);
 
-	for (int number = 0; number < KEYSLOTS_MAX; number++)
-		if (resume_pending(journal, &disk->found) & 1U << number)
-			line_add_item(&numbers, label_printf("%d", number).text);
-	return fail(-ENODEV,
-		    "an interrupted %s of keyslot %d has to be finished first: run 'kdfcal %s' on "
-		    "%s with the %s that it was started with. Its keyslots (%s) may still open "
-		    "with that one. If that passphrase has been replaced since, remove them with "
-		    "'cryptsetup luksKillSlot', unless one may be the boot's own key. To give up "
-		    "the %s, use %s.",
-		    operation, journal->new.number, operation, disk->boot.location.header_path.text,
-		    journal->changes_key ? "new passphrase" : "passphrase", numbers.text, operation,
-		    journal_removal(&disk->found, journal->token).text);
-}
-
-/* A token must not lead --key-slot to another keyslot, or borrow its consent for one. */
-static int check_named_is_held(struct disk *disk, const struct holding *holding)
-{
-	const struct keyslot *named = header_keyslot(&disk->found, disk->consent.keyslot);
-	int number = disk->consent.keyslot, r = 1;
-
-	if (!named || number == holding->keyslot || number == holding->spare)
-		return 0;
-	/* Somebody else's key may have taken the number while it was free. */
-	if (number == holding->number)
-		r = unlock_try(disk, named);
-	if (r <= 0)
-		return r;
-	return fail(-ENODEV,
-		    "%s holds an interrupted %s, and keyslot %d is no part of it. Finish that "
-		    "without --key-slot, or give it up with %s.",
-		    journal_place(&disk->found, disk->journal.token).text,
-		    journal_operation(&disk->journal), number,
-		    journal_removal(&disk->found, disk->journal.token).text);
-}
-
-int unlock_resume(struct disk *disk)
-{
-	uint32_t of_boot =
-		trial_boot_opens(&disk->plan->timings, &disk->volume.snapshot, &disk->boot,
-				 resume_pending(&disk->journal, &disk->found));
-	const struct key_test test = { opens, disk, of_boot };
-	struct holding holding;
-	int r = resume_retune(&disk->journal, &disk->found, &test, &holding);
-
-	if (r > 0) {
-		change_hold(disk, disk->changes, holding);
-		return check_named_is_held(disk, &holding);
+	if (r == 0 && disk_pending(disk))
+		r = resume_find(disk, key, ended, &own);
+	if (r == 0) {
+		r = unlock_find(disk, ended ?: key, &keyslot);
+		if (r < 0)
+			return r;
+		if (disk_pending(disk))
+			return resume_refuse(disk);
+		own = own_keyslot(keyslot);
 	}
-	if (r == 0)
-		r = find_any(disk);
 	if (r < 0)
 		return r;
-	return unlock_refuse_pending(disk);
-}
-
-int unlock_find_added(struct disk *disk)
-{
-	const struct added_key key = { { opens, disk, 0 },
-				       &disk->changes->leeway,
-				       disk->spec->new_keyslot,
-				       disk->authorising,
-				       disk->consent.has_priority };
-	struct holding holding;
-	int r = resume_add_key(&disk->journal, &disk->found, &key, &holding);
-
-	if (r < 0)
-		return r;
-	if (key.number >= header_number_count(&disk->found))
-		return fail(-ENODEV, "LUKS1 has only the keyslots 0 to %d", LUKS1_KEYSLOTS - 1);
-	if (!holding.opened && header_is_taken(&disk->found, key.number))
-		return fail_without("--new-key-slot", -ENODEV,
-				    "keyslot %d is in use; choose another --new-key-slot",
-				    key.number);
-	change_hold(disk, disk->changes, holding);
+	change = disk_add_change(disk, operation, key, own);
+	if (!change)
+		return -ENOMEM;
+	if (ended && ended->opens & 1U << change->old.number)
+		change->ended = ended;
 	return 0;
 }

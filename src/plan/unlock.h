@@ -3,24 +3,29 @@
 
 #include "plan/plan.h"
 
-/* For a plan of one: finds the keyslots that the open volume's passphrase has. */
+/* Finds the keyslot that a key of the user's is meant for. */
 
-int unlock_read(const struct plan *plan, enum passphrase_kind kind, struct secret *out);
+/* Asks for a key, which lasts as long as the plan. */
+int unlock_ask(struct plan *plan, enum passphrase_kind kind, const struct given_key **out);
 
-/* Returns 1 if the passphrase opens the keyslot, 0 if not, and -ENOMEM if it does not fit here. */
-int unlock_try(struct disk *disk, const struct keyslot *keyslot);
+/* The same, and enters it into the volume's table. */
+int unlock_ask_for(struct disk *disk, enum passphrase_kind kind, struct key **out);
 
-/* Reads the passphrase, and goes on as unlock_find(). */
-int unlock_afresh(struct disk *disk, enum passphrase_kind kind);
+/* Refuses what no key could make work: the named keyslot, or another's interrupted write. */
+int unlock_check(const struct disk *disk, enum operation operation);
 
-/* These only authorise a change. The second is for a removal, and passes its keyslot over. */
+/* The named keyslot, or else the first that the key opens in a usual unlock. */
+int unlock_find(struct disk *disk, struct key *key, const struct keyslot **out);
+
+/* Gets the volume key, from its file, a token or a passphrase. */
 int unlock_authorise(struct disk *disk);
-int unlock_another(struct disk *disk);
 
-/* These give the change its holding. The first is for a volume without an interrupted write. */
-int unlock_find(struct disk *disk);
-int unlock_resume(struct disk *disk);
-int unlock_find_added(struct disk *disk);
+/* The key has to open a keyslot other than the named one, and best one that opens at boot. */
+int unlock_authorise_removal(struct disk *disk, struct key *key);
 
-/* An interrupted retune or change-key has to be finished before anything else. */
-int unlock_refuse_pending(const struct disk *disk);
+/* Adds the change of the key's keyslot, or of `ended`'s if that is not NULL. It may be resumed. */
+int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,
+		      struct key *ended);
+
+/* One of these keyslots that the key opens only without its final newline, or -1. */
+int unlock_without_line_end(struct disk *disk, const struct key *key, uint32_t numbers);

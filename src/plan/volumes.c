@@ -2,14 +2,12 @@
 #include "plan/volumes.h"
 
 #include "audit/inventory.h"
-#include "base/activity.h"
 #include "base/array.h"
 #include "luks/backups.h"
 #include "luks/conversion.h"
-#include "luks/token.h"
 #include "plan/guards.h"
 
-static int add_disk(struct plan *plan, const struct listed_volume *listed)
+static int add_disk(struct plan *plan, const struct listed_volume *listed, bool is_left_out)
 {
 	struct disk *disk;
 
@@ -24,63 +22,83 @@ static int add_disk(struct plan *plan, const struct listed_volume *listed)
 	disk->spec = plan->spec;
 	disk->boot = listed->boot;
 	disk->absent = listed->absent;
+	disk->is_left_out = is_left_out;
 	disk->failure = listed->failure;
 	disk->volume.device = (struct device)DEVICE_CLOSED;
 	disk->journal.token = disk->authorising = -1;
 	return 0;
 }
 
-int volumes_find(struct plan *plan)
+int volumes_find(struct plan *plan, bool with_others)
 {
 	const struct write_spec *spec = plan->spec;
-	CLEANUP(inventory_free) struct inventory inventory = { 0 };
+	const struct system *system = spec->timing.system;
+	CLEANUP(inventory_free) struct inventory named = { 0 };
+	CLEANUP(inventory_free) struct inventory all = { 0 };
+	bool needs_all = !spec->operands.count;
 	int r = 0;
 
-	if (!spec->operands.count)
-		r = inventory_add_system(&inventory, spec->timing.system);
-	for (size_t i = 0; r == 0 && i < spec->operands.count; i++)
-		r = inventory_add(&inventory, locate_operand, spec->timing.system,
-				  spec->operands.names[i], spec->header);
-	for (size_t i = 0; r == 0 && i < inventory.count; i++)
-		r = add_disk(plan, &inventory.volumes[i]);
-	plan->gap = inventory.gap;
+	for (size_t i = 0; r == 0 && i < spec->operands.count; i++) {
+		const char *name = spec->operands.names[i];
+
+		r = inventory_add(&named, locate_operand, system, name, spec->header);
+		needs_all |= with_others && inventory_is_of_system(system, name, spec->header);
+	}
+	if (r == 0 && needs_all)
+		r = inventory_add_system(&all, system);
+	for (size_t i = 0; r == 0 && i < named.count; i++)
+		r = add_disk(plan, &named.volumes[i], false);
+	for (size_t i = 0; r == 0 && i < all.count; i++)
+		r = add_disk(plan, &all.volumes[i], named.count > 0);
+	if (!named.count)
+		plan->gap = all.gap;
 	return r;
-}
-
-static void announce(void *context, const char *step, const struct keyslot_cost *cost)
-{
-	const struct disk *disk = context;
-	double expected_ms = disk->volume.trial_count ? disk->volume.trials[0].ms : 0;
-
-	FOR_EACH_CHANGE (change, disk)
-		if (change->result.cell.kdf && keyslot_same_cost(cost, &change->cost))
-			expected_ms = change->result.predicted_ms;
-	activity_begin(step, fmax(expected_ms, 0));
 }
 
 static int open_device(struct disk *disk, const char *path, enum device_use use)
 {
-	volume_close(&disk->volume);
-	disk->volume.announce = announce;
-	disk->volume.context = disk;
-	return device_open(path, use, &disk->volume.device);
-}
-
-int disk_lock(struct disk *disk)
-{
-	const char *path = disk->boot.location.header_path.text;
+	struct plan *plan = disk->plan;
 	int r;
 
-	if (disk->spec->dry_run)
-		return open_device(disk, path, DEVICE_REHEARSE);
-	r = open_device(disk, path, DEVICE_WRITE);
-	if (r < 0)
+	if (plan->open)
+		volume_close(&plan->open->volume);
+	plan->open = disk;
+	r = device_open(path, use, &disk->volume.device);
+	if (r < 0 || use != DEVICE_WRITE)
 		return r;
 	/* An interrupted run may have left writes in the cache, and this run will rely on them. */
 	return device_sync(&disk->volume.device);
 }
 
-int disk_open(struct disk *disk)
+int disk_read(struct disk *disk)
+{
+	const struct write_spec *spec = disk->spec;
+	struct volume *volume = &disk->volume;
+	/* The device is opened as for the write, so that a read-only or busy one shows now. */
+	int r = open_device(disk, disk->boot.location.header_path.text,
+			    spec->dry_run || disk->is_left_out ? DEVICE_REHEARSE : DEVICE_WRITE);
+
+	if (r == 0 && spec->backup_directory &&
+	    conversion_find_backup(&volume->device, spec->backup_directory, &disk->restore_from))
+		r = open_device(disk, disk->restore_from.text, DEVICE_REHEARSE);
+	if (r == 0)
+		r = conversion_take_snapshot(&volume->device, &volume->snapshot);
+	if (r < 0)
+		return r;
+	disk->found = header_copy(volume_header(volume));
+	boot_describe(spec->timing.system, disk->boot.location, &disk->found, &disk->boot);
+	disk_take_consent(disk, &spec->consent);
+	r = keys_begin(&disk->boot, &disk->plan->timings, &disk->found, &disk->keys);
+	if (r == 0)
+		r = guard_volume(&disk->found, &disk->boot);
+	if (r == 0 && spec->backup_file)
+		r = path_printf(&disk->backup, "%s", spec->backup_file);
+	if (r < 0)
+		return r;
+	return journal_read(&disk->found, &disk->journal);
+}
+
+int disk_reread(struct disk *disk)
 {
 	const char *path = disk->boot.location.header_path.text;
 	int r;
@@ -93,53 +111,42 @@ int disk_open(struct disk *disk)
 	return snapshot_take(&disk->volume.device, &disk->volume.snapshot);
 }
 
-int disk_read(struct disk *disk)
+static int check_as_found(struct disk *disk)
 {
-	int r = conversion_take_snapshot(&disk->volume.device, &disk->volume.snapshot);
-
-	if (r < 0)
-		return r;
-	disk->found = header_copy(volume_header(&disk->volume));
-	boot_describe(disk->spec->timing.system, disk->boot.location, &disk->found, &disk->boot);
-	disk_take_consent(disk, &disk->spec->consent);
-	r = guard_volume(&disk->found, &disk->boot);
-	if (r < 0)
-		return r;
-	return journal_read(&disk->found, &disk->journal);
-}
-
-static int add_changes(struct disk *disk)
-{
-	FOR_EACH_KEYSLOT (keyslot, &disk->found) {
-		struct change *change = ARRAY_APPEND(disk->changes, disk->change_count);
-
-		if (!change)
-			return -ENOMEM;
-		change->old = *keyslot;
-		change->takes_passphrase = token_leaves_passphrase(&disk->found, keyslot) &&
-					   !keyslot_is_presumed_random(disk, keyslot);
-	}
-	disk_leave_as_found(disk);
-	return 0;
-}
-
-int disk_survey(struct disk *disk)
-{
-	const char *directory = disk->spec->backup_directory;
-	/* The device is opened as for the write, so that a read-only or busy one shows now. */
-	int r = open_device(disk, disk->boot.location.header_path.text,
-			    disk->spec->dry_run ? DEVICE_REHEARSE : DEVICE_WRITE);
-
-	if (r == 0 && directory &&
-	    conversion_find_backup(&disk->volume.device, directory, &disk->restore_from))
-		r = open_device(disk, disk->restore_from.text, DEVICE_REHEARSE);
-	if (r == 0)
-		r = disk_read(disk);
+	if (header_equal(volume_header(&disk->volume), &disk->found))
+		return 0;
 	volume_close(&disk->volume);
-	/* The keyslots of a volume that is refused are reported all the same. */
-	if (add_changes(disk) < 0)
-		return -ENOMEM;
-	return r;
+	return fail(-EBUSY, "another program changed the header of %s since the plan was made",
+		    disk_path(disk));
+}
+
+int disk_open(struct disk *disk)
+{
+	int r;
+
+	if (disk->volume.snapshot.context)
+		return 0;
+	r = disk_reread(disk);
+	if (r < 0)
+		return r;
+	return check_as_found(disk);
+}
+
+int disk_open_to_write(struct disk *disk, int (*restore)(struct disk *disk))
+{
+	struct volume *volume = &disk->volume;
+	int r;
+
+	if (volume->snapshot.context && volume->device.is_writable)
+		return 0;
+	r = open_device(disk, disk->boot.location.header_path.text, DEVICE_WRITE);
+	if (r == 0 && *disk->restore_from.text)
+		r = restore(disk);
+	if (r == 0)
+		r = snapshot_take(&volume->device, &volume->snapshot);
+	if (r < 0)
+		return r;
+	return check_as_found(disk);
 }
 
 int disk_check_backup(const struct disk *disk)

@@ -5,20 +5,22 @@
 
 /* Finding the volumes of a plan, and reading their headers. */
 
-/* Fails only without memory. A volume that is not found gets its own failure. */
-int volumes_find(struct plan *plan);
+/*
+ * Fails only without memory. A volume that is not found gets its own failure. `with_others` adds
+ * the rest of the system's volumes, as left out, if one of them was named.
+ */
+int volumes_find(struct plan *plan, bool with_others);
 
-/* Takes the lock for a write or for a dry run. The header is not read yet. */
-int disk_lock(struct disk *disk);
-
-/* Opens the header that the plan starts from, which may be in a backup, for reading. */
-int disk_open(struct disk *disk);
-
-/* Reads an open volume's header and journal, finds its openers, and checks that it is ours. */
+/* Reads the header and the journal, finds the openers and their keys, and checks that it is ours.
+ */
 int disk_read(struct disk *disk);
 
-/* The same for a volume of many, which stays closed and gets a change for each keyslot. */
-int disk_survey(struct disk *disk);
+/* These open the volume unless it is open, close any other, and fail if its header has changed. */
+int disk_open(struct disk *disk);
+int disk_open_to_write(struct disk *disk, int (*restore)(struct disk *disk));
+
+/* Opens it again, with whatever header it has now. */
+int disk_reread(struct disk *disk);
 
 /* Fails if no backup can be made, and the file is not that of an earlier run either. */
 int disk_check_backup(const struct disk *disk);

@@ -9,16 +9,16 @@ static const char *why_it_remains(const struct disk *disk, const struct change *
 	bool has_any_key = false;
 
 	FOR_EACH_CHANGE (other, disk)
-		has_any_key |= key_is_known(&other->key);
+		has_any_key |= other->key != NULL;
 	if (!has_any_key)
 		return "No key was given that opens it.";
-	if (!key_is_known(&change->key) && (disk_has_unseen_key(disk) || !disk->boot.named))
+	if (!change->key && (keys_lack_boots(&disk->keys) || !disk->boot.named))
 		return "No key was given for it. It may be a key file that the boot needs.";
-	if (!key_is_known(&change->key))
+	if (!change->key)
 		return "No key was given for it. Run this again with its key.";
-	if (change->key.is_unattended && change->key.looks_random)
+	if (change_is_unattended(change) && !change->key->why_not_random)
 		return "The boot opens it with a key file, and must not get slower.";
-	if (change->key.is_unattended)
+	if (change_is_unattended(change))
 		return "The boot opens it with a key file, and must not get slower. 'kdfcal "
 		       "retune' gives it more time, if you want that.";
 	if (disk_start(disk)->version == 1)
@@ -26,30 +26,35 @@ static const char *why_it_remains(const struct disk *disk, const struct change *
 	return "That is the cost that was asked for.";
 }
 
-static struct line advice_on_random_key(const struct goal *goal, const struct change *change)
+static struct line advice_on_random_key(const struct disk *disk, const struct change *change)
 {
-	const struct key *key = &change->key;
+	const struct goal *goal = &disk->spec->goal;
+	const struct key *key = change->key;
+	const char *path;
 
-	if (change->as_random || !change->takes_passphrase)
+	if (!key || change->as_random || !change_takes_passphrase(disk, change))
+		return (struct line){ "" };
+	path = key->file ? key->file->path.text : key->given->path;
+	if (!path)
 		return (struct line){ "" };
 	if (key_passes_for_random(key) && !goal->random_key)
 		return line_printf("If %s came from a random generator, --random-key makes the "
 				   "keyslot cheap, and on LUKS2 marks it as sound.",
-				   key->path);
-	if (key->looks_random && !key_passes_for_random(key) && goal->random_key)
+				   path);
+	if (!key->why_not_random && !key_passes_for_random(key) && goal->random_key)
 		return line_printf("%s is text, which may be somebody's choice. If it is random, "
 				   "use 'kdfcal retune --random-key'.",
-				   key->path);
-	if (key->is_unattended && !key->looks_random && goal->random_key)
+				   path);
+	if (key->is_unattended && key->why_not_random && goal->random_key)
 		return line_printf("--random-key does not take %s, which is short or looks typed.",
-				   key->path);
+				   path);
 	return (struct line){ "" };
 }
 
 struct line advice_for_change(const struct disk *disk, const struct change *change)
 {
 	struct line text = text_sentence(change->remark.text),
-		    random = advice_on_random_key(&disk->spec->goal, change);
+		    random = advice_on_random_key(disk, change);
 	bool is_weak = change_remains_weak(disk, change);
 
 	if (disk->failure.code && !change->action)
@@ -57,9 +62,11 @@ struct line advice_for_change(const struct disk *disk, const struct change *chan
 	if (change->refusal.code)
 		text = line_printf("Its change is refused: %s",
 				   text_sentence(change->refusal.message).text);
-	if (change->untried.code && change->takes_passphrase)
+	if (change_is_untried(disk, change) && change_takes_passphrase(disk, change)) {
+		(void)keys_explain_untried(&disk->keys, &change->old);
 		text = line_printf("Its key is not known, because %s",
-				   text_sentence(change->untried.message).text);
+				   text_sentence(failure_message()).text);
+	}
 	if (!*text.text && (is_weak || change_remains_outside(disk, change)))
 		text = line_printf("%s", why_it_remains(disk, change));
 	if (*text.text && *random.text)
@@ -78,7 +85,7 @@ const char *advice_option(const struct plan *plan)
 			if (change->remark_option &&
 			    audit_findings_about(disk_after(disk), change->effect.number))
 				return change->remark_option;
-			if (remains && !key_is_known(&change->key) && !change->untried.code)
+			if (remains && !change->key && !change_is_untried(disk, change))
 				return "--key-file";
 			if (remains && disk->obstacle == OBSTACLE_MAYBE_GRUB)
 				return "--unlocker";
@@ -156,8 +163,7 @@ void advice_write_findings(FILE *out, const struct disk *disk)
 	uint32_t keyless = 0;
 
 	FOR_EACH_CHANGE (change, disk)
-		if (!key_is_known(&change->key) && !change->untried.code &&
-		    change->effect.number >= 0)
+		if (!change->key && !change_is_untried(disk, change) && change->effect.number >= 0)
 			keyless |= 1U << change->effect.number;
 	audit_write_findings(out, disk_after(disk), is_told, disk);
 	audit_write_removals(out, disk_after(disk), keyless);

@@ -70,7 +70,7 @@ static void add_openers(json_object *names, const struct audited_device *device)
 {
 	const struct volume_boot *boot = device->boot;
 
-	if (device->by_grub || boot->grub == GRUB_OPENS)
+	if (device->openers.verdict == GRUB_OPENS)
 		json_object_array_add(names, json_text("grub"));
 	else if (!boot_knows_grub(boot))
 		return;

@@ -171,7 +171,7 @@ static void advise_for_open_volume(const struct disk *disk, const struct advice_
 	SAY(sink, "Close it, or start rescue media. Then, with DIR on another disk:");
 	COMMAND(sink, "kdfcal upgrade %s --unlocker host --header-backup-dir DIR",
 		advice_lasting_name(disk).text);
-	if (disk->now.keys.of_boot)
+	if (disk->boot.keys.count)
 		SAY(sink, "Give it only the passphrases there. The key file's keyslot is best left "
 			  "to another run on the system itself.");
 }

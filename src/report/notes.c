@@ -4,6 +4,7 @@
 #include "audit/attack.h"
 #include "base/units.h"
 #include "plan/order.h"
+#include "plan/ways.h"
 
 /* A change that writes, and its keyslot afterwards as its opener meets it. */
 struct subject {
@@ -20,31 +21,31 @@ struct subject {
 
 static void note_journal(const struct subject *s)
 {
-	const struct holding *holding = &s->change->holding;
+	const struct own_keyslots *own = &s->change->own;
 
-	if (holding->resumed)
+	if (own->resumed)
 		TELL("This finishes the interrupted write in %s.",
 		     journal_place(&s->disk->found, s->disk->journal.token).text);
-	if (holding->doubts_ignore)
+	if (own->doubts_ignore)
 		TELL("Its journal would give keyslot %d the priority 'ignore', which is not "
 		     "followed.",
 		     s->number);
 	for (int number = 0; number < KEYSLOTS_MAX; number++) {
-		if (s->change->effect.removed & ~holding->opened & 1U << number)
+		if (s->change->effect.removed & ~own->opened & 1U << number)
 			TELL("The passphrase does not open keyslot %d. The journal says that it is "
 			     "left over from that write, so it is removed.",
 			     number);
-		if (holding->strangers & 1U << number)
+		if (own->doubtful & 1U << number)
 			TELL("The interrupted write may have left keyslot %d, but %s, so it stays. "
 			     "It may be the boot's own key. If nothing needs it, use 'kdfcal "
 			     "remove-key'.",
 			     number,
-			     holding->stranger_opens ? "that is not as asked now"
-						     : "this passphrase does not open it");
+			     own->doubtful_opens ? "that is not as asked now"
+						 : "this passphrase does not open it");
 	}
-	if (s->number != holding->number)
-		TELL("Another key has taken keyslot %d, so this one gets keyslot %d.",
-		     holding->number, s->number);
+	if (s->number != own->number)
+		TELL("Another key has taken keyslot %d, so this one gets keyslot %d.", own->number,
+		     s->number);
 }
 
 static void note_boot(const struct subject *s)
@@ -60,8 +61,8 @@ static void note_boot(const struct subject *s)
 		     "this one (%s).",
 		     s->number, pinned, boot->volume.origin.text);
 	if (pinned == s->number && s->change->effect.spare >= 0)
-		TELL("%s has Linux try only keyslot %d. If the machine crashes while that is being "
-		     "rewritten, finish from rescue media.",
+		TELL("%s has Linux try only keyslot %d. If the machine crashes in the moment when "
+		     "that is exchanged, finish from rescue media.",
 		     boot->volume.origin.text, pinned);
 	if (!s->own->tried && own->priority == PRIORITY_IGNORE)
 		TELL("With the priority 'ignore', the keyslot opens only with --key-slot %d. A "
@@ -71,7 +72,7 @@ static void note_boot(const struct subject *s)
 		TELL("kdump has %s in all, and so cannot open keyslot %d after a crash.",
 		     format_size(kdump_kib).text, s->number);
 	if (s->change->effect.leaves_pbkdf2 && boot->grub != GRUB_DOES_NOT_OPEN &&
-	    s->change->key.reach != KEY_PAST_GRUB && !boot->grub_build.has_argon2)
+	    s->change->key->form != KEY_NO_TEXT && !boot->grub_build.has_argon2)
 		TELL("This assumes that GRUB does not open the volume. Before 2.14, GRUB could not "
 		     "open keyslot %d any more.",
 		     s->number);
@@ -83,7 +84,7 @@ static void note_key(const struct subject *s)
 	const struct keyslot *old = change_replaced(change);
 
 	if (change->opener->follows_grub ||
-	    (s->after->by_grub && change->key.reach == KEY_ODD_TEXT))
+	    (s->after->by_grub && change->key->form == KEY_NON_ASCII))
 		TELL("The key of keyslot %d cannot be typed at GRUB's prompt, which takes up to "
 		     "254 printable ASCII characters, so the keyslot is for Linux alone.",
 		     s->number);
@@ -95,7 +96,7 @@ static void note_key(const struct subject *s)
 	if (change->as_random)
 		TELL("Keyslot %d gets the least cost, on your word that its key is random.",
 		     s->number);
-	if (change->operation != OPERATION_RETUNE && !change->key.length)
+	if (change->operation != OPERATION_RETUNE && !change->key->length)
 		TELL("The volume becomes weaker: the new passphrase is empty, so anybody can open "
 		     "it.");
 	if (change->operation != OPERATION_CHANGE_KEY)
@@ -104,24 +105,21 @@ static void note_key(const struct subject *s)
 	if (s->after->by_grub)
 		TELL("GRUB usually reads the keyboard as a US one, so make sure that you can type "
 		     "it there.");
-	if (s->disk->boot.keys.count)
-		TELL("If the boot has its own copy of the old key, as in an initramfs, replace "
-		     "that before the next boot.");
 }
 
-/* A plan of one has said this in its notices already. */
+/* A report on picked keyslots has said this in its notices already. */
 static void note_cost(const struct subject *s)
 {
 	const struct change *change = s->change;
 	const struct result *result = &change->result;
 
-	if (!s->goal->is_floor || change->as_random ||
+	if (!s->goal->rules.audits_all || change->as_random ||
 	    keyslot_same_cost(&change->cost, &change->old.kdf))
 		return;
 	if (change->cost.family == KDF_PBKDF2 && request_is_for_argon2(&s->goal->cost))
 		TELL("Keyslot %d has to stay PBKDF2, so the options for Argon2 do not apply.",
 		     s->number);
-	if (change->key.is_unattended)
+	if (change_is_unattended(change))
 		TELL("Keyslot %d is opened unattended, %s.", s->number,
 		     change->is_by_policy ? "and the policy applies to it too"
 					  : "so it gets no more time than it has");
@@ -214,12 +212,45 @@ static void note_alone(const struct subject *s)
 		     change->effect.spare);
 }
 
+static void note_change(const struct subject *s)
+{
+	note_journal(s);
+	note_boot(s);
+	note_key(s);
+	note_cost(s);
+	if (!s->goal->rules.audits_all)
+		note_alone(s);
+}
+
+static void note_removal(FILE *out, const struct disk *disk)
+{
+	int number = disk->consent.keyslot;
+	const struct keyslot *keyslot = header_keyslot(&disk->found, number);
+	const struct key *given = keys_opening(&disk->keys, disk->authorising);
+
+	if (!keyslot) {
+		NOTE(out, "Keyslot %d is gone already, and the header only has to be tidied.",
+		     number);
+		return;
+	}
+	NOTE(out, "Keyslot %d will be wiped. Any earlier header backup still holds it.", number);
+	if (!keyslot->bound)
+		NOTE(out, "Its key is not the volume's, and another program may need it.");
+	else if (disk->spec->key_files.count || given->form == KEY_NO_TEXT)
+		NOTE(out, "Only a key file was tried. Make sure that somebody knows one of the "
+			  "remaining passphrases.");
+	FOR_EACH_KEYSLOT (left, &disk->after.header)
+		if (audit_findings_about(&disk->after, left->number) & WEAK_FINDINGS)
+			NOTE(out, "Keyslot %d stays, and is weak. 'kdfcal audit' has its fix.",
+			     left->number);
+}
+
 static void note_header(FILE *out, const struct disk *disk)
 {
 	bool resumes = false, has_random = false;
 
 	FOR_EACH_CHANGE (change, disk) {
-		resumes |= change->holding.resumed;
+		resumes |= change->own.resumed;
 		has_random |= change->as_random;
 	}
 	if (has_random && disk_start(disk)->version == 1)
@@ -264,10 +295,10 @@ static void note_openers(FILE *out, const struct disk *disk)
 	struct line facts[BOOT_FACTS_MAX];
 	size_t count = boot_facts(&disk->boot, facts);
 
-	for (size_t i = 0; i < count && (boot_knows_grub(&disk->boot) || !disk->openers.is_claimed);
-	     i++)
+	for (size_t i = 0;
+	     i < count && (boot_knows_grub(&disk->boot) || !disk->openers.claim.source); i++)
 		NOTE(out, "%s", facts[i].text);
-	if (disk->consent.opener.source && !disk->openers.is_claimed)
+	if (disk->consent.opener.source && !disk->openers.claim.source)
 		NOTE(out, "--unlocker host does not apply to it, since GRUB is known to open it.");
 	if (slowed)
 		NOTE(out,
@@ -302,7 +333,7 @@ static uint64_t risen_memory_kib(const struct disk *disk, enum opener_kind opene
 static bool is_held_to_portable_size(const struct disk *disk)
 {
 	FOR_EACH_CHANGE (change, disk)
-		if (disk->spec->goal.is_floor && change->effect.derives &&
+		if (disk->spec->goal.rules.is_minimum && change->effect.derives &&
 		    change->cost.family != KDF_PBKDF2 &&
 		    change->cost.cost.memory_kib ==
 			    goal_portable_kib(&disk->spec->goal, &disk->boot, &change->old.kdf))
@@ -328,15 +359,27 @@ static void note_memory(FILE *out, const struct disk *disk)
 			  "smaller machines. If it stays with this one, use --mem auto.");
 }
 
+static void note_doubt(FILE *out, const struct disk *disk, const struct change *change)
+{
+	struct line doubt = ways_doubt(disk, change, &disk->found, &disk_after(disk)->header);
+
+	if (*doubt.text)
+		NOTE(out,
+		     "Warning: the boot may need keyslot %d as it is: %s. Go on only if you are "
+		     "sure "
+		     "that it does not.",
+		     change->ended ? change->old.number : disk->consent.keyslot, doubt.text);
+}
+
 void notes_write(FILE *out, const struct disk *disk)
 {
 	const struct goal *goal = &disk->spec->goal;
 	double weakest_rate = attack_weakest_guesses_per_s(disk_after(disk));
 
-	if (goal->is_floor && !isnan(weakest_rate))
+	if (goal->rules.audits_all && !isnan(weakest_rate))
 		NOTE(out, "enough: %s, as the passphrase of the weakest keyslot afterwards.",
 		     attack_describe_enough(weakest_rate).text);
-	if (goal->is_floor)
+	if (goal->rules.audits_all)
 		note_openers(out, disk);
 	note_header(out, disk);
 	note_memory(out, disk);
@@ -348,13 +391,10 @@ void notes_write(FILE *out, const struct disk *disk)
 						 change, after, audit_keyslot(after, number),
 						 number };
 
-		if (!change->effect.writes || disk_removes(disk))
-			continue;
-		note_journal(&subject);
-		note_boot(&subject);
-		note_key(&subject);
-		note_cost(&subject);
-		if (!goal->is_floor)
-			note_alone(&subject);
+		if (change->operation == OPERATION_REMOVE_KEY)
+			note_removal(out, disk);
+		else if (change->effect.writes)
+			note_change(&subject);
+		note_doubt(out, disk, change);
 	}
 }

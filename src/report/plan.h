@@ -6,6 +6,18 @@
 
 /* What the user is told of a plan, and of what came of it. */
 
+/* How a command reports. The driver calls these in this order. */
+struct plan_report {
+	void (*introduce)(const struct plan *plan); /* before anything is measured */
+	int (*show)(struct plan *plan);
+	struct line (*question)(const struct plan *plan); /* that confirms the writes */
+	int (*conclude)(struct plan *plan); /* writes the results, and fails by them */
+	bool is_profile;                    /* its JSON is one too */
+};
+
+/* On keyslots that the user has picked, on all keyslots of the volumes, and on a removal. */
+extern const struct plan_report keyslot_report, volume_report, removal_report;
+
 /* For each volume, one now-and-after table and its notes. */
 void plan_write_text(FILE *out, const struct plan *plan);
 

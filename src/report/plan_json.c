@@ -33,7 +33,7 @@ static const char *action_of(const struct disk *disk, const struct change *chang
 		return change->action;
 	if (change->effect.writes && (disk->plan->is_confirmed || !disk->failure.code))
 		return disk->spec->dry_run ? "dry-run" : NULL;
-	if (change->takes_passphrase && !key_is_known(&change->key) && !disk->failure.code)
+	if (change_takes_passphrase(disk, change) && !change->key && !disk->failure.code)
 		return "no-key";
 	return "unchanged";
 }
@@ -60,7 +60,7 @@ static json_object *describe_change(const struct disk *disk, const struct change
 	result.measured_ms = change->measured_ms;
 	result.cumulative_ms = audit_wait_ms(audit_keyslot(stage, keyslot->number));
 	result.random_key = keyslot->bound && !after->passphrase;
-	if (change->takes_passphrase)
+	if (change_takes_passphrase(disk, change))
 		result.previous_guesses_per_s = attack_rounded_guesses_per_s(&change->old.kdf);
 	object = document_begin_result(&result);
 	json_set_flag(object, "weak", change_remains_weak(disk, change));

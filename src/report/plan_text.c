@@ -2,12 +2,12 @@
 #include "audit/attack.h"
 #include "base/message.h"
 #include "base/units.h"
+#include "luks/guessing.h"
 #include "plan/shares.h"
 #include "report/advice.h"
 #include "report/formats.h"
 #include "report/notes.h"
 #include "report/plan.h"
-#include "report/removal.h"
 #include "report/table.h"
 
 #define PARAGRAPH(out, ...) wrap_print(out, "", __VA_ARGS__)
@@ -40,24 +40,25 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 	const struct keyslot *keyslot = &audited->keyslot;
 
 	if (change && audited != audit_keyslot(disk_after(disk), change->effect.number))
-		return change->holding.opened & 1U << keyslot->number ? "spare" : "unknown";
+		return change->own.opened & 1U << keyslot->number ? "spare" : "unknown";
 	if (change && change->operation == OPERATION_ADD_KEY)
 		return "new";
-	if ((change && change->key.origin == KEY_HELD) || keyslot->number == disk->authorising)
+	if ((change && change->key && !disk->spec->goal.rules.audits_all) ||
+	    keyslot->number == disk->authorising)
 		return "yours";
-	if (change ? change->key.is_unattended : audited->key_file)
+	if (change ? change_is_unattended(change) : audited->key_file)
 		return "crypttab";
-	if (change && key_is_known(&change->key))
-		return change->key.path ? "file" : "typed";
+	if (change && change->key)
+		return change->key->given->path ? "file" : "typed";
 	if (!keyslot->bound)
 		return "unbound";
 	if (keyslot->is_marked_random)
 		return "random";
 	if (opener_keyslot_holder(&disk->boot, &disk->found, keyslot))
 		return opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
-	if (change && change->untried.code)
+	if (change && change_is_untried(disk, change))
 		return "not tried";
-	if (disk->spec->goal.is_floor && audited->passphrase)
+	if (disk->spec->goal.rules.audits_all && audited->passphrase)
 		return "no key";
 	return keyslot->tokens ? header_token_type(&disk->found, keyslot->tokens, "") : "other";
 }
@@ -130,7 +131,7 @@ static void add_row(struct table *table, const struct disk *disk, const struct c
 		table_add(table, "unchanged");
 	add_both(table, wait_text(now ? &disk->now : &disk->after, first),
 		 wait_text(disk_after(disk), last));
-	if (disk->spec->goal.is_floor)
+	if (disk->spec->goal.rules.audits_all)
 		add_both(table, rate_text(first), rate_text(last));
 }
 
@@ -139,7 +140,7 @@ static void write_table(FILE *out, const struct disk *disk)
 	CLEANUP(table_free) struct table table = { 0 };
 
 	table_add_headings(&table, "keyslot|key|now|after|wait");
-	if (disk->spec->goal.is_floor)
+	if (disk->spec->goal.rules.audits_all)
 		table_add(&table, "guesses/s");
 	FOR_EACH_AUDITED (after, disk_after(disk)) {
 		const struct change *change = disk_change(disk, AFTER, after->keyslot.number);
@@ -248,6 +249,8 @@ void plan_write_text(FILE *out, const struct plan *plan)
 		out != stdout && !spec->consent.attended && spec->format->shape == SHAPE_TEXT;
 
 	FOR_EACH_DISK (disk, plan) {
+		if (!disk_is_usable(disk) && !spec->goal.rules.audits_all)
+			continue;
 		write_title(out, disk);
 		if (disk->absent)
 			NOTE(out, "It is absent, and is left for another run.");
@@ -256,15 +259,13 @@ void plan_write_text(FILE *out, const struct plan *plan)
 		if (!disk_is_usable(disk))
 			continue;
 		write_table(out, disk);
-		if (spec->goal.is_floor && !has_outcome)
+		if (spec->goal.rules.audits_all && !has_outcome)
 			advice_write_remains(out, disk);
 		notes_write(out, disk);
-		if (disk_removes(disk))
-			removal_write_notes(out, disk);
-		if (spec->goal.is_floor && !has_outcome)
+		if (spec->goal.rules.audits_all && !has_outcome)
 			advice_write_findings(out, disk);
 	}
-	if (spec->goal.is_floor)
+	if (spec->goal.rules.audits_all)
 		write_totals(out, plan);
 }
 
@@ -285,8 +286,10 @@ int plan_show(const struct plan *plan)
 static void notice_if_easy(const struct disk *disk, const struct key *key, int number, bool is_new)
 {
 	const struct audited_keyslot *audited = audit_keyslot(disk_after(disk), number);
+	CLEANUP(secret_free) struct secret buffer = { 0 };
+	const struct secret *bytes = audited && key ? key_bytes(key, &buffer) : NULL;
 
-	if (audited && key_is_known(key) && attack_is_easy(audited, key->most_bits))
+	if (bytes && attack_is_easy(audited, guessing_most_bits(bytes)))
 		notice("the %spassphrase of keyslot %d of %s is easy to guess: at this cost, "
 		       "one " ATTACK_GPU " would find it within a year, perhaps in seconds. %s",
 		       is_new ? "new " : "", number, disk_path(disk),
@@ -297,9 +300,10 @@ static void notice_if_easy(const struct disk *disk, const struct key *key, int n
 void plan_notice_easy_keys(const struct plan *plan)
 {
 	FOR_EACH_DISK (disk, plan) {
-		notice_if_easy(disk, &disk->authorising_key, disk->authorising, false);
+		notice_if_easy(disk, keys_opening(&disk->keys, disk->authorising),
+			       disk->authorising, false);
 		FOR_EACH_CHANGE (change, disk)
-			notice_if_easy(disk, &change->key, change->effect.number,
+			notice_if_easy(disk, change->key, change->effect.number,
 				       change->operation != OPERATION_RETUNE);
 	}
 }

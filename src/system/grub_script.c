@@ -68,7 +68,8 @@ static void read_cryptomount(struct script *script, const char **rest)
 		}
 		by_uuid |= is_option(word.text, "u", " uuid ");
 		script->signs->opens_all |= is_option(word.text, "a", " all ");
-		script->signs->reads_keys |= is_option(word.text, "kP", " key-file protector ");
+		script->signs->reads_keys |=
+			is_option(word.text, "kpP", " key-file password protector ");
 		value_follows = !strchr(word.text, '=') &&
 				is_option(word.text, "pkOSHP",
 					  " password key-file keyfile-offset keyfile-size header "

@@ -5,6 +5,7 @@
 
 #include "base/activity.h"
 #include "base/array.h"
+#include "base/secret.h"
 #include "luks/key_file.h"
 #include "system/places.h"
 #include "system/unpack.h"

@@ -284,3 +284,15 @@ enum cover places_cover(struct system *system, const char *path)
 		return COVER_UNSEEN;
 	return COVER_UNKNOWN;
 }
+
+bool places_expose(const struct system *system, const char *path)
+{
+	/* Reading may record a problem, which has been recorded before. */
+	struct system copy = *system;
+	const char *directory = system->root.directory.text;
+
+	if (!path_lies_in(path, directory))
+		return false;
+	path += strlen(directory);
+	return places_find(system, path) && places_cover(&copy, path) != COVER_UNSEEN;
+}

@@ -19,3 +19,6 @@ void places_locate(struct system *system);
 
 /* For one of the system's files. */
 enum cover places_cover(struct system *system, const char *path);
+
+/* Whether this process's file, by its real path, lies in the clear where the machine boots from. */
+bool places_expose(const struct system *system, const char *path);

@@ -98,6 +98,7 @@ int header_convert(struct disk *disk)
 	if (r < 0)
 		return r;
 	activity_begin(line_printf("converting %s", disk_path(disk)).text, 0);
+	disk->volume.opened = 0;
 	r = edit_convert(snapshot);
 	if (r == 0 && !conversion_is_whole(snapshot, &backup.snapshot))
 		r = fail(-EIO, "%s did not keep the keyslots that were moved",

@@ -4,7 +4,7 @@
 #include "base/activity.h"
 #include "base/interrupt.h"
 #include "luks/writer.h"
-#include "plan/keys.h"
+#include "plan/audits.h"
 #include "plan/rehearse.h"
 #include "plan/volumes.h"
 #include "write/header.h"
@@ -16,70 +16,76 @@ static int check_signal(void)
 	return 0;
 }
 
-/* A plan of one has held its volume all along. */
-static int reopen(struct disk *disk)
+static int restore(struct disk *disk)
 {
-	struct volume *volume = &disk->volume;
-	int r;
+	int r = header_restore(&disk->volume.device, disk->restore_from.text);
 
-	if (volume->snapshot.context)
-		return 0;
-	r = disk_lock(disk);
-	if (r == 0 && *disk->restore_from.text) {
-		r = header_restore(&volume->device, disk->restore_from.text);
-		disk->was_restored = r == 0;
-	}
-	if (r == 0)
-		r = snapshot_take(&volume->device, &volume->snapshot);
-	if (r == 0 && !header_equal(volume_header(volume), &disk->found))
-		return fail(-EBUSY,
-			    "another program changed the header of %s since the plan was made",
-			    disk_path(disk));
+	disk->was_restored = r == 0;
 	return r;
 }
 
-static int supply_key(struct disk *disk, const struct change *change)
+/*
+ * A trial counts only if the volume has stayed open since, and the key was not read again.
+ * Otherwise the old keyslot is opened once more, which also gives the volume key.
+ */
+static int prove_old(struct disk *disk, const struct change *change, struct write_job *job)
 {
-	CLEANUP(secret_free) struct secret key = { 0 };
-	int r = keys_get(disk, &change->key, &key);
+	struct volume *volume = &disk->volume;
+	const struct keyslot *old = own_reference(&change->own, volume_header(volume));
+	int r;
 
+	job->proved = change->key->given ? volume->opened & change->own.opened : 0;
+	if (!old || job->proved & 1U << old->number)
+		return 0;
+	activity_begin(label_printf("opening keyslot %d", old->number).text, job->old_ms);
+	r = volume_unlock(volume, old, job->old_key, &job->measured_ms);
+	if (r == 0)
+		return fail(-EPERM, "the key of keyslot %d no longer opens it", old->number);
+	if (r > 0)
+		job->proved |= 1U << old->number;
+	return MIN(r, 0);
+}
+
+static int write_keyslot(struct disk *disk, struct change *change, struct write_job *job)
+{
+	CLEANUP(secret_free) struct secret buffer = { 0 };
+	int r;
+
+	job->key = job->old_key = key_bytes(change->key, &buffer);
+	if (!job->key)
+		return -EINVAL;
+	if (change->ended)
+		job->old_key = &change->ended->given->secret;
+	job->old_ms = job->measured_ms = disk->keys.ms[MAX(change->old.number, 0)];
+	job->new_ms = change->result.predicted_ms;
+	r = prove_old(disk, change, job);
+	if (r == 0)
+		r = writer_finish(&disk->volume, job);
 	if (r < 0)
 		return r;
-	volume_switch_passphrase(&disk->volume, &key, NULL);
-	r = volume_opens(&disk->volume,
-			 holding_reference(&change->holding, volume_header(&disk->volume)));
-	if (r == 0)
-		return fail(-EPERM, "the key of keyslot %d no longer opens it", change->old.number);
-	return MIN(r, 0);
+	change->effect.number = job->journal.new.number;
+	change->measured_ms = job->measured_ms;
+	change->action = "written";
+	/* A minimum is met by whatever an earlier command has begun. */
+	if (change->own.resumed &&
+	    (disk->spec->goal.rules.is_minimum ||
+	     text_equal(job->journal.request.text, disk->journal.request.text)))
+		change->action = "resumed";
+	return 0;
 }
 
 static int write_change(struct disk *disk, struct change *change)
 {
-	struct volume *volume = &disk->volume;
-	struct header header = *volume_header(volume);
-	const struct keyslot *written;
+	struct header header = *volume_header(&disk->volume);
+	struct write_job job = { 0 };
 	struct question unasked;
-	struct journal journal;
-	int r = rehearse(disk, change, &header, &journal, &unasked);
+	int r = rehearse(disk, change, &header, &job.journal, &unasked);
 
-	if (r == 0 && change->operation == OPERATION_REMOVE_KEY)
-		return writer_remove(volume, disk->consent.keyslot, disk->authorising);
-	if (r == 0 && change->key.origin != KEY_HELD)
-		r = supply_key(disk, change);
 	if (r < 0)
 		return r;
-	r = writer_finish(volume, &journal);
-	if (r < 0)
-		return r;
-	written = steps_find(&journal.new, volume_header(volume));
-	change->effect.number = journal.new.number;
-	change->measured_ms = volume_unlock_ms(volume, written);
-	change->action = "written";
-	if (change->holding.resumed &&
-	    (disk->spec->goal.is_floor ||
-	     text_equal(journal.request.text, disk->journal.request.text)))
-		change->action = "resumed";
-	return 0;
+	if (change->operation == OPERATION_REMOVE_KEY)
+		return writer_remove(&disk->volume, disk->consent.keyslot, disk->authorising);
+	return write_keyslot(disk, change, &job);
 }
 
 static int write_changes(struct disk *disk)
@@ -101,13 +107,13 @@ static int write_changes(struct disk *disk)
 	return 0;
 }
 
-int write_disk(struct disk *disk)
+static int write_all(struct disk *disk)
 {
 	int r = check_signal();
 
 	interrupt_defer("stopping as soon as it is safe.");
 	if (r == 0)
-		r = reopen(disk);
+		r = disk_open_to_write(disk, restore);
 	if (r == 0 && *disk->backup.text)
 		r = header_back_up(disk);
 	if (r == 0 && disk_converts(disk))
@@ -118,4 +124,29 @@ int write_disk(struct disk *disk)
 		r = write_changes(disk);
 	activity_end();
 	return r;
+}
+
+/* What is reported is what the device holds now. */
+static int audit_outcome(struct disk *disk)
+{
+	int r = disk_reread(disk);
+
+	FOR_EACH_CHANGE (change, disk) {
+		if (change->action || (change->effect.number < 0 && !disk->failure.code))
+			continue;
+		change->as_random &= !change->effect.writes;
+		/* A keyslot that was to go may have gone, and its number be another's by now. */
+		if (change->effect.number >= 0 || !disk_change(disk, AFTER, change->old.number))
+			change->effect.number = change->old.number;
+	}
+	if (r < 0)
+		return r;
+	return audits_after(disk, volume_header(&disk->volume));
+}
+
+void write_disk(struct disk *disk)
+{
+	failure_keep(&disk->failure, write_all(disk));
+	if (disk->spec->goal.rules.audits_all)
+		failure_keep(&disk->failure, audit_outcome(disk));
 }

@@ -7,5 +7,6 @@
  * The one way to the disk. It carries out a volume's part of a confirmed plan: any restore, the
  * backup, any conversion, and each change. Each is judged again on the header that is really there.
  * From its first write on, a signal stops it only where that is safe.
+ * The volume gets any failure.
  */
-int write_disk(struct disk *disk);
+void write_disk(struct disk *disk);

@@ -9,27 +9,20 @@ import shutil
 import signal
 import unittest
 
-from faulty import fault_environment, overwritten, plan_in
+from crashes import CrashCase
+from faulty import overwritten, plan_in
 from harness import KDFCAL, ON_PATH, SOURCE, converts, process_stat, run, slow, wait_until
-from volume import LUKS1, PBKDF2, Volume, pbkdf2
+from volume import PBKDF2, Volume, pbkdf2
 
-from system import SOUND, UNDISTURBED, UUID, SystemCase
+from system import SOUND, UNDISTURBED
 
 COST = "--mem 9M --t-cost 4 --threads 1"
 
 
-class AgreementCase(SystemCase):
-    def setUp(self):
-        super().setUp()
-        self.install_grub("2.12", opens=False)
-        self.on_board = self.board()
-
+class AgreementCase(CrashCase):
     def said(self, command, *options, stdin=b"old\n", **expected):
         done = self.kdfcal(command, self.in_root, *options, stdin=stdin, **expected)
         return " ".join((done.stdout + done.stderr).replace("\\\n", "").split())
-
-    def format_luks1(self, options=PBKDF2):
-        self.volume = Volume.format(self.root / "disk", options, layout=f"{LUKS1} --uuid {UUID}")
 
 
 @slow
@@ -67,14 +60,12 @@ class Findings(AgreementCase):
         argon2i = SOUND.replace("argon2id", "argon2i")
         for old in (PBKDF2, argon2i, argon2i.replace("iterations 4", "iterations 30")):
             for options in ("", "--mem 16M", "--target 9s"):
-                if "30" in old and "mem" in options:
-                    continue  # An upgrade would have to weaken it, and leaves it.
                 with self.subTest(old=old, options=options):
                     self.format(old)
                     image = self.volume.path.read_bytes()
                     (fix,) = {f["fix"] for f in self.audit(self.on_board, options)["findings"]}
-                    fix = fix.removesuffix(" --allow-weak").encode()
-                    self.assertEqual(run("sh", "-c", fix, stdin=b"old", env=ON_PATH).returncode, 0)
+                    done = run("sh", "-c", fix.encode(), stdin=b"old", env=ON_PATH)
+                    self.assertEqual(done.returncode, 0, done.stderr)
                     by_fix = self.volume.cost(0)
                     self.volume.path.write_bytes(image)
                     self.said("upgrade", self.on_board, options)
@@ -143,26 +134,9 @@ class Notes(AgreementCase):
 
 @slow
 class Interruptions(AgreementCase):
-    def faulty(self, kind, at):
-        return fault_environment(self.volume, kind, at, self.dir / "log")
-
-    def kill_once(self, is_there, *arguments, stdin=b"old\n"):
-        """Leaves the volume in the first interrupted state for which `is_there` holds."""
-        image = self.volume.path.read_bytes()
-        for at in range(2, 99):
-            self.volume.path.write_bytes(image)
-            env = self.faulty("kill", at)
-            done = run(KDFCAL, *arguments, self.volume.path, self.in_root, stdin=stdin, env=env)
-            self.assertLess(done.returncode, 0, done.stderr)
-            if is_there():
-                return
-
-    def leave_only_the_spare(self, *arguments, **options):
-        self.kill_once(lambda: set(self.volume.slots()) == {31}, *arguments, **options)
-
     def test_the_boot_no_longer_tries_a_key_that_lost_its_number(self):
-        self.put("etc/crypttab", "root /disk none key-slot=0\n")
         self.leave_only_the_spare("retune", COST)
+        self.put("etc/crypttab", "root /disk none key-slot=0\n")
         self.volume.add_key(b"other", PBKDF2)
         said = self.said("upgrade", self.on_board, status=8)
         self.assertIn("Linux tries only keyslot 0 at boot, and so not this one", said)

@@ -51,7 +51,7 @@ class ChangeKey(SystemCase):
 
     def test_an_empty_passphrase_needs_consent(self):
         self.refuses(1, "--allow-weak", stdin=b"old\n\n")
-        self.change("--allow-weak", stdin=b"old\n\n", says="anybody can open it")
+        self.change("--allow-weak --unlocker host", stdin=b"old\n\n", says="anybody can open it")
         self.volume.cryptsetup("open --test-passphrase", stdin=b"\n")
 
     def test_a_wrong_passphrase(self):

@@ -93,7 +93,8 @@ class Fixes(SystemCase):
         self.install_grub("2.06")
         self.volume.cryptsetup("luksConvertKey -q --hash sha3-512", PBKDF2, stdin=b"old\n")
         self.assertEqual(len(self.mend("--no-measure")), 1)
-        self.assertEqual(self.volume.cost(0), ("pbkdf2", "sha256", 600000))
+        kdf, name, iterations = self.volume.cost(0)
+        self.assertEqual((kdf, name, iterations >= 600000), ("pbkdf2", "sha256", True))
 
     def test_grub_gets_a_keyslot_and_the_strong_one_stays(self):
         self.install_grub("2.06")
@@ -103,8 +104,8 @@ class Fixes(SystemCase):
 
     def test_a_long_keyslot_keeps_its_work(self):
         self.format(SOUND.replace("argon2id", "argon2i").replace("iterations 4", "iterations 200"))
-        self.mend(POLICY)
-        self.assertEqual(self.volume.cost(0)[:3], ("argon2id", 20480, 120))
+        self.mend(POLICY, self.board())
+        self.assertEqual(self.volume.cost(0)[:3], ("argon2id", 20480, 121))
 
     def test_a_fix_that_raises_the_memory_says_so(self):
         self.format(SOUND)

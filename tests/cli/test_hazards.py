@@ -183,7 +183,7 @@ class Table(SystemCase):
 
     def test_fewer_iterations_than_before(self):
         self.format(pbkdf2(700000))
-        weaker = refused("fewer iterations")
+        weaker = refused("more guesses a second")
         stays, added = (8, "remains weak", False), (0, "The volume becomes weaker", True)
         self.check("--kdf pbkdf2 --t-cost 600000", [weaker, stays, added, weaker])
 
@@ -207,6 +207,7 @@ class Keys(SystemCase):
             for key in UNTYPEABLE:
                 options = "--allow-weak --new-keyfile", self.file("new", key)
                 self.refused(1, "GRUB's prompt", *options, command="change-key")
+        self.install_grub("2.12")
         self.write("--new-keyfile", self.file("new", b"x" * 254), command="change-key")
 
     def test_a_passphrase_with_an_umlaut_is_not_the_boots_key(self):

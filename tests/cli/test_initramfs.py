@@ -120,7 +120,7 @@ class Keys(ImageCase):
         old = self.file("key", random.Random(1).randbytes(64))
         self.volume.cryptsetup("luksAddKey -q --key-file -", SOUND, after=old, stdin=b"old")
         key = "-d", old, "--new-keyfile", self.file("new", "new")
-        self.refused(1, "the boot may hold it", self.board(), *key, command="change-key")
+        self.refused(1, "what boots may hold a key", self.board(), *key, command="change-key")
 
 
 @needs("libarchive")
@@ -179,7 +179,7 @@ class Contents(ImageCase):
         keyslots = self.audit("--unlocker host", status=0)["keyslots"]
         self.assertEqual([slot["key_file"] for slot in keyslots], [None, "/crypto_keyfile.bin"])
         key = "-d", self.file("key", BINARY_KEY), "--new-keyfile", self.file("new", "new")
-        self.refused(1, "which holds the old key", self.board(), *key, command="change-key")
+        self.refused(1, "the boot opens keyslot 1", self.board(), *key, command="change-key")
 
 
 @needs("libarchive")

@@ -47,7 +47,7 @@ class Luks1(SystemCase):
 
     def test_fewer_iterations_need_consent(self):
         self.format(pbkdf2(700000))
-        self.refused(1, "fewer iterations", "--t-cost 600000")
+        self.refused(1, "more guesses a second", "--t-cost 600000")
 
     def test_eight_keyslots_leave_no_spare(self):
         for number in range(6):

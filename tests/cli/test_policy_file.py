@@ -70,7 +70,7 @@ class Mending(PolicyCase):
         self.format(argon2(8, 45))
         self.assertEqual(self.found(), {("policy-memory", 0)})
         self.upgrade()
-        self.assertEqual(self.volume.cost(0), ("argon2id", 24576, 15, 1))
+        self.assertEqual(self.volume.cost(0), ("argon2id", 24576, 16, 1))
         self.assert_settled()
 
     def test_a_limit_weakens_a_keyslot_only_with_consent(self):
@@ -170,7 +170,7 @@ class Mending(PolicyCase):
         self.format(argon2(8, 54))
         self.use("min-mem = 12M\nmax-wait = 6500ms\n")
         self.upgrade()
-        self.assertEqual(self.volume.cost(0), ("argon2id", 12288, 36, 1))
+        self.assertEqual(self.volume.cost(0), ("argon2id", 12288, 37, 1))
 
     def test_the_target_gives_way_beside_a_slow_keyslot_that_stays(self):
         self.format(argon2(24, 12))

@@ -140,7 +140,7 @@ class Refusals(RemovalCase):
         self.volume.cryptsetup("luksAddKey -q -d -", PBKDF2, after=key, stdin=b"old")
         self.keeps(0, 1, "able to type", "--key-file", key)
         self.put("etc/crypttab", "")
-        self.keeps(0, 1, "able to type", "--key-file", key)
+        self.remove(0, "--key-file", key, says="Only a key file was tried")
 
     def test_a_recovery_key_counts_once_it_has_been_typed(self):
         self.volume.add_token("systemd-recovery", [0])
@@ -154,6 +154,7 @@ class Refusals(RemovalCase):
     def test_the_boots_key(self):
         key = self.add_key_file()
         self.keeps(2, 1, "with the key file /etc/keys/root.key", stdin=b"")
+        self.put("boot/initrd.img", cpio({"etc/keys/root.key": BINARY_KEY}))
         self.remove(1, "--key-file", key, says="Only a key file was tried")
 
     def test_a_tokens_keyslot_names_the_tool(self):

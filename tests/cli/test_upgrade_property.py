@@ -7,10 +7,11 @@ import random
 import shutil
 import unittest
 
+from crashes import CrashCase
 from harness import KDFCAL, run, slow
 from volume import CHEAP, LUKS1, PBKDF2, Volume, pbkdf2
 
-from system import LAYOUT, SOUND, UUID, SystemCase
+from system import LAYOUT, SOUND, UUID
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "30")))
 COSTS = [PBKDF2, pbkdf2(60000), CHEAP, SOUND, SOUND.replace("argon2id", "argon2i")]
@@ -19,7 +20,7 @@ POLICIES = ["min-mem = 12M", "max-mem = 10M", "min-time = 1s\nmax-wait = 9s"]
 
 
 @slow
-class Upgrades(SystemCase):
+class Upgrades(CrashCase):
     def profile(self):
         """The board, with the same times for the library that stands in for GRUB."""
         profile = json.loads((self.dir / self.board().split()[1]).read_text())
@@ -35,7 +36,8 @@ class Upgrades(SystemCase):
         layout = f"{LUKS1} --uuid {UUID}" if is_luks1 else LAYOUT
         self.volume = Volume.format(self.root / "disk", chance.choice(costs), b"the owner", layout)
         keys = {0: b"the owner"}
-        for number in chance.sample(range(1, 7), chance.randint(0, 3)):
+        count = chance.choice([0, 1, 2, 3, 6, 7] if is_luks1 else range(4))
+        for number in chance.sample(range(1, 8), count):
             keys[number] = chance.choice([b"passphrase %d" % number, chance.randbytes(64)])
             options = f"luksAddKey -q -d - --key-slot {number}", chance.choice(costs)
             self.volume.cryptsetup(*options, after=self.file("new", keys[number]), stdin=keys[0])
@@ -54,9 +56,31 @@ class Upgrades(SystemCase):
         if grub := chance.choice([None, "2.06", "2.12", "2.14", "2.12", "2.12"]):
             self.install_grub(grub, opens=chance.random() < 0.4)
         self.put("etc/kernel/cmdline", chance.choice(["", "", "", "fips=1"]))
-        self.put("key", chance.choice(list(keys.values())))
-        pinned = chance.choice(["", "", f",key-slot={chance.choice(list(keys))}"])
-        self.put("etc/crypttab", f"root /disk {chance.choice(['none', '/key'])} luks{pinned}\n")
+        self.of_boot = chance.sample(list(keys), chance.randint(0, min(2, len(keys))))
+        for number in self.of_boot:
+            self.put(f"key{number}", keys[number])
+        self.pinned = chance.choice([None, None, chance.choice(list(keys))])
+        options = "luks" if self.pinned is None else f"luks,key-slot={self.pinned}"
+        paths = [f"/key{number}" for number in self.of_boot] or ["none"]
+        lines = [f"root{n or ''} /disk {path} {options}\n" for n, path in enumerate(paths)]
+        self.second = Volume.format(self.root / "second", PBKDF2, keys[0])
+        if chance.random() < 0.3:
+            lines.append("second /second none luks\n")
+        self.put("etc/crypttab", "".join(lines))
+
+    def interrupt(self, chance, keys):
+        """Leaves the journal of a retune of keyslot 0, where that can be written."""
+        cost = "--kdf pbkdf2 --t-cost 2000 --allow-weak -S 0 -d", self.file("key0", keys[0])
+        env = self.faulty("kill", chance.randint(4, 30))
+        run(KDFCAL, "retune --unlocker host", self.in_root, *cost, self.volume.path, env=env)
+
+    def ways_in(self, keys):
+        """The boot's keys and the passphrases that cryptsetup takes in Linux's own unlock."""
+        return {
+            number
+            for number, key in keys.items()
+            if (number in self.of_boot or key.isascii()) and self.volume.opens(key, self.pinned)
+        }
 
     def device(self, *arguments):
         done = run(KDFCAL, *arguments, self.in_root, "--format json")
@@ -82,16 +106,23 @@ class Upgrades(SystemCase):
             goal += ["--policy", self.file("policy", chance.choice(POLICIES))]
         upgrade = ["upgrade", *goal, *chance.sample(["--random-key", "--allow-weak", "", ""], 2)]
         upgrade += [f"--header-backup-dir {self.dir}/backups{seed}"]
-        for number in chance.sample(list(keys), chance.randint(1, len(keys))):
+        given = chance.sample(list(keys), chance.randint(1, len(keys)))
+        for number in given:
             upgrade += ["-d", self.file(f"key{number}", keys[number])]
-        opened = self.openers_of(goal)
+        opened, ways_in = self.openers_of(goal), self.ways_in(keys)
+        is_interrupted = 0 in given and self.volume.opens(keys[0]) and chance.random() < 0.4
+        if is_interrupted:
+            self.interrupt(chance, keys)
 
         upgraded = self.device(*upgrade)
         self.assertIsNone(upgraded["error"])
+        self.assertLessEqual(ways_in, self.ways_in(keys))
+        self.assertTrue(self.second.opens(keys[0], 0))
         audited = self.device("audit --system", *goal)
         named = {(finding["id"], finding["keyslot"]) for finding in upgraded["findings"]}
         # LUKS1 cannot hold the mark of a random key, and the upgrade says so.
-        vouched = {r["keyslot"] for r in upgraded["all"]["results"] if r["random_key"]}
+        results = [r for r in upgraded["all"]["results"] if r["path"] == upgraded["path"]]
+        vouched = {result["keyslot"] for result in results if result["random_key"]}
         unmarked = vouched if audited["luks_version"] == 1 else set()
         for finding in audited["findings"]:
             if finding["keyslot"] not in unmarked and not (unmarked and finding["id"] == "luks1"):
@@ -101,17 +132,20 @@ class Upgrades(SystemCase):
         for number, key in keys.items():
             self.assertTrue(self.volume.opens(key, number))
 
+        # A conversion would overwrite the journal, and so waits for the next run.
+        if is_interrupted and audited["luks_version"] == 1:
+            upgraded = self.device(*upgrade)
         image = self.volume.path.read_bytes()
         self.assertEqual(self.device(*upgrade)["status"], upgraded["status"])
         self.assertTrue(self.volume.path.read_bytes() == image, "the second run wrote")
-        return {result["action"] for result in upgraded["all"]["results"]}
+        return {result["action"] for result in results}
 
     def test_an_audit_finds_nothing_that_the_upgrade_did_not_name(self):
         actions = set()
         for seed in SEEDS:
             with self.subTest(seed=seed):
                 actions |= self.try_seed(seed)
-        self.assertEqual(actions, {"written", "unchanged", "no-key"})
+        self.assertEqual(actions, {"written", "resumed", "unchanged", "no-key"})
 
 
 if __name__ == "__main__":

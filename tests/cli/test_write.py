@@ -154,7 +154,7 @@ class Refusals(WriteCase):
         self.refused(1, "below the published minimum", "--mem 1M --target 20s")
         self.retune("--mem 16M --t-cost 5 --threads 1")
         self.refused(1, "less memory.", "--mem 12M --t-cost 50 --threads 1")
-        self.refused(1, "less memory times passes", "--mem 16M --t-cost 4 --threads 1")
+        self.refused(1, "more guesses a second", "--mem 16M --t-cost 4 --threads 1")
         self.refused(1, "a lesser KDF", "--kdf argon2i --mem 32M --t-cost 9 --threads 1")
 
     def test_the_last_pbkdf2_keyslot_needs_an_explicit_kdf(self):

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Preloaded into kdfcal, this counts the writes and syncs to the file FAULT_PATH and spoils number
- * FAULT_AT as FAULT_KIND says. The kinds "read-once" and "read-always" count the reads instead.
+ * FAULT_AT as FAULT_KIND says. The kinds "read-once" and "read-always" count the reads instead,
+ * and "kill-deriving" and "stop-deriving" the library's calls that derive a key.
  * It appends a letter for each to FAULT_LOG, and each write and sync in full to FAULT_JOURNAL.
  */
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
 #undef _FORTIFY_SOURCE
+#include <dlfcn.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libcryptsetup.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -46,6 +49,11 @@ static bool is_kind(const char *kind)
 static bool counts_reads(void)
 {
 	return is_kind("read-once") || is_kind("read-always");
+}
+
+static bool counts_derivations(void)
+{
+	return is_kind("kill-deriving") || is_kind("stop-deriving");
 }
 
 static long number_in(const char *variable)
@@ -95,7 +103,7 @@ static enum fault next_fault(int fd, const void *buffer, size_t length)
 		return NONE;
 	append("FAULT_LOG", buffer ? "w" : "s", 1);
 	record(buffer ? lseek64(fd, 0, SEEK_CUR) : -1, buffer, length);
-	if (counts_reads() || ++count != number_in("FAULT_AT"))
+	if (counts_reads() || counts_derivations() || ++count != number_in("FAULT_AT"))
 		return NONE;
 	if (is_kind("kill") || is_kind("stop"))
 		raise(is_kind("kill") ? SIGKILL : SIGSTOP);
@@ -137,6 +145,47 @@ int fsync(int fd)
 int fdatasync(int fd)
 {
 	return fsync(fd);
+}
+
+#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+/* The library has loaded the header by now, and writes nothing until it has derived the key. */
+static void begin_derivation(void)
+{
+	static long count;
+
+	if (!counts_derivations())
+		return;
+	append("FAULT_LOG", "d", 1);
+	if (++count == number_in("FAULT_AT"))
+		raise(is_kind("kill-deriving") ? SIGKILL : SIGSTOP);
+}
+
+int crypt_volume_key_get(struct crypt_device *cd, int keyslot, char *volume_key,
+			 size_t *volume_key_size, const char *passphrase, size_t passphrase_size)
+{
+	begin_derivation();
+	return NEXT(crypt_volume_key_get)(cd, keyslot, volume_key, volume_key_size, passphrase,
+					  passphrase_size);
+}
+
+int crypt_keyslot_add_by_volume_key(struct crypt_device *cd, int keyslot, const char *volume_key,
+				    size_t volume_key_size, const char *passphrase,
+				    size_t passphrase_size)
+{
+	begin_derivation();
+	return NEXT(crypt_keyslot_add_by_volume_key)(cd, keyslot, volume_key, volume_key_size,
+						     passphrase, passphrase_size);
+}
+
+int crypt_keyslot_change_by_passphrase(struct crypt_device *cd, int keyslot_old, int keyslot_new,
+				       const char *passphrase, size_t passphrase_size,
+				       const char *new_passphrase, size_t new_passphrase_size)
+{
+	begin_derivation();
+	return NEXT(crypt_keyslot_change_by_passphrase)(cd, keyslot_old, keyslot_new, passphrase,
+							passphrase_size, new_passphrase,
+							new_passphrase_size);
 }
 
 static bool read_fails(int fd)

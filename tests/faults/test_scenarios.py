@@ -11,7 +11,9 @@ from cuts import cuts_of
 from faulty import (
     BOARD,
     HEADERS_END,
+    NEW,
     OLD,
+    RETUNE,
     FaultCase,
     TinyVolume,
     cost_of,
@@ -20,11 +22,11 @@ from faulty import (
     overwritten,
 )
 from harness import converts, slow
-from volume import LUKS1, PBKDF2, SMALL, Volume
+from volume import CHEAP, LUKS1, PBKDF2, SMALL, Volume
 
 RANDOM_KEY = random.Random(1).randbytes(64)
 # The writes and syncs of a conversion end within these, in every libcryptsetup.
-CONVERSION_ENDS, CONVERSION_EPOCHS = 14, 3
+CONVERSION_ENDS, CONVERSION_EPOCHS = 15, 3
 UPGRADED = ("argon2id", 9216, 4, 1)
 
 
@@ -112,6 +114,63 @@ class ChangeKey(Scenario, FaultCase):
         self.assertFalse(volume.opens(b"old"))
 
 
+class UnderKeySlot:
+    """The crypttab names keyslot 0, so that is derived before the old one goes."""
+
+    def setUp(self):
+        super().setUp()
+        (self.dir / "etc").mkdir()
+        self.file("etc/crypttab", "root /image none key-slot=0\n")
+        words, stdin = self.command
+        self.command = f"{words} --root {self.dir} --unlocker host", stdin
+
+
+class RetuneUnderKeySlot(UnderKeySlot, Scenario, FaultCase):
+    command = RETUNE
+
+    def assert_done(self, volume):
+        self.assert_retuned(volume, cost=NEW)
+
+    def with_interim(self):
+        """Each state in which the new keyslot lies at the lowest free number, before the swap."""
+        images = self.interrupted_images(self.command, wiped=True)
+        images = [image for image in images if 2 in self.volume_of(image).slots()]
+        self.assertEqual(len(images), 2)
+        return images
+
+    def test_what_a_crash_leaves_before_the_swap_goes_with_any_second_run(self):
+        words, stdin = self.command
+        keeping = words.replace("--mem 128K --t-cost 5", "--mem 64K --t-cost 4"), stdin
+        for image in self.with_interim():
+            for command, cost in ((self.command, NEW), (keeping, OLD), (RETUNE, NEW)):
+                volume = self.volume_of(image)
+                self.finish(command, volume)
+                self.assert_retuned(volume, cost=cost)
+
+    def test_a_second_crash_after_that(self):
+        for image in self.with_interim():
+            count = len(self.finish(self.command, self.volume_of(image)).log)
+            for at in self.choose(range(1, count + 1), effort(3)):
+                volume = self.volume_of(image)
+                self.attempt(self.command, volume, "kill", at)
+                self.assert_safe_and_finishable(volume)
+
+    def test_another_key_at_that_number_stays(self):
+        for image in self.with_interim():
+            volume = self.volume_of(image)
+            volume.cryptsetup("luksKillSlot -q", after="2")
+            same_cost = CHEAP.replace("memory 64", "memory 128").replace("ions 4", "ions 5")
+            volume.add_key(b"theirs", same_cost, existing=b"other")
+            self.finish(self.command, volume)
+            self.assert_retuned(volume, others=(1, 2))
+            self.assertTrue(volume.opens(b"theirs", 2))
+
+
+@slow
+class ChangeKeyUnderKeySlot(UnderKeySlot, ChangeKey):
+    pass
+
+
 class RemoveKey(Scenario, FaultCase):
     def setUp(self):
         super().setUp()
@@ -178,6 +237,11 @@ class Luks1Retune(Scenario, Luks1Case):
     def assert_done(self, volume):
         self.assert_left_with(volume, {0: 2000, 1: 1000})
         self.assertTrue(volume.opens(b"old", 0))
+
+
+@slow
+class Luks1RetuneUnderKeySlot(UnderKeySlot, Luks1Retune):
+    pass
 
 
 @slow
@@ -251,8 +315,8 @@ class Upgrade(Scenario, Luks1Case):
         self.assert_opens(self.beside)
 
     def points(self, kind):
-        """The first sync comes before the backup."""
-        return [at for at in super().points(kind) if at > 1]
+        """Two syncs come before the backup: when the header is read, and before the write."""
+        return [at for at in super().points(kind) if at > 2]
 
     def assert_done(self, volume):
         for upgraded in (volume, self.beside):
@@ -285,7 +349,7 @@ class Conversion(Upgrade):
     def test_a_second_crash_in_the_restore(self):
         for kind in ("tear", "lose", "error"):
             volume = self.broken()
-            self.assertNotEqual(self.attempt(self.command, volume, kind, 2).returncode, 0)
+            self.assertNotEqual(self.attempt(self.command, volume, kind, 3).returncode, 0)
             self.assert_safe_and_finishable(volume)
         cuts = [cut for cut in super().cuts(self.broken()) if cut.epoch == "0"]
         for cut in self.choose(cuts, effort(1, 15)):

@@ -3,6 +3,7 @@
 
 #include "plan/guards.h"
 #include "plan/rehearse.h"
+#include "plan/resume.h"
 #include "plan/volumes.h"
 
 struct keyslot_cost paper_argon2(uint64_t mib, uint32_t t_cost)
@@ -25,7 +26,9 @@ static void limit_boot_memory(void *context, struct memory_room *room)
 void paper_init(struct paper *paper, uint64_t mib)
 {
 	*paper = (struct paper){
-		.spec = { .goal.cost.tolerance = 0.1, .timing.system = &paper->system },
+		.spec = { .goal.cost.tolerance = 0.1,
+			  .timing.system = &paper->system,
+			  .new_keyslot = -1 },
 		.plan = { .spec = &paper->spec,
 			  .disks = calloc(1, sizeof(struct disk)),
 			  .disk_count = 1 },
@@ -39,7 +42,7 @@ void paper_init(struct paper *paper, uint64_t mib)
 		abort();
 	paper->disk->plan = &paper->plan;
 	paper->disk->spec = &paper->spec;
-	paper->disk->changes = paper->change = calloc(KEYSLOTS_MAX, sizeof(struct change));
+	paper->disk->keys.boot = &paper->disk->boot;
 	paper->disk->volume.device.fd = paper->disk->journal.token = paper->disk->authorising = -1;
 	paper->disk->boot.location.path = line_printf("/dev/sda3");
 	paper->disk->found.version = 2;
@@ -73,24 +76,30 @@ void paper_bind(struct paper *paper, struct keyslot *keyslot, int token, const c
 	keyslot->tokens |= 1U << token;
 }
 
-static int opens(void *context, const struct keyslot *keyslot)
+struct key *paper_key(struct paper *paper, uint32_t opens)
 {
-	return (((struct paper *)context)->opens & 1U << keyslot->number) != 0;
+	struct given_key *given = &paper->plan.given[paper->plan.given_count++];
+	const struct label text = label_printf("passphrase %zu", paper->plan.given_count);
+	struct key *key = NULL;
+
+	if (secret_copy(&given->secret, text.text, strlen(text.text)) == 0)
+		key = keys_add(&paper->disk->keys, given, NULL);
+	if (!key)
+		abort();
+	key->opens = opens;
+	key->fails = ~opens;
+	return key;
 }
 
-static int find_holding(struct paper *paper, enum operation operation, struct holding *out)
+static int find_own(struct paper *paper, struct key *key, struct own_keyslots *out)
 {
-	const struct header *header = &paper->disk->found;
-	const struct leeway none = { .is_exact = true };
-	const struct added_key added = { { opens, paper, 0 }, &none, -1, -1, false };
+	int r = disk_pending(paper->disk) ? resume_find(paper->disk, key, NULL, out) : 0;
 
-	if (operation == OPERATION_ADD_KEY)
-		return resume_add_key(&paper->disk->journal, header, &added, out);
-	if (resume_retune(&paper->disk->journal, header, &added.test, out) > 0)
-		return 0;
-	FOR_EACH_KEYSLOT (keyslot, header) {
-		*out = holding_of(keyslot);
-		if (opens(paper, keyslot))
+	if (r != 0)
+		return MIN(r, 0);
+	FOR_EACH_KEYSLOT (keyslot, &paper->disk->found) {
+		*out = own_keyslot(keyslot);
+		if (key->opens & 1U << keyslot->number)
 			return 0;
 	}
 	return fail(-EPERM, "the passphrase opens no keyslot");
@@ -98,16 +107,26 @@ static int find_holding(struct paper *paper, enum operation operation, struct ho
 
 int paper_hold(struct paper *paper, enum operation operation, struct consent consent)
 {
-	struct holding holding;
-	int r = find_holding(paper, operation, &holding);
+	struct disk *disk = paper->disk;
+	struct own_keyslots own = NO_KEYSLOTS;
+	struct key *key;
+	int r = 0;
 
+	keys_free(&disk->keys);
+	key = paper_key(paper, operation == OPERATION_ADD_KEY ? 0 : paper->opens);
+	disk_take_consent(disk, &consent);
+	if (operation != OPERATION_ADD_KEY)
+		r = find_own(paper, key, &own);
 	if (r < 0)
 		return r;
-	disk_take_consent(paper->disk, &consent);
-	paper->disk->change_count = 1;
-	*paper->change = (struct change){ operation, .key = { KEY_HELD, .length = 10 } };
-	change_hold(paper->disk, paper->change, holding);
-	return 0;
+	disk->change_count = 0;
+	free(disk->changes);
+	disk->changes = NULL;
+	paper->change = disk_add_change(disk, operation, key, own);
+	if (operation != OPERATION_ADD_KEY)
+		return 0;
+	paper->change->margin.is_exact = true;
+	return resume_add_key(disk, paper->change);
 }
 
 static int time_on_paper(void *context, const struct keyslot *keyslot, struct estimate *out)
@@ -134,7 +153,7 @@ int paper_write(struct paper *paper, enum operation operation, struct keyslot_co
 	if (r < 0)
 		return r;
 	paper->change->cost = cost;
-	paper->change->leeway.is_final = paper->change->spare_has_old_cost = true;
+	paper->change->margin.is_final = paper->change->spare_has_old_cost = true;
 	paper->question.kind = QUESTION_NONE;
 	paper->after = disk->found;
 	r = rehearse(disk, paper->change, &paper->after, &paper->journal, &paper->question);
@@ -142,5 +161,5 @@ int paper_write(struct paper *paper, enum operation operation, struct keyslot_co
 		return r;
 	audit(paper, &disk->found, &disk->now);
 	audit(paper, &paper->after, &disk->after);
-	return guard_wait(disk, &paper->question);
+	return guard_wait(disk, paper->change, &paper->question);
 }

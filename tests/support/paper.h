@@ -32,6 +32,9 @@ void paper_free(struct paper *paper);
 struct keyslot *paper_add(struct paper *paper, int number, struct keyslot_cost cost, bool opens);
 void paper_bind(struct paper *paper, struct keyslot *keyslot, int token, const char *type);
 
+/* A passphrase of its own, which has been tried on every keyslot. */
+struct key *paper_key(struct paper *paper, uint32_t opens);
+
 /*
  * Makes the plan's one change. A retune resumes the journal if it can, and is otherwise for the
  * first keyslot that opens. It fails with -EPERM if there is none.

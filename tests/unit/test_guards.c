@@ -143,7 +143,7 @@ TEST(a_longer_wait_is_a_question)
 
 TEST(a_size_near_the_searchs_answer_is_kept)
 {
-	struct leeway leeway = { paper_argon2(100, 4), .is_final = true, .tolerance = 0.1 };
+	struct margin margin = { paper_argon2(100, 4), .is_final = true, .tolerance = 0.1 };
 	const struct {
 		uint64_t mib;
 		uint32_t t_cost;
@@ -151,17 +151,17 @@ TEST(a_size_near_the_searchs_answer_is_kept)
 	} keyslots[] = { { 100, 4, true }, { 72, 4, true },   { 80, 5, true },  { 190, 4, true },
 			 { 68, 4, false }, { 40, 10, false }, { 210, 4, false } };
 
-	leeway.least_kib = 32 * KIB_PER_MIB;
-	leeway.most_kib = 256 * KIB_PER_MIB;
+	margin.least_kib = 32 * KIB_PER_MIB;
+	margin.most_kib = 256 * KIB_PER_MIB;
 	for (size_t i = 0; i < ARRAY_SIZE(keyslots); i++) {
 		struct keyslot_cost cost = paper_argon2(keyslots[i].mib, keyslots[i].t_cost);
 
-		assert_int_equal(leeway_admits(&leeway, &cost), keyslots[i].met);
+		assert_int_equal(margin_admits(&margin, &cost), keyslots[i].met);
 	}
-	leeway.most_kib = 110 * KIB_PER_MIB;
-	assert_false(leeway_admits(&leeway, (struct keyslot_cost[]){ paper_argon2(120, 4) }));
-	leeway.least_kib = leeway.most_kib = 0;
-	assert_false(leeway_admits(&leeway, (struct keyslot_cost[]){ paper_argon2(99, 4) }));
+	margin.most_kib = 110 * KIB_PER_MIB;
+	assert_false(margin_admits(&margin, (struct keyslot_cost[]){ paper_argon2(120, 4) }));
+	margin.least_kib = margin.most_kib = 0;
+	assert_false(margin_admits(&margin, (struct keyslot_cost[]){ paper_argon2(99, 4) }));
 }
 
 TEST(the_summary_is_one_table_within_80_columns)

@@ -3,6 +3,7 @@
  */
 #include "unit.h"
 
+#include "commands/writes.h"
 #include "paper.h"
 #include "plan/audits.h"
 #include "plan/choose.h"
@@ -31,15 +32,15 @@ TEST(argon2_is_the_default_unless_something_needs_pbkdf2)
 		int version;
 		unsigned int grub; /* the version that opens the volume, or 0 */
 		bool is_fips, names_grub, takes_pbkdf2;
-		enum key_reach reach;
+		enum key_form form;
 		enum kdf_family expected;
 	} rows[] = {
 		{ 2, .expected = KDF_ARGON2ID },
 		{ 1, .expected = KDF_PBKDF2 },
 		{ 2, 212, .expected = KDF_PBKDF2 },
 		{ 2, 214, .expected = KDF_ARGON2ID },
-		{ 2, 212, .reach = KEY_PAST_GRUB, .expected = KDF_ARGON2ID },
-		{ 2, 212, .names_grub = true, .reach = KEY_PAST_GRUB, .expected = KDF_PBKDF2 },
+		{ 2, 212, .form = KEY_NO_TEXT, .expected = KDF_ARGON2ID },
+		{ 2, 212, .names_grub = true, .form = KEY_NO_TEXT, .expected = KDF_PBKDF2 },
 		{ 2, .is_fips = true, .expected = KDF_PBKDF2 },
 		{ 2, .names_grub = true, .expected = KDF_PBKDF2 },
 		{ 2, .takes_pbkdf2 = true, .expected = KDF_PBKDF2 },
@@ -62,7 +63,8 @@ TEST(argon2_is_the_default_unless_something_needs_pbkdf2)
 			consent.opener = (struct opener_claim){ CLAIM_BY_OPTION, OPENER_GRUB };
 		open_timings(&paper, NULL);
 		assert_int_equal(paper_hold(&paper, OPERATION_RETUNE, consent), 0);
-		paper.change->key.reach = row->reach;
+		paper.change->key->form = row->form;
+		change_reset(paper.disk, paper.change);
 		assert_int_equal(choose_best_case(paper.disk, paper.change), 0);
 		assert_int_equal(paper.change->cost.family, row->expected);
 	}
@@ -75,7 +77,7 @@ static void upgrade(struct paper *paper, struct consent consent)
 	struct disk *disk = paper->disk;
 
 	profile = line_printf("%s/profile-schema-1.json", getenv("TEST_DATA_DIR"));
-	paper->spec.goal.is_floor = true;
+	paper->spec.goal.rules = command_upgrade.rules;
 	paper->spec.goal.cost.memory_kib = (struct list){ &eight_mib, 1 };
 	paper->spec.goal.cost.target_ms = (struct list){ &one_second, 1 };
 	disk->boot.named = disk->boot.volume.by_linux = true;
@@ -84,15 +86,14 @@ static void upgrade(struct paper *paper, struct consent consent)
 	open_timings(paper, profile.text);
 	disk_take_consent(disk, &consent);
 	FOR_EACH_KEYSLOT (keyslot, &disk->found) {
-		struct change *change = &disk->changes[disk->change_count++];
+		uint32_t opens = paper->opens & 1U << keyslot->number;
 
-		*change = (struct change){ .old = *keyslot, .takes_passphrase = true };
-		if (paper->opens & 1U << keyslot->number)
-			change->key = (struct key){ KEY_GIVEN, disk->change_count, .length = 10 };
+		assert_non_null(disk_add_change(disk, OPERATION_RETUNE,
+						opens ? paper_key(paper, opens) : NULL,
+						own_keyslot(keyslot)));
 	}
-	disk_leave_as_found(disk);
 	assert_int_equal(audits_now(disk), 0);
-	assert_int_equal(planner_plan_all(disk), 0);
+	assert_int_equal(planner_plan(disk), 0);
 }
 
 static const struct change *change_of(const struct paper *paper, int number)
@@ -100,7 +101,7 @@ static const struct change *change_of(const struct paper *paper, int number)
 	return disk_change(paper->disk, NOW, number);
 }
 
-TEST(a_floor_raises_what_is_below_it_and_leaves_the_rest)
+TEST(a_minimum_raises_what_is_below_it_and_leaves_the_rest)
 {
 	PAPER();
 
@@ -171,7 +172,7 @@ TEST(a_measured_time_far_from_the_predicted_one_is_explained)
 
 RUN_TESTS(cmocka_unit_test(a_measured_time_far_from_the_predicted_one_is_explained),
 	  cmocka_unit_test(argon2_is_the_default_unless_something_needs_pbkdf2),
-	  cmocka_unit_test(a_floor_raises_what_is_below_it_and_leaves_the_rest),
+	  cmocka_unit_test(a_minimum_raises_what_is_below_it_and_leaves_the_rest),
 	  cmocka_unit_test(only_consent_lowers_a_keyslot),
 	  cmocka_unit_test(a_rewritten_keyslot_keeps_its_place_by_a_priority),
 	  cmocka_unit_test(a_refused_change_is_left_out_and_the_others_go_on))

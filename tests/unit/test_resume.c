@@ -35,7 +35,7 @@ TEST(cost_cipher_and_hash_never_come_from_the_token)
 	paper.disk->journal.new.kdf = paper.disk->journal.old.kdf = paper_pbkdf2(1000);
 	paper.disk->journal.cipher = label_printf("aes-ecb");
 	assert_int_equal(finish(&paper, CONSENT()), 0);
-	assert_true(paper.change->holding.resumed && paper.change->effect.removed == 1U << 31);
+	assert_true(paper.change->own.resumed && paper.change->effect.removed == 1U << 31);
 	assert_int_equal(paper.change->effect.number, 0);
 	assert_true(keyslot_same_cost(&paper.journal.new.kdf,
 				      (struct keyslot_cost[]){ paper_argon2(128, 9) }));
@@ -57,13 +57,13 @@ TEST(a_keyslot_among_peoples_keys_is_no_spare)
 	paper.disk->journal.old.salt = label_printf("salt 0");
 	paper.disk->journal.spare = journal_keyslot_of(&paper.disk->found.keyslots[1]);
 	assert_int_equal(finish(&paper, CONSENT()), 0);
-	assert_true(!paper.change->holding.resumed && paper.change->effect.removed == 1U << 0);
+	assert_true(!paper.change->own.resumed && paper.change->effect.removed == 1U << 0);
 
 	/* Nor does the owner's keyslot become the spare, and the other one the old keyslot. */
 	paper.disk->journal.old = paper.disk->journal.spare;
 	paper.disk->journal.spare = journal_keyslot_of(&paper.disk->found.keyslots[0]);
 	assert_int_equal(finish(&paper, CONSENT()), 0);
-	assert_true(!paper.change->holding.resumed && paper.change->effect.removed == 1U << 0);
+	assert_true(!paper.change->own.resumed && paper.change->effect.removed == 1U << 0);
 }
 
 TEST(a_wiped_keyslot_goes_and_an_unrecorded_one_stays)

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "audit/openers.h"
+#include "luks/volume.h"
+
+/* A volume's table of keys. Each mask has a bit for each keyslot of the header as it was found. */
+
+/* A key of the user's, which the tables of all volumes share. */
+struct given_key {
+	struct secret secret;
+	const char *path; /* or NULL */
+	bool was_typed;
+};
+
+/* Two keys are one row only if their bytes are the same, so a row may have several sources. */
+struct key {
+	struct key *next;
+	const struct given_key *given;  /* or NULL */
+	const struct key_file *file;    /* the first of the boot's that holds it, or NULL */
+	const struct key_file *exposed; /* one of those that anybody can read, or NULL */
+	bool is_unseen;                 /* the boot names it, and its bytes are not known */
+	bool is_unattended;             /* the boot has it, and nobody types it */
+	bool reaches_linux;             /* its file is there by the time Linux opens the volume */
+	bool is_useless;                /* the boot names it, and it opens nothing that is tried */
+	size_t length;
+	enum key_form form;
+	const char *why_not_random; /* a clause, or NULL */
+	bool is_binary;             /* so nobody has thought it up */
+	uint32_t opens, fails;
+	uint32_t untried; /* these took too much memory or time */
+};
+
+struct keys {
+	struct key *rows;
+	const struct volume_boot *boot;
+	const struct timings *timings;
+	uint32_t bound;
+	double ms[KEYSLOTS_MAX]; /* of the latest trial, or 0 */
+};
+
+#define FOR_EACH_KEY(item, keys) \
+	for (struct key * (item) = (keys)->rows; (item); (item) = (item)->next)
+
+/* Starts a zeroed table with the boot's keys, and tries none. It keeps the first two pointers. */
+int keys_begin(const struct volume_boot *boot, const struct timings *timings,
+	       const struct header *header, struct keys *out);
+void keys_free(struct keys *keys);
+
+/* The one way into the table, for a given key or else a file of the boot's. NULL without memory. */
+struct key *keys_add(struct keys *keys, const struct given_key *given, const struct key_file *file);
+
+/* A file is read again into `buffer`, since a system may have a thousand. NULL after a failure. */
+const struct secret *key_bytes(const struct key *key, struct secret *buffer);
+
+/* The key that is known to open the keyslot, or NULL. */
+struct key *keys_opening(const struct keys *keys, int number);
+
+/* The keyslots on which some key could not be tried, and that none has opened. */
+uint32_t keys_untried(const struct keys *keys);
+
+/* Whether Linux gets a key from a file, a device or a script, and its keyslot is not known. */
+bool keys_lack_boots(const struct keys *keys);
+
+/* Fails with -ENOMEM for a keyslot that cannot be opened here and now, and names the way out. */
+int keys_check_memory(const struct timings *timings, const struct keyslot *keyslot);
+
+/* Records why a keyslot is among the untried ones, and returns the code. */
+int keys_explain_untried(const struct keys *keys, const struct keyslot *keyslot);
+
+/* Returns 1 if the key opens the keyslot, 0 if not, or a failure. No trial is made twice. */
+int keys_try(struct keys *keys, struct volume *volume, struct key *key,
+	     const struct keyslot *keyslot);
+
+/* These are for trials that nobody waits for. They skip what takes minutes, and fail only -EIO. */
+int keys_try_on(struct keys *keys, struct volume *volume, struct key *key, uint32_t numbers);
+int keys_try_boots(struct keys *keys, struct volume *volume, uint32_t numbers);
+
+/* Tries the boot's keys as Linux does, and those that are exposed on every keyslot. */
+int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct opener *host);

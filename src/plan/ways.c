@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plan/ways.h"
+
+#include "luks/token.h"
+#include "plan/resume.h"
+#include "system/survey.h"
+
+static int check_tokens_of_removal(const struct disk *disk, const struct keyslot *keyslot)
+{
+	const struct header *header = &disk->found;
+	const char *holder = opener_keyslot_holder(&disk->boot, header, keyslot);
+	const char *type = header_token_type(header, keyslot->tokens, "");
+	struct line path = text_pasteable_word(disk->boot.location.header_path.text);
+	int number = keyslot->number;
+
+	if (header_token_type(header, keyslot->tokens, "systemd-"))
+		return fail(-ENODEV,
+			    "keyslot %d belongs to a %s token. Remove both with: "
+			    "systemd-cryptenroll --wipe-slot=%d %s",
+			    number, header_token_type(header, keyslot->tokens, "systemd-"), number,
+			    path.text);
+	if (header_token_type(header, keyslot->tokens, "clevis") ||
+	    header->luksmeta_keyslots & 1U << number)
+		return fail(
+			-ENODEV,
+			"keyslot %d belongs to clevis. Remove it with: clevis luks unbind -d %s "
+			"-s %d",
+			number, path.text, number);
+	if (holder)
+		return fail(-ENODEV, "keyslot %d belongs to %s. Remove it with that program.",
+			    number, holder);
+	if (type)
+		return fail(
+			-ENODEV,
+			"keyslot %d belongs to a %s token. Remove it with the tool that made the "
+			"token. If nothing uses that token, first run: cryptsetup token remove "
+			"--token-id %d %s",
+			number, type, __builtin_ctz(keyslot->tokens), path.text);
+	return 0;
+}
+
+/* The keyslot keeps its tokens, so only one that holds the old key is in the way. */
+static int check_tokens_of_key(const struct disk *disk, const struct keyslot *keyslot,
+			       const struct key *key)
+{
+	const char *holder = opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
+
+	if (token_holds_key(&disk->found, keyslot))
+		return fail(-ENODEV,
+			    "keyslot %d belongs to a %s token, which would not know the new key. "
+			    "Change it with the tool that made the token.",
+			    keyslot->number, header_token_type(&disk->found, keyslot->tokens, ""));
+	if (holder && !key->why_not_random)
+		return fail(-ENODEV,
+			    "keyslot %d belongs to %s, which would not know the new key. Change it "
+			    "with that program.",
+			    keyslot->number, holder);
+	return 0;
+}
+
+static int check_number_can_go(const struct disk *disk, int number)
+{
+	if (disk_pending(disk) & 1U << number)
+		return resume_refuse(disk);
+	if (!(disk->keys.bound & ~(1U << number)))
+		return fail(-ENODEV,
+			    "no keyslot would be left that opens %s, and its data would be lost. "
+			    "Add another with 'kdfcal add-key' first.",
+			    disk_path(disk));
+	if (disk->boot.volume.pinned & 1U << number)
+		return fail(-ECANCELED,
+			    "%s says key-slot=%d, so the boot tries no other. Change that, rebuild "
+			    "the initramfs, and remove the keyslot after a good boot.",
+			    disk->boot.volume.origin.text, number);
+	return 0;
+}
+
+int ways_check_keyslot(const struct disk *disk, const struct keyslot *keyslot,
+		       const struct key *key)
+{
+	int r = key ? check_tokens_of_key(disk, keyslot, key)
+		    : check_number_can_go(disk, keyslot->number);
+
+	if (r < 0)
+		return r;
+	FOR_EACH_KEY (of_boot, &disk->keys)
+		if (of_boot->file && of_boot->opens & 1U << keyslot->number)
+			return fail(
+				-ECANCELED,
+				"the boot opens keyslot %d with the key file %s. Give it another "
+				"key with 'kdfcal add-key', or stop it from using this one. "
+				"Rebuild the initramfs, and use 'kdfcal remove-key' after a good "
+				"boot.",
+				keyslot->number, of_boot->file->path.text);
+	return key ? 0 : check_tokens_of_removal(disk, keyslot);
+}
+
+struct ending {
+	const struct disk *disk;
+	const struct change *change;
+	const struct header *now, *after;
+	const struct keyslot *keyslot; /* whose key ends, or NULL */
+	struct opener least_grub;      /* only its files can show that a GRUB has Argon2 */
+};
+
+static struct ending describe(const struct disk *disk, const struct change *change,
+			      const struct header *now, const struct header *after)
+{
+	struct ending ending = { disk, change, now, after, NULL, disk->openers.grub };
+
+	if (change->operation == OPERATION_REMOVE_KEY)
+		ending.keyslot = header_keyslot(now, disk->consent.keyslot);
+	else if (change->ended)
+		ending.keyslot = header_keyslot(now, change->old.number);
+	ending.least_grub.has_argon2 = disk->boot.grub_build.has_argon2;
+	return ending;
+}
+
+/* The ways into a volume that one opener has. Each mask has a bit for each keyslot. */
+struct ways {
+	uint32_t opens;  /* with the right key */
+	uint32_t typed;  /* a person may know that key, and the prompt takes it */
+	uint32_t tokens; /* a token supplies it, which was not tried */
+	uint32_t proved; /* kdfcal has opened the keyslot with a key that the opener can get */
+};
+
+static void add_key(const struct disk *disk, bool is_grub, const struct key *key, uint32_t bit,
+		    struct ways *ways)
+{
+	bool prompt_takes =
+		is_grub ? key->form <= KEY_LONG_WORD && key->length
+			: key->form != KEY_NO_TEXT || (key->given && key->given->was_typed);
+	/* A volume that no boot opens is opened by a person, with any key. */
+	bool any_will_do = !disk->boot.named && !(is_grub && disk->openers.verdict == GRUB_OPENS);
+
+	if (key->given && (prompt_takes || any_will_do)) {
+		ways->typed |= bit;
+		/* Nobody may be able to type a generated key that came from a file. */
+		if (key->given->was_typed || key->why_not_random || any_will_do)
+			ways->proved |= bit;
+	}
+	if (key->reaches_linux && !is_grub)
+		ways->proved |= bit;
+}
+
+/* Without an opener, they are those of a rescue system, which can name any keyslot. */
+static struct ways find_ways(const struct ending *ending, const struct header *header,
+			     const struct opener *opener)
+{
+	const struct disk *disk = ending->disk;
+	CLEANUP(audited_device_free) struct audited_device device = { .openers = disk->openers };
+	struct ways ways = { 0 };
+
+	audit_survey(header, opener ?: &disk->openers.host, &device);
+	FOR_EACH_AUDITED (audited, &device) {
+		int number = audited->keyslot.number;
+		const struct key *key = keys_opening(&disk->keys, number);
+
+		if (!audited->keyslot.bound || (opener && !audit_opens(audited)))
+			continue;
+		if (header == ending->after && number == ending->change->effect.number)
+			key = ending->change->key;
+		ways.opens |= 1U << number;
+		if (audited->unattended)
+			ways.tokens |= 1U << number;
+		if (key)
+			add_key(disk, opener && opener->kind == OPENER_GRUB, key, 1U << number,
+				&ways);
+		else if (audited->passphrase)
+			ways.typed |= 1U << number;
+	}
+	return ways;
+}
+
+enum outcome {
+	STILL_OPENS,
+	MAY_NOT_OPEN,
+	LOSES_PASSPHRASE,
+	LOSES_ALL,
+};
+
+static enum outcome find_outcome(const struct ending *ending, const struct opener *opener)
+{
+	struct ways before = find_ways(ending, ending->now, opener);
+	struct ways left = find_ways(ending, ending->after, opener);
+	uint32_t bit = 1U << ending->keyslot->number;
+
+	if (before.opens && !left.opens)
+		return LOSES_ALL;
+	if (before.typed && !left.typed)
+		return LOSES_PASSPHRASE;
+	if (!(before.opens & bit) || left.proved)
+		return STILL_OPENS;
+	/* Where nothing else could open the volume, the boot gets this key in some unknown way. */
+	if (before.typed & bit || !(left.typed | left.tokens))
+		return MAY_NOT_OPEN;
+	return STILL_OPENS;
+}
+
+/* Where no boot opens the volume, the person who gives a new key can also name its keyslot. */
+static enum outcome outcome_for_linux(const struct ending *ending)
+{
+	const struct disk *disk = ending->disk;
+
+	if (disk->openers.verdict == GRUB_OPENS && !disk->boot.volume.by_linux)
+		return STILL_OPENS;
+	if (!disk->boot.named && ending->change->key)
+		return STILL_OPENS;
+	return find_outcome(ending, &disk->openers.host);
+}
+
+static enum outcome outcome_for_grub(const struct ending *ending)
+{
+	enum outcome least = find_outcome(ending, &ending->least_grub);
+	enum outcome most = find_outcome(ending, &ending->disk->openers.grub);
+
+	return MAX(least, most);
+}
+
+/* What is not understood of the boot, so that it may hold any key; or "". */
+static struct line find_unknown(const struct ending *ending)
+{
+	const struct disk *disk = ending->disk;
+	const struct volume_boot *boot = &disk->boot;
+	const struct system *system = disk->spec->timing.system;
+
+	if (boot->named && ending->keyslot->tokens)
+		return line_printf("its %s token may hold that key",
+				   header_token_type(ending->now, ending->keyslot->tokens, ""));
+	if (boot->volume.in_initramfs && system->unchecked.count)
+		return line_printf("what boots may hold a key that kdfcal cannot see (%s)",
+				   system->unchecked.first.text);
+	if (*boot->volume.stale.text)
+		return line_printf("an initramfs differs from the crypttab");
+	if (system->root.problem_count &&
+	    (boot->named || system->root_was_named || text_starts_with(disk_path(disk), "/dev/")))
+		return system_problem(system);
+	return (struct line){ "" };
+}
+
+static bool linux_has_unseen_key(const struct disk *disk, int number)
+{
+	int pinned = boot_pinned_keyslot(&disk->boot);
+
+	if (pinned >= 0 && pinned != number)
+		return false;
+	FOR_EACH_KEY (key, &disk->keys)
+		if (key->file && key->untried & keys_untried(&disk->keys) & 1U << number)
+			return true;
+	return keys_lack_boots(&disk->keys);
+}
+
+struct line ways_doubt(const struct disk *disk, const struct change *change,
+		       const struct header *now, const struct header *after)
+{
+	const struct ending ending = describe(disk, change, now, after);
+	const struct key *ended = change->ended;
+	bool looks_typed = ended && (ended->given->was_typed ||
+				     (ended->form != KEY_NO_TEXT && ended->why_not_random));
+	bool by_grub = disk->openers.verdict == GRUB_OPENS;
+
+	if (!ending.keyslot || !ending.keyslot->bound)
+		return (struct line){ "" };
+	if (linux_has_unseen_key(disk, ending.keyslot->number))
+		return line_printf("the boot has a key that kdfcal cannot see or try (%s)",
+				   disk->boot.volume.origin.text);
+	if (disk->boot.grub_reads_keys && disk->openers.verdict != GRUB_DOES_NOT_OPEN)
+		return line_printf("GRUB has a key that kdfcal cannot see");
+	if (!looks_typed && *find_unknown(&ending).text)
+		return find_unknown(&ending);
+	if ((by_grub && outcome_for_grub(&ending)) || outcome_for_linux(&ending))
+		return line_printf("the %s would not open the volume at a passphrase prompt, or is "
+				   "not likely to be typed there",
+				   ended ? "new key" : "key that was given");
+	return (struct line){ "" };
+}
+
+/* `opener` is NULL for a person with a rescue system. */
+static int refuse(const struct ending *ending, enum outcome outcome, const struct opener *opener)
+{
+	int number = ending->keyslot->number;
+	struct line last = { "whose key a person may be able to type" };
+
+	if (opener)
+		last = line_printf("one%s that %s can use",
+				   outcome == LOSES_ALL ? "" : " with a passphrase",
+				   opener->name.text);
+	if (!ending->change->key || outcome == LOSES_ALL)
+		return fail(
+			-ECANCELED,
+			"keyslot %d is the last %s. Add a passphrase with 'kdfcal add-key' first.",
+			number, last.text);
+	return fail(-ECANCELED,
+		    "the new key cannot be typed at %s, and keyslot %d is the last %s. For a key "
+		    "file, use 'kdfcal add-key'.",
+		    opener && opener->kind == OPENER_GRUB
+			    ? "GRUB's prompt, which takes 1 to 254 printable ASCII characters"
+			    : "a prompt, which takes one line of text without its line end",
+		    number, last.text);
+}
+
+static int ask_about_grub(const struct ending *ending, struct question *out_question)
+{
+	const struct disk *disk = ending->disk;
+	enum outcome outcome = outcome_for_grub(ending);
+	int number = ending->keyslot->number;
+
+	if (!outcome || (outcome == MAY_NOT_OPEN && !disk->boot.named))
+		return 0;
+	/* guards.c has judged the KDF that the keyslot gets. */
+	if (outcome == LOSES_ALL && ending->change->key)
+		return 0;
+	*out_question = question_about_grub(
+		disk, line_printf("GRUB may need the key that keyslot %d has now.", number));
+	return fail_without(
+		"--unlocker", -ECANCELED,
+		"GRUB may need the key that keyslot %d has now: it cannot open Argon2 before 2.14, and its prompt takes only 1 to 254 ASCII characters. If GRUB opens this volume, add --unlocker grub. If not, add --unlocker host.",
+		number);
+}
+
+int ways_check(const struct disk *disk, const struct change *change, const struct header *now,
+	       const struct header *after, struct question *out_question)
+{
+	const struct ending ending = describe(disk, change, now, after);
+	struct line doubt = ways_doubt(disk, change, now, after);
+	int r;
+
+	if (!ending.keyslot)
+		return 0;
+	r = ways_check_keyslot(disk, ending.keyslot, change->ended);
+	if (r < 0)
+		return r;
+	if (disk->openers.verdict == GRUB_OPENS && outcome_for_grub(&ending) > MAY_NOT_OPEN)
+		return refuse(&ending, outcome_for_grub(&ending), &disk->openers.grub);
+	if (find_outcome(&ending, NULL) > MAY_NOT_OPEN)
+		return refuse(&ending, LOSES_PASSPHRASE, NULL);
+	if (outcome_for_linux(&ending) > MAY_NOT_OPEN)
+		return refuse(&ending, outcome_for_linux(&ending), &disk->openers.host);
+	if (openers_are_in_doubt(&disk->openers))
+		r = ask_about_grub(&ending, out_question);
+	if (r < 0 || !*doubt.text || disk->consent.attended || disk->consent.unknown_boot)
+		return r;
+	return fail_without(
+		"--allow-unknown-boot", -ECANCELED,
+		"the boot may need keyslot %d as it is: %s. If you are sure that it does "
+		"not, add --allow-unknown-boot.",
+		ending.keyslot->number, doubt.text);
+}

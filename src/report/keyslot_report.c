@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The report on keyslots that the user has picked, each with its calibration's result. */
+#include "audit/attack.h"
+#include "base/message.h"
+#include "report/notices.h"
+#include "report/plan.h"
+
+static void introduce_disk(const struct disk *disk)
+{
+	const struct goal *goal = &disk->spec->goal;
+	const struct cost_spec *cost = &goal->cost;
+
+	notice_boot(disk->spec->timing.system, &disk->boot);
+	if (disk->openers.verdict == GRUB_OPENS && !disk->openers.by_grub)
+		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
+	if (cost->t_cost.count || goal->random_key ||
+	    (goal->rules.keeps_cost && !cost->target_ms.count))
+		return;
+	if (disk->found.version == 1 && openers_are_in_doubt(&disk->openers))
+		notice("the times are Linux's. If GRUB opens this volume, add --unlocker grub: it "
+		       "takes up to twelve times as long.");
+	if (disk->plan->timings.source.is_this_one)
+		notice_machine(&disk->plan->timings.machine);
+}
+
+static void introduce(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		if (disk_is_usable(disk))
+			introduce_disk(disk);
+}
+
+static void explain(const struct disk *disk, struct change *change)
+{
+	const struct failure *untimed = &audit_stage(&disk->after, change->opener->kind)->untimed;
+	struct report report;
+
+	opener_aim(change->opener, &disk->plan->timings);
+	change->result.random_key = change->as_random;
+	report = report_of(&disk->plan->timings, &change->result, 1, 1);
+	notice_results(&report);
+	if (untimed->code)
+		notice("%s", text_sentence(untimed->message).text);
+	if (*change->remark.text && !goal_is_policys(&disk->spec->goal))
+		notice("keyslot %d does not get the cost that was found. %s", change->old.number,
+		       change->remark.text);
+}
+
+static int show(struct plan *plan)
+{
+	int r = 0;
+
+	FOR_EACH_DISK (disk, plan)
+		FOR_EACH_CHANGE (change, disk)
+			explain(disk, change);
+	if (plan_write_count(plan))
+		r = plan_show(plan);
+	plan_notice_easy_keys(plan);
+	return r;
+}
+
+static struct line question(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		if (disk_writes(disk) && plan_write_count(plan) == 1)
+			return line_printf("Write keyslot %d of %s?", disk->changes->effect.number,
+					   disk->boot.location.header_path.text);
+	return line_printf("Write to these %zu volumes?", plan_write_count(plan));
+}
+
+static struct result describe(const struct disk *disk, struct change *change)
+{
+	const struct audited_device *after = audit_stage(&disk->after, change->opener->kind);
+	const struct audited_keyslot *own = audit_keyslot(after, change->effect.number);
+	struct result result = change->result;
+	double own_ms = result.predicted_ms;
+
+	if (!change->action) {
+		change->action = change->effect.writes ? "dry-run" : "unchanged";
+		if (change->old.number >= 0 && !change->effect.derives)
+			change->measured_ms = disk->keys.ms[change->old.number] ?: NAN;
+	}
+	if (isnan(own_ms))
+		result.cost.output_length = change->cost.cost.output_length;
+	if (isnan(own_ms) && timings_are_of_this_machine(&disk->plan->timings))
+		own_ms = change->measured_ms;
+	result.action = change->action;
+	result.path = disk_path(disk);
+	result.keyslot = change->effect.number;
+	result.measured_ms = change->measured_ms;
+	result.cumulative_ms = own->ahead_ms + own_ms;
+	if (change_replaced(change) && !change->as_random)
+		result.previous_guesses_per_s = attack_rounded_guesses_per_s(&change->old.kdf);
+	if (*plan_explain_measured(disk->plan, change).text)
+		notice("%s", plan_explain_measured(disk->plan, change).text);
+	return result;
+}
+
+static int check_policy(const struct plan *plan)
+{
+	FOR_EACH_DISK (disk, plan)
+		FOR_EACH_CHANGE (change, disk)
+			if (*change->remark.text && goal_is_policys(&plan->spec->goal))
+				return fail_without(change->remark_option, -EUCLEAN,
+						    "the keyslot remains outside the policy. %s",
+						    change->remark.text);
+	return 0;
+}
+
+/* After a failure, the results are those of the volumes that were done by then. */
+static int conclude(struct plan *plan)
+{
+	CLEANUP(free_pointer) struct result *results = calloc(plan->disk_count, sizeof(*results));
+	struct report report;
+	size_t count = 0;
+
+	if (!results)
+		return fail_no_memory();
+	FOR_EACH_DISK (disk, plan)
+		FOR_EACH_CHANGE (change, disk)
+			if (change->action || !change->effect.writes || plan->spec->dry_run)
+				results[count++] = describe(disk, change);
+	report = report_of(&plan->timings, results, count, 1);
+	if (count)
+		format_write(plan->spec->format, &report);
+	if (plan_failure(plan) < 0)
+		return plan_failure(plan);
+	return check_policy(plan);
+}
+
+const struct plan_report keyslot_report = { introduce, show, question, conclude,
+					    .is_profile = true };
