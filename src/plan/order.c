@@ -4,7 +4,10 @@
 /* A difference that nobody notices, and that estimates cannot tell. */
 #define NOTICEABLE_MS 10
 
-/* An interrupted write comes before all else. GRUB knows no priority, so its keyslots come next. */
+/*
+ * An interrupted write comes before all else. GRUB knows no priority, so its keyslots come next. A
+ * random key's costs nothing to try, and so should not wait behind the others.
+ */
 static int compare_changes(const void *first, const void *second)
 {
 	const struct change *a = first, *b = second;
@@ -13,6 +16,8 @@ static int compare_changes(const void *first, const void *second)
 		return b->own.resumed - a->own.resumed;
 	if (a->opener != b->opener)
 		return (int)b->opener->kind - (int)a->opener->kind;
+	if (a->as_random != b->as_random)
+		return a->as_random ? -1 : 1;
 	return (int)a->place - (int)b->place;
 }
 
@@ -110,17 +115,26 @@ double order_added_ms(const struct disk *disk, const struct change *change)
 	       audit_wait_ms(audit_in_linux(&disk->now, change->old.number));
 }
 
+uint32_t order_ahead_of(const struct disk *disk, const struct change *change)
+{
+	const struct audited_device *after = disk_after(disk);
+	uint32_t numbers = 0;
+
+	FOR_EACH_CHANGE (other, disk)
+		if (other->effect.writes && !other->as_random &&
+		    audit_in_linux(after, other->effect.number) <
+			    audit_in_linux(after, change->effect.number))
+			numbers |= 1U << other->old.number;
+	return numbers;
+}
+
 /* Without times, any costlier keyslot ahead of it is taken to slow it. */
 static bool is_slowed(const struct disk *disk, const struct change *change)
 {
-	const struct audited_device *after = disk_after(disk);
 	double added_ms = order_added_ms(disk, change);
 
-	FOR_EACH_CHANGE (other, disk)
-		if (isnan(added_ms) && other->effect.writes && !other->as_random &&
-		    audit_in_linux(after, other->effect.number) <
-			    audit_in_linux(after, change->effect.number))
-			return true;
+	if (isnan(added_ms))
+		return order_ahead_of(disk, change);
 	return added_ms > NOTICEABLE_MS;
 }
 

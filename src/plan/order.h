@@ -12,5 +12,8 @@ void order_changes(struct disk *disk, double tolerance);
 /* A keyslot of an unattended unlock whose wait the plan makes longer, or NULL. */
 const struct change *order_find_slowed(const struct disk *disk);
 
+/* A bit for each keyslot that gets a new cost, and that Linux tries before this one afterwards. */
+uint32_t order_ahead_of(const struct disk *disk, const struct change *change);
+
 /* What the plan adds to the keyslot's wait in Linux, or NAN. */
 double order_added_ms(const struct disk *disk, const struct change *change);

@@ -20,7 +20,8 @@ enum hold {
 struct round {
 	bool is_preview;
 	enum hold hold;
-	int slowed; /* the keyslot of that unlock */
+	int slowed;     /* the keyslot of that unlock */
+	uint32_t ahead; /* a bit for each that the last round would have had tried before it */
 	struct question question;
 };
 
@@ -89,22 +90,22 @@ static int choose(struct disk *disk, struct change *change, const struct round *
 	return settle(disk, change, r);
 }
 
-static void hold_back(struct disk *disk, enum hold hold, int slowed)
+static void hold_back(struct disk *disk, const struct round *round)
 {
 	FOR_EACH_CHANGE (change, disk) {
-		if (!hold || !change->effect.writes || change->own.resumed || change->as_random)
+		if (!round->hold || !change->effect.writes || change->own.resumed ||
+		    change->as_random)
 			continue;
 		if (change_is_unattended(change) && !change->is_by_policy) {
 			change_reset(disk, change);
-		} else if (hold == HOLD_THOSE_AHEAD &&
-			   audit_keyslot(&disk->now, change->old.number) <
-				   audit_keyslot(&disk->now, slowed)) {
+		} else if (round->hold == HOLD_THOSE_AHEAD &&
+			   round->ahead & 1U << change->old.number) {
 			change_reset(disk, change);
 			change->remark = line_printf(
 				"It is tried before keyslot %d, whose unattended unlock would get "
 				"slower. If the boot uses that keyslot, add key-slot=%d to its "
 				"line in the crypttab, and run this again.",
-				slowed, slowed);
+				round->slowed, round->slowed);
 		}
 	}
 }
@@ -120,7 +121,7 @@ static int choose_and_rehearse(struct disk *disk, struct round *round, struct he
 		if (r == 0)
 			r = choose(disk, change, round);
 	if (r == 0 && disk->spec->goal.rules.keeps_waits && !round->is_preview) {
-		hold_back(disk, round->hold, round->slowed);
+		hold_back(disk, round);
 		order_changes(disk, disk->spec->goal.cost.tolerance);
 	}
 	FOR_EACH_CHANGE (change, disk)
@@ -154,6 +155,7 @@ static int plan_rounds(struct disk *disk, struct round *round)
 	while (r == 0 && disk->spec->goal.rules.keeps_waits && round->hold < last &&
 	       order_find_slowed(disk)) {
 		round->slowed = order_find_slowed(disk)->old.number;
+		round->ahead = order_ahead_of(disk, order_find_slowed(disk));
 		round->hold++;
 		r = plan_round(disk, round);
 	}

@@ -11,7 +11,7 @@ import unittest
 
 from crashes import CrashCase
 from faulty import overwritten, plan_in
-from harness import KDFCAL, ON_PATH, SOURCE, converts, process_stat, run, slow, wait_until
+from harness import ON_PATH, SOURCE, converts, process_stat, run, slow, wait_until
 from volume import PBKDF2, Volume, pbkdf2
 
 from system import SOUND, UNDISTURBED
