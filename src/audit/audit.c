@@ -26,8 +26,7 @@ static struct audited_keyslot survey_keyslot(const struct header *header,
 	struct audited_keyslot audited = {
 		.keyslot = *keyslot,
 		.passphrase = token_leaves_passphrase(header, keyslot) && !holder,
-		.direct = opener->rules->uses_tokens && token_skips_queue(header, keyslot) &&
-			  keyslot->priority != PRIORITY_IGNORE,
+		.direct = opener_goes_straight_to(opener, header, keyslot),
 		.unattended = opener->rules->uses_tokens &&
 			      (holder || token_opens_at_boot(header, keyslot)),
 		.fits = !keyslot->bound || keyslot->kdf.cost.memory_kib <= opener->room.kib,
@@ -68,7 +67,7 @@ void audit_survey(const struct header *header, const struct opener *opener,
 		audited->passphrase &= !(device->keys.random & bit);
 		audited->past_grub =
 			openers_for_key(&device->openers, form) != openers_first(&device->openers);
-		audited->typed = form == KEY_PASSPHRASE || opener->boot->grub_reads_keys;
+		audited->typed = opener_may_be_given(opener, key);
 		audited->key_file = key && key->is_unattended;
 		audited->unattended |= audited->key_file && opener->kind == OPENER_HOST;
 		if (audited->tried && !audited->direct) {

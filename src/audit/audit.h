@@ -2,7 +2,8 @@
 #pragma once
 
 #include "audit/findings.h"
-#include "audit/keys.h"
+#include "audit/openers.h"
+#include "keys/table.h"
 #include "timing/estimate.h"
 
 /* A header as an opener meets it. The header may be a device's, or a rehearsal of a write. */

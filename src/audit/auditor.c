@@ -3,6 +3,7 @@
 
 #include "audit/judge.h"
 #include "base/activity.h"
+#include "keys/trials.h"
 #include "luks/conversion.h"
 
 static void run_stage(const struct auditor *auditor, const struct header *header,
@@ -19,7 +20,7 @@ int auditor_judge(const struct auditor *auditor, const struct header *header,
 {
 	const struct openers *openers = &device->openers;
 	const struct timing_spec asked = auditor->timings->spec;
-	bool by_linux = openers->boot->volume.by_linux;
+	bool by_linux = openers->by_linux;
 
 	run_stage(auditor, header, openers_first(openers), device);
 	FOR_EACH_AUDITED (audited, device)
@@ -40,14 +41,14 @@ int auditor_judge(const struct auditor *auditor, const struct header *header,
 static int find_keys(struct volume *volume, bool tries, struct keys *keys,
 		     struct audited_device *out)
 {
-	int pinned = boot_pinned_keyslot(keys->boot), r = 0;
+	const struct keyslot *order[KEYSLOTS_MAX];
+	size_t count = opener_order_tried(&out->openers.host, volume_header(volume), order);
+	int r = 0;
 
 	if (tries)
-		r = keys_try_as_linux(keys, volume, &out->openers.host);
-	/* Without a trial, only key-slot= tells which keyslot a key file is for. */
-	FOR_EACH_KEY (key, keys)
-		if (!tries && pinned >= 0 && !key->is_unseen && !key->file->packed)
-			key->opens = 1U << pinned;
+		r = keys_try_as_linux(keys, volume, order, count);
+	else
+		keys_trust_key_slot(keys);
 	out->keys.table = keys;
 	for (int number = 0; number < KEYSLOTS_MAX; number++)
 		out->keys.of[number] = keys_opening(keys, number);

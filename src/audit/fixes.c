@@ -3,6 +3,7 @@
  * leave every guard in place. */
 #include "audit/judge.h"
 #include "base/units.h"
+#include "luks/token.h"
 
 /* Within this factor of the target, --mem auto would take the keyslot's time for drift. */
 #define NEAR_TARGET_FACTOR 1.7
@@ -30,15 +31,10 @@ static bool exceeds_ram(const struct judge *judge, const struct audited_keyslot 
 	return audited->keyslot.kdf.cost.memory_kib > judge->device->openers.host.room.kib;
 }
 
-/* A keyslot that is too large gets its fix on another machine, which has to be told the size. */
 static uint64_t portable_kib(const struct judge *judge, const struct audited_keyslot *audited)
 {
-	uint64_t kib = goal_portable_kib(judge->goal, judge->device->boot, &audited->keyslot.kdf);
-	uint64_t half_kib = judge->device->openers.host.room.kib / 2;
-
-	if (exceeds_ram(judge, audited))
-		return MIN(kib, MAX(half_kib - half_kib % KIB_PER_MIB, AUTO_MEMORY_FLOOR_KIB));
-	return kib;
+	return goal_portable_kib_within(judge->goal, judge->device->boot, &audited->keyslot.kdf,
+					judge->device->openers.host.room.kib);
 }
 
 /* The memory that a retune has to be told, or 0 for --mem auto. */
@@ -200,8 +196,7 @@ static bool is_possible(const struct judge *judge, struct remedy remedy)
 	const struct header *header = &judge->device->header;
 	const struct audited_keyslot *audited = audit_keyslot(judge->device, remedy.subject);
 
-	if (remedy.kind >= REMEDY_LOWER &&
-	    (*header->requirement.text || header_token_type(header, UINT32_MAX, "systemd-homed")))
+	if (remedy.kind >= REMEDY_LOWER && (*header->requirement.text || token_says_homed(header)))
 		return false;
 	/* No command can name a key in an image, and no cost helps one that is exposed. */
 	if (is_retune(remedy.kind) && file_of(judge, remedy.subject) &&
@@ -214,8 +209,7 @@ static bool is_possible(const struct judge *judge, struct remedy remedy)
 	if (remedy.kind == REMEDY_PREFER)
 		return !(judge->unfinished & 1U << remedy.subject);
 	return !is_retune(remedy.kind) ||
-	       (audited->passphrase &&
-		!header_token_type(header, audited->keyslot.tokens, "systemd-") &&
+	       (audited->passphrase && !token_of_systemd(header, &audited->keyslot) &&
 		(opener_of(judge, audited)->has_argon2 ||
 		 audited->keyslot.kdf.family == KDF_PBKDF2 || boot_is_fips(judge->device->boot)));
 }
@@ -257,8 +251,8 @@ static void convert_first(struct judge *judge)
 {
 	struct audited_device *device = judge->device;
 	struct line why, message = { "Argon2 needs LUKS2, and this is LUKS1. " };
-	enum obstacle obstacle =
-		openers_bar_conversion(&device->openers, false, device->in_use, &why);
+	enum obstacle obstacle = openers_bar_conversion(
+		&device->openers, goal_takes_pbkdf2(judge->goal), device->in_use, &why);
 	/* Whoever pastes the fix answers the question that an upgrade would ask. */
 	bool asks = obstacle == OBSTACLE_MAYBE_GRUB && device->openers.verdict == GRUB_UNKNOWN &&
 		    !device->in_use;

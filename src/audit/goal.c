@@ -89,6 +89,16 @@ uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *bo
 	return now->cost.memory_kib;
 }
 
+uint64_t goal_portable_kib_within(const struct goal *goal, const struct volume_boot *boot,
+				  const struct keyslot_cost *now, uint64_t room_kib)
+{
+	uint64_t kib = goal_portable_kib(goal, boot, now), half_kib = room_kib / 2;
+
+	if (now->cost.memory_kib <= room_kib)
+		return kib;
+	return MIN(kib, MAX(half_kib - half_kib % KIB_PER_MIB, AUTO_MEMORY_FLOOR_KIB));
+}
+
 static void widen_to_minimum(const struct goal *goal, const struct result *result,
 			     struct margin *margin)
 {

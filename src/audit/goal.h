@@ -17,11 +17,13 @@ struct policy {
 
 /* How a goal meets the keyslots. With none of these, the user has picked one for this very cost. */
 struct goal_rules {
-	bool keeps_cost;    /* each part of it that no option names */
-	bool is_minimum;    /* a keyslot above it stays, and more drift is allowed */
-	bool skips_misfits; /* what does not suit a keyslot, or fails, is left out; the rest goes on
-			     */
-	bool keeps_waits;   /* by the order, the priorities, and no more time for the boot's keys */
+	bool keeps_cost;     /* each part of it that no option names */
+	bool keeps_priority; /* even if the keyslot is then tried later, unless a person objects */
+	bool is_minimum;     /* a keyslot above it stays, and more drift is allowed */
+	bool skips_unsuitable; /* what does not suit a keyslot, or fails, is left out; the rest goes
+				* on
+				*/
+	bool keeps_waits; /* by the order, the priorities, and no more time for the boot's keys */
 	bool converts_luks1; /* where that is safe */
 	bool audits_all; /* all keyslots are timed and judged, as by an audit without the keys */
 };
@@ -54,6 +56,10 @@ void goal_complete_for_write(struct goal *goal);
  */
 uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *boot,
 			   const struct keyslot_cost *now);
+
+/* The same for a keyslot that may exceed this machine's room, and so gets its fix on another. */
+uint64_t goal_portable_kib_within(const struct goal *goal, const struct volume_boot *boot,
+				  const struct keyslot_cost *now, uint64_t room_kib);
 
 static inline enum kdf_family policy_least_kdf(const struct policy *policy)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "audit/keys.h"
+#include "keys/table.h"
 
 /* The volumes that a command is about. */
 struct inventory {

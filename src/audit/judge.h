@@ -7,6 +7,9 @@
 /* Adds the findings to a surveyed device, in the order of their fixes. */
 int judge_device(const struct goal *goal, struct audited_device *device);
 
+/* A bit for each finding that the cost itself is too low for, whatever opens its keyslot. */
+uint32_t judge_cost(const struct policy *policy, const struct keyslot_cost *cost);
+
 /* The rest is shared by the files that make findings. */
 
 struct judge {

@@ -58,6 +58,19 @@ static double least_ms_within(const struct goal *goal, double room_ms)
 	return TARGET_SHARE * fmin((double)goal->policy.target_ms, TARGET_SHARE * room_ms);
 }
 
+uint32_t judge_cost(const struct policy *policy, const struct keyslot_cost *cost)
+{
+	uint32_t findings = 0;
+
+	if (cost->family < policy_least_kdf(policy))
+		findings |= 1U << FINDING_WEAK_KDF;
+	if (keyslot_missed_minimum(cost))
+		findings |= 1U << FINDING_BELOW_MINIMUM;
+	if (cost->cost.memory_kib < policy->min_memory_kib)
+		findings |= 1U << FINDING_POLICY_MEMORY;
+	return findings;
+}
+
 static void judge_strength(struct judge *judge, const struct keyslot *keyslot)
 {
 	const char *minimum = keyslot_missed_minimum(&keyslot->kdf);
@@ -69,7 +82,7 @@ static void judge_strength(struct judge *judge, const struct keyslot *keyslot)
 		judge_report(judge, FINDING_BELOW_MINIMUM, number, retune,
 			     "Keyslot %d (%s) is below the published minimum (OWASP: %s).", number,
 			     keyslot_describe(&keyslot->kdf).text, minimum);
-	if (keyslot->kdf.family >= policy_least_kdf(&judge->goal->policy))
+	if (!(judge_cost(&judge->goal->policy, &keyslot->kdf) & 1U << FINDING_WEAK_KDF))
 		return;
 	if (keyslot->kdf.family == KDF_ARGON2I)
 		message = line_printf("Keyslot %d uses argon2i, which an attacker can compute in "

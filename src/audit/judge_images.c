@@ -21,10 +21,9 @@ static void judge_exposed(struct judge *judge, int number, const struct key_file
 	judge_report(judge, FINDING_EXPOSED_KEY, number, NO_REMEDY,
 		     "Keyslot %d opens with %s. No cost helps against somebody who has the disk. "
 		     "Make sure that another keyslot has a secret passphrase, or add one. Then "
-		     "stop the boot from using "
-		     "this key, and %s. After a good boot, remove keyslot %d with 'kdfcal "
-		     "remove-key': the old key has to go, since deleted files can be recovered. "
-		     "If somebody may have read it, also run 'cryptsetup reencrypt'.",
+		     "stop the boot from using this key, and %s. After a good boot, remove keyslot "
+		     "%d with 'kdfcal remove-key': the old key has to go, since deleted files can "
+		     "be recovered. If somebody may have read it, also run 'cryptsetup reencrypt'.",
 		     number, describe_exposure(key).text,
 		     key->is_in_image ? "rebuild or delete every image" : "delete the file",
 		     number);

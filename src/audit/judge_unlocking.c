@@ -65,7 +65,8 @@ static void judge_for_grub(struct judge *judge, const struct keyslot *keyslot)
 	const struct grub_build *build = &grub->boot->grub_build;
 	struct line advice = { "" };
 
-	if (keyslot->kdf.family != KDF_PBKDF2 && !build->has_argon2)
+	if (keyslot->kdf.family != KDF_PBKDF2 &&
+	    !openers_least_grub(&judge->device->openers).has_argon2)
 		judge_report(judge, FINDING_GRUB_ARGON2, keyslot->number, NO_REMEDY,
 			     "Keyslot %d uses Argon2, which GRUB cannot open before version 2.14. "
 			     "If its key is not for GRUB, add --ignore grub-argon2:%d.",
@@ -97,8 +98,7 @@ static void judge_for_linux(struct judge *judge, const struct audited_keyslot *a
 			     "Keyslot %d uses Argon2, which FIPS mode does not allow.",
 			     keyslot->number);
 	/* A crash dump is no reason to weaken a key, so this has no fix. */
-	if (boot->by_kdump && reserved_kib && audited == waits_usual_keyslot(judge->stage) &&
-	    memory_kib > kdf_room_within(reserved_kib))
+	if (timings_kdump_fails(boot, keyslot) && audited == waits_usual_keyslot(judge->stage))
 		judge_report(
 			judge, FINDING_KDUMP_MEMORY, keyslot->number, NO_REMEDY,
 			"Opening keyslot %d takes %s, and kdump has %s in all, so it cannot save a "
@@ -123,8 +123,7 @@ static void judge_crypttab(struct judge *judge)
 			if (key->is_useless)
 				judge_report(judge, FINDING_KEY_FILE, -1, NO_REMEDY,
 					     "The key file %s opens no keyslot that the boot "
-					     "tries. Restore it, or "
-					     "correct %s.",
+					     "tries. Restore it, or correct %s.",
 					     key->file->path.text, boot->volume.origin.text);
 	for (size_t i = 0; i < boot->keys.count; i++)
 		if (boot->keys.all[i]->is_missing)

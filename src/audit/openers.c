@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "audit/openers.h"
 
+#include "keys/table.h"
+#include "luks/token.h"
+
 #define GRUB_PASSES_UNBOUND 212
 
 static const struct opener_rules libcryptsetup_rules = { .honours_prefer = true,
@@ -60,6 +63,7 @@ struct openers openers_resolve(const struct volume_boot *boot, struct opener_cla
 		else
 			openers.verdict = GRUB_DOES_NOT_OPEN;
 	}
+	openers.by_linux = openers.verdict != GRUB_OPENS || boot->volume.by_linux;
 	openers.host.follows_grub = openers.by_grub;
 	openers.grub.room = timings_boot_room(timings, OPENER_GRUB);
 	openers.host.room = timings_boot_room(timings, OPENER_HOST);
@@ -113,7 +117,7 @@ size_t opener_order_tried(const struct opener *opener, const struct header *head
 	if (opener->rules->honours_prefer)
 		return header_order_tried(header, out);
 	for (size_t i = 0; i < header->keyslot_count; i++)
-		if (header->keyslots[i].bound && header->keyslots[i].priority != PRIORITY_IGNORE)
+		if (header->keyslots[i].bound && !opener_ignores(&header->keyslots[i]))
 			out[count++] = &header->keyslots[i];
 	return count;
 }
@@ -157,24 +161,21 @@ struct memory_room opener_room_for(const struct opener *opener, const struct hea
 {
 	const struct keyslot *order[KEYSLOTS_MAX];
 	size_t count = opener_order_tried(opener, header, order);
-	struct memory_room room = opener->room;
 	uint64_t largest_kib = 0, second_kib = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		second_kib = MAX(second_kib, MIN(largest_kib, order[i]->kdf.cost.memory_kib));
 		largest_kib = MAX(largest_kib, order[i]->kdf.cost.memory_kib);
 	}
-	if (opener->kind != OPENER_HOST || !opener->boot->by_booster || !second_kib)
-		return room;
-	room.kib -= MIN(second_kib, room.kib / 2);
-	line_append(&room.limit, ", less what booster keeps from another keyslot,");
-	return room;
+	if (opener->kind != OPENER_HOST)
+		return opener->room;
+	return timings_room_beside(opener->boot, opener->room, second_kib);
 }
 
 const char *opener_keyslot_holder(const struct volume_boot *boot, const struct header *header,
 				  const struct keyslot *keyslot)
 {
-	if (header->luksmeta_keyslots & 1U << keyslot->number)
+	if (token_is_in_luksmeta(header, keyslot))
 		return "clevis";
 	if (boot->volume.by_heads && keyslot->bound &&
 	    keyslot->number == header_number_count(header) - 1)
@@ -200,4 +201,42 @@ bool opener_needs_pbkdf2(const struct opener *opener)
 	const struct volume_boot *boot = opener->boot;
 
 	return (opener->kind == OPENER_GRUB && !boot->grub_build.has_argon2) || boot_is_fips(boot);
+}
+
+struct opener openers_least_grub(const struct openers *openers)
+{
+	struct opener grub = openers->grub;
+
+	grub.has_argon2 = openers->boot->grub_build.has_argon2;
+	return grub;
+}
+
+/* grub-install keeps the hash that it always adds, the digest's, and one that GRUB computes now. */
+bool opener_may_lose_hash(const struct opener *grub, const struct keyslot *keyslot,
+			  const struct keyslot *old)
+{
+	const char *hash = keyslot->kdf.hash.text;
+
+	return !grub->boot->grub_build.keeps_modules && strcasecmp(hash, GRUB_CORE_HASH) != 0 &&
+	       strcasecmp(hash, keyslot->digest_hash.text) != 0 &&
+	       !(old && opener_supports(grub, old) && strcasecmp(hash, old->kdf.hash.text) == 0);
+}
+
+bool opener_goes_straight_to(const struct opener *opener, const struct header *header,
+			     const struct keyslot *keyslot)
+{
+	return opener->rules->uses_tokens && token_skips_queue(header, keyslot) &&
+	       !opener_ignores(keyslot);
+}
+
+bool opener_may_be_given(const struct opener *opener, const struct key *key)
+{
+	return !key || key->form == KEY_PASSPHRASE || opener->boot->grub_reads_keys;
+}
+
+bool opener_prompt_takes(const struct opener *opener, const struct key *key)
+{
+	if (opener->kind == OPENER_GRUB)
+		return key->form <= KEY_LONG_WORD && key->length > 0;
+	return key->is_one_line || key_looks_typed(key);
 }

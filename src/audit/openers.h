@@ -9,6 +9,8 @@
 /* The one hash that grub-install always puts into a core image for LUKS2. */
 #define GRUB_CORE_HASH "sha256"
 
+struct key;
+
 struct opener_rules {
 	bool honours_prefer;
 	bool uses_tokens;
@@ -46,6 +48,7 @@ struct openers {
 	struct opener_claim claim; /* as far as it applies */
 	enum grub_verdict verdict; /* whether GRUB opens the volume, with any key */
 	bool by_grub;              /* and with the keys that the command is about */
+	bool by_linux;             /* alone, or once more after GRUB */
 };
 
 /* `boot` has to outlive the result. The timings give the machine's limits on memory. */
@@ -56,6 +59,15 @@ static inline bool openers_are_in_doubt(const struct openers *openers)
 {
 	return openers->verdict == GRUB_UNKNOWN || openers->verdict == GRUB_SUSPECTED;
 }
+
+/* Whether the keys are taken not to be GRUB's, although the files do not rule that out. */
+static inline bool openers_assume_no_grub(const struct openers *openers)
+{
+	return !openers->by_grub && openers->boot->grub != GRUB_DOES_NOT_OPEN;
+}
+
+/* GRUB with only what its files show, which is no Argon2 where they show nothing. */
+struct opener openers_least_grub(const struct openers *openers);
 
 /*
  * The opener that a key's cost is chosen for. A user who names GRUB means that for every key, and
@@ -127,3 +139,22 @@ bool opener_supports(const struct opener *opener, const struct keyslot *keyslot)
 
 /* Whether PBKDF2 is all that this opener can be relied on for. */
 bool opener_needs_pbkdf2(const struct opener *opener);
+
+/* Whether GRUB's next core image may lack the hash of a keyslot that replaces `old`, or none. */
+bool opener_may_lose_hash(const struct opener *grub, const struct keyslot *keyslot,
+			  const struct keyslot *old);
+
+/* Every opener passes such a keyslot over, unless it is told its number. */
+static inline bool opener_ignores(const struct keyslot *keyslot)
+{
+	return keyslot->priority == PRIORITY_IGNORE;
+}
+
+/* Whether it tries the keyslot through its token, and so behind no other. */
+bool opener_goes_straight_to(const struct opener *opener, const struct header *header,
+			     const struct keyslot *keyslot);
+
+/* Whether a person is likely to give it this key at boot. That may be NULL for an unknown one. */
+bool opener_may_be_given(const struct opener *opener, const struct key *key);
+
+bool opener_prompt_takes(const struct opener *opener, const struct key *key);

@@ -10,7 +10,7 @@ static void print_commands(void)
 	puts("\nCommands; the default is calibrate, and 'kdfcal help COMMAND' shows each:");
 	for (size_t i = 0; (command = command_at(i)); i++)
 		if (command->run)
-			printf("  %-21s%s\n",
+			printf("  %-24s%s\n",
 			       label_printf("%s %s", command->name, command->operands).text,
 			       command->summary);
 }

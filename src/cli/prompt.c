@@ -100,6 +100,24 @@ bool prompt_is_typed(const struct key_source *source)
 	return is_stdin(source) && isatty(STDIN_FILENO);
 }
 
+/* A line is read to its end whatever part of it counts, or the rest would be the next key. */
+static int read_untyped(const struct key_source *source, struct secret *out)
+{
+	uint64_t offset = value_or(source->offset, 0), size = value_or(source->size, 0);
+	int r;
+
+	if (source->path)
+		return key_file_read(is_stdin(source) ? NULL : source->path, offset, size, false,
+				     out);
+	r = key_file_read(NULL, offset, 0, true, out);
+	if (r == 0 && size > out->length)
+		return fail(-EINVAL, "the line of standard input has fewer than %llu bytes",
+			    (unsigned long long)size);
+	if (r == 0 && size)
+		out->length = (size_t)size;
+	return r;
+}
+
 int prompt_passphrase(const struct key_source *source, const char *prompt, bool new,
 		      struct secret *out)
 {
@@ -108,8 +126,9 @@ int prompt_passphrase(const struct key_source *source, const char *prompt, bool 
 	int r;
 
 	if (!prompt_is_typed(source)) {
-		r = key_file_read(is_stdin(source) ? NULL : source->path, offset,
-				  value_or(source->size, 0), !source->path, out);
+		r = read_untyped(source, out);
+		if (r < 0 && new && !source->path)
+			r = fail_in(r, "the new passphrase");
 		return failure_blame(new ? "--new-keyfile" : "--key-file", r);
 	}
 	if (offset)
@@ -149,6 +168,7 @@ static enum answer read_answer(const char *question, const char *choices)
 	size_t length;
 
 	open_terminal();
+	prompt_restore_echo();
 	/* What was typed ahead would answer a question that nobody has seen. */
 	tcflush(terminal.input, TCIFLUSH);
 	show_question(line_printf("%s %s", question, choices).text);

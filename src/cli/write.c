@@ -204,6 +204,9 @@ int run_retune(const struct options *options)
 
 int run_change_key(const struct options *options)
 {
+	if (options->backup_file && options->backup_directory)
+		return fail(-EINVAL,
+			    "give --header-backup-file or --header-backup-dir, and not both");
 	return run_one(options, &command_change_key, &options->new_key, "--new-keyfile");
 }
 

@@ -48,12 +48,8 @@ static bool has_line_end(struct disk *disk, const char *name, const struct key *
 
 static int try_boots_keys(struct disk *disk)
 {
-	int r = disk_open(disk);
+	int r = unlock_try_boots_keys(disk, UINT32_MAX);
 
-	if (r == 0)
-		r = keys_try_as_linux(&disk->keys, &disk->volume, &disk->openers.host);
-	if (r == 0)
-		r = keys_try_boots(&disk->keys, &disk->volume, UINT32_MAX);
 	FOR_EACH_KEY (key, &disk->keys) {
 		CLEANUP(secret_free) struct secret buffer = { 0 };
 		const char *path = key->file->path.text;
@@ -68,15 +64,11 @@ static int try_boots_keys(struct disk *disk)
 
 static int try_given_key(struct disk *disk, struct key *key)
 {
-	const struct given_key *given = key->given;
 	int r = keyless(disk) ? disk_open(disk) : 0;
 
 	if (r == 0)
 		r = keys_try_on(&disk->keys, &disk->volume, key, keyless(disk));
-	/* A file that nobody types is most likely the key that the boot gets in another way. */
-	if (key->opens && given->path && keys_lack_boots(&disk->keys) &&
-	    (!key->why_not_random || key->is_binary || key_line_end_length(&given->secret)))
-		key->is_unattended = true;
+	keys_guess_boots(&disk->keys, key);
 	return r;
 }
 
@@ -196,21 +188,13 @@ static int check_tally(const struct plan *plan, const struct tally *tally)
 			    has_tried_all(plan) ? "" : " that was tried");
 }
 
-/* An interrupted write is finished with the key of its spare, or else of another of its keyslots.
- */
 static int add_resumed(struct disk *disk)
 {
-	struct key *key = NULL;
-	int r = resume_check(disk, OPERATION_RETUNE);
+	struct key *key;
+	int r = resume_pick_key(disk, &key);
 
-	for (int number = 0; number < KEYSLOTS_MAX; number++)
-		if (disk_pending(disk) & 1U << number &&
-		    (!key || number == disk->journal.spare.number))
-			key = keys_opening(&disk->keys, number) ?: key;
 	if (r < 0)
 		return r;
-	if (!key)
-		return resume_refuse(disk);
 	return unlock_add_change(disk, OPERATION_RETUNE, key, NULL);
 }
 

@@ -47,8 +47,9 @@ static int solve_all(const struct request *request, struct timings *timings, str
 	return 0;
 }
 
-void calibrate_report(const struct format *format, struct timings *timings,
-		      const struct result *results, size_t count, size_t per_shape)
+/* As JSON, the results are a profile too. */
+static void calibrate_report(const struct format *format, struct timings *timings,
+			     const struct result *results, size_t count, size_t per_shape)
 {
 	struct report report;
 

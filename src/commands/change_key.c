@@ -4,7 +4,7 @@
 #include "commands/writes.h"
 
 const struct write_command command_change_key = {
-	.rules.keeps_cost = true,
+	.rules = { .keeps_cost = true, .keeps_priority = true },
 	.looks_at_system = true,
 	.find_changes = new_key_find,
 	.report = &keyslot_report,

@@ -4,7 +4,6 @@
 #include "base/activity.h"
 #include "base/interrupt.h"
 #include "base/message.h"
-#include "commands/calibrate.h"
 #include "plan/audits.h"
 #include "plan/guards.h"
 #include "plan/headers.h"
@@ -12,32 +11,17 @@
 #include "plan/search.h"
 #include "plan/shares.h"
 #include "plan/volumes.h"
-#include "report/notices.h"
+#include "report/formats.h"
 #include "write/write.h"
 
 /* Unless the goal lets the rest go on, a failure of any volume ends the plan. */
 static int check_volumes(const struct plan *plan)
 {
-	if (plan->spec->goal.rules.skips_misfits)
+	if (plan->spec->goal.rules.skips_unsuitable)
 		return 0;
 	if (plan->gap.code)
 		return failure_raise(&plan->gap);
 	return plan_failure(plan);
-}
-
-/* A calibration that gave no cost to write is reported too. `r` is the latest failure. */
-static int report_no_cost(struct plan *plan, const struct result *result, int r)
-{
-	struct failure failure = { 0 };
-
-	if (failure_keep(&failure, r) < 0 && result->cell.kdf && result_check(result) < 0) {
-		struct report report = report_of(&plan->timings, result, 1, 1);
-
-		notice_results(&report);
-		if (plan->spec->format->explains_failure)
-			calibrate_report(plan->spec->format, &plan->timings, result, 1, 1);
-	}
-	return failure_raise(&failure);
 }
 
 /* Refuses what it can before any key is asked for. */
@@ -59,9 +43,11 @@ static int read_volumes(struct plan *plan, bool looks_at_system)
 	}
 	if (r == 0)
 		r = check_volumes(plan);
-	if (r < 0 || spec->goal.rules.skips_misfits)
+	if (r < 0 && plan->disk_count && !spec->operands.count)
+		return fail_and(r, "To go on without that, name the devices.");
+	if (r < 0 || spec->goal.rules.skips_unsuitable)
 		return r;
-	return report_no_cost(plan, &size, search_check_memory(plan, &size));
+	return plan_report_no_cost(plan, &size, search_check_memory(plan, &size));
 }
 
 static int plan_volumes(struct plan *plan)
@@ -92,7 +78,7 @@ static int make_plan(struct plan *plan)
 
 	FOR_EACH_DISK (disk, plan)
 		if (r < 0 && disk->failure.code && disk->change_count)
-			return report_no_cost(plan, &disk->changes->result, r);
+			return plan_report_no_cost(plan, &disk->changes->result, r);
 	return r;
 }
 

@@ -7,10 +7,8 @@
 static int authorise(struct disk *disk, const struct keyslot *named)
 {
 	struct key *key;
-	int r = keys_try_as_linux(&disk->keys, &disk->volume, &disk->openers.host);
+	int r = unlock_try_boots_keys(disk, UINT32_MAX);
 
-	if (r == 0)
-		r = keys_try_boots(&disk->keys, &disk->volume, UINT32_MAX);
 	if (r == 0 && named)
 		r = ways_check_keyslot(disk, named, NULL);
 	if (r == 0)

@@ -5,7 +5,7 @@
 
 const struct write_command command_upgrade = {
 	.rules = { .is_minimum = true,
-		   .skips_misfits = true,
+		   .skips_unsuitable = true,
 		   .keeps_waits = true,
 		   .converts_luks1 = true,
 		   .audits_all = true },

@@ -4,6 +4,7 @@
 #include "config.h"
 #include "kdf/libcryptsetup.h"
 #include "luks/key_file.h"
+#include "luks/token.h"
 
 int credential_read_volume_key(struct volume *volume, const char *path)
 {
@@ -62,7 +63,7 @@ static int explain(const struct volume *volume, int token, int code)
 
 	if (code == -ENOSYS)
 		return fail(-ENODEV, "--token-id needs a build with libcryptsetup 2.6 or later");
-	if (text_equal(stored->type.text, "clevis"))
+	if (token_type_is_clevis(stored->type.text))
 		return fail(-ENODEV,
 			    "libcryptsetup cannot open %s. Let clevis supply the key: clevis luks "
 			    "pass -d DEVICE -s %d | kdfcal add-key DEVICE --key-file - "

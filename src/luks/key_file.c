@@ -6,6 +6,8 @@
 
 #define GRUB_PASSPHRASE_BYTES_MAX 254
 #define TEXT_LINE_BYTES_MAX 256
+#define TERMINAL_LINE_BYTES_MAX 512
+#define BYTE_ORDER_MARK 0xfeff
 #define LONG_WORD_BYTES_MIN 40
 
 int key_file_read(const char *path, uint64_t offset, uint64_t size, bool one_line,
@@ -46,6 +48,29 @@ enum key_form key_form_of(const struct secret *key)
 	if (key->length >= LONG_WORD_BYTES_MIN && !memchr(key->data, ' ', key->length))
 		return KEY_LONG_WORD;
 	return KEY_PASSPHRASE;
+}
+
+bool key_is_one_line(const struct secret *key)
+{
+	for (size_t i = 0; i < key->length; i++)
+		if ((unsigned char)key->data[i] < ' ' && key->data[i] != '\t')
+			return false;
+	return key->length <= TERMINAL_LINE_BYTES_MAX;
+}
+
+bool key_is_plain_text(const struct secret *key)
+{
+	if (!key_is_one_line(key))
+		return false;
+	for (size_t i = 0, length; i < key->length; i += length) {
+		uint32_t character = 0;
+
+		length = text_decode(key->data + i, &character);
+		if (!length || character == '\t' || (character >= 0x7f && character < 0xa0) ||
+		    character == BYTE_ORDER_MARK)
+			return false;
+	}
+	return true;
 }
 
 size_t key_line_end_length(const struct secret *key)

@@ -15,9 +15,9 @@ static int refuse(const struct device *device, const struct journal *journal, co
 		what = line_printf("the two more keyslots that a write takes under key-slot=%d",
 				   journal->old.number);
 	return fail(-ENODEV,
-		    "%s has no room for %s: %s. "
-		    "Remove what is unused with 'kdfcal remove-key' or 'cryptsetup token "
-		    "remove'. A keyslot whose key you do not know may be the boot's own.",
+		    "%s has no room for %s: %s. Remove what is unused with 'kdfcal remove-key' or "
+		    "'cryptsetup token remove'. A keyslot whose key you do not know may be the "
+		    "boot's own.",
 		    device->path, what.text, cause);
 }
 

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "luks/token.h"
 
+#define CLEVIS "clevis"
+#define SYSTEMD "systemd-"
+
 /* Tokens whose keys are random, by the start of their type. */
 static const struct token_kind {
 	const char *type;
 	bool skips_queue; /* the others are tried like a passphrase */
 	bool at_boot;     /* an ordinary boot uses it, unlike a recovery key */
 } random_key_tokens[] = {
-	{ "clevis", false, true },
+	{ CLEVIS, false, true },
 	{ "fido2", false, false },
 	{ "systemd-fido2", true, true },
 	{ "systemd-pkcs11", true, true },
@@ -49,4 +52,44 @@ bool token_skips_queue(const struct header *header, const struct keyslot *keyslo
 bool token_opens_at_boot(const struct header *header, const struct keyslot *keyslot)
 {
 	return kinds_of(header, keyslot).at_boot;
+}
+
+const char *token_of_systemd(const struct header *header, const struct keyslot *keyslot)
+{
+	return header_token_type(header, keyslot->tokens, SYSTEMD);
+}
+
+bool token_type_is_systemds(const char *type)
+{
+	return text_starts_with(type, SYSTEMD);
+}
+
+bool token_type_is_clevis(const char *type)
+{
+	return text_starts_with(type, CLEVIS);
+}
+
+bool token_is_in_luksmeta(const struct header *header, const struct keyslot *keyslot)
+{
+	return header->luksmeta_keyslots & 1U << keyslot->number;
+}
+
+bool token_is_of_clevis(const struct header *header, const struct keyslot *keyslot)
+{
+	return header_token_type(header, keyslot->tokens, CLEVIS) ||
+	       token_is_in_luksmeta(header, keyslot);
+}
+
+bool token_says_homed(const struct header *header)
+{
+	return header_token_type(header, UINT32_MAX, SYSTEMD "homed");
+}
+
+bool token_leaves_other_keyslot(const struct header *header, int number)
+{
+	FOR_EACH_KEYSLOT (keyslot, header)
+		if (keyslot->number != number && keyslot->bound &&
+		    !token_holds_key(header, keyslot))
+			return true;
+	return false;
 }

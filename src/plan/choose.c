@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/choose.h"
 
+#include "audit/judge.h"
 #include "base/units.h"
 #include "kdf/libcryptsetup.h"
 #include "plan/search.h"
@@ -67,7 +68,7 @@ static int use_pbkdf2(struct choice *choice)
 	struct cost_spec *spec = &choice->search.spec;
 
 	spec->pbkdf2_hash = pbkdf2_hash(choice);
-	if (request_is_for_argon2(spec) && choice->goal->rules.skips_misfits)
+	if (request_is_for_argon2(spec) && choice->goal->rules.skips_unsuitable)
 		spec->t_cost = (struct list){ 0 };
 	spec->memory_kib = spec->m_cost = spec->threads = (struct list){ 0 };
 	spec->min_memory_kib = 0;
@@ -105,11 +106,11 @@ static void keep_unnamed_parts(const struct goal *goal, struct search *search)
 static int choose_kdf(struct choice *choice)
 {
 	struct cost_spec *spec = &choice->search.spec;
-	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->rules.skips_misfits;
+	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->rules.skips_unsuitable;
 	bool has_pbkdf2 = choice->old && choice->old->kdf.family == KDF_PBKDF2;
 	struct opener_claim claim = choice->disk->openers.claim;
 	bool names_grub =
-		claim.source && claim.kind == OPENER_GRUB && !choice->goal->rules.skips_misfits;
+		claim.source && claim.kind == OPENER_GRUB && !choice->goal->rules.skips_unsuitable;
 
 	/* Nobody can guess a random key, so it gets the least cost. */
 	if (choice->change->as_random) {
@@ -150,7 +151,7 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 	const struct keyslot *old = change_replaced(change);
 
 	change->as_random = goal->random_key &&
-			    (!goal->rules.skips_misfits || key_passes_for_random(change->key));
+			    (!goal->rules.skips_unsuitable || key_passes_for_random(change->key));
 	opener_aim(change->opener, &disk->plan->timings);
 	*out = (struct choice){ goal,
 				disk,
@@ -365,14 +366,6 @@ static int keep_strength(struct choice *choice, uint32_t findings)
 	return r;
 }
 
-/* The findings that this cost would have too. */
-static uint32_t findings_of(const struct policy *policy, const struct keyslot_cost *cost)
-{
-	return (uint32_t)(cost->family < policy_least_kdf(policy)) << FINDING_WEAK_KDF |
-	       (uint32_t)(keyslot_missed_minimum(cost) != NULL) << FINDING_BELOW_MINIMUM |
-	       (uint32_t)(cost->cost.memory_kib < policy->min_memory_kib) << FINDING_POLICY_MEMORY;
-}
-
 /* --kdf and --threads win over the policy, and so count like a finding. */
 static bool differs_from_options(struct choice *choice)
 {
@@ -410,7 +403,7 @@ static int check_policys_cost(struct choice *choice)
 	why = line_printf("To keep within the limits it would become %s, which is weaker. Raise "
 			  "the limits, or add --allow-weak.",
 			  keyslot_describe(&cost).text);
-	if (choice->goal->rules.skips_misfits || choice->change->own.resumed)
+	if (choice->goal->rules.skips_unsuitable || choice->change->own.resumed)
 		return keep_without_consent(choice, why.text);
 	return fail_without("--allow-weak", -ECANCELED, "keyslot %d is not changed. %s",
 			    choice->old->number, why.text);
@@ -428,7 +421,7 @@ static int decide_by_policy(struct choice *choice)
 
 	if (!findings && !is_asked && policy_has_times(policy) && isnan(present_ms(choice)) &&
 	    opener_supports(choice->change->opener, choice->old)) {
-		if (!choice->goal->rules.skips_misfits && choice->disk->now.untimed.code)
+		if (!choice->goal->rules.skips_unsuitable && choice->disk->now.untimed.code)
 			return fail_without(choice->disk->now.untimed.option, -ECANCELED, "%s",
 					    choice->disk->now.untimed.message);
 		return keep_because(
@@ -446,11 +439,11 @@ static int decide_by_policy(struct choice *choice)
 		return keep_because(
 			choice,
 			"This boot needs PBKDF2, and a policy never puts that in place of Argon2.");
-	if (findings & findings_of(policy, &cost) && cost.family == KDF_PBKDF2)
+	if (findings & judge_cost(policy, &cost) && cost.family == KDF_PBKDF2)
 		keep_because(choice, "The policy asks for Argon2, but LUKS1 has only PBKDF2.");
-	else if (findings & findings_of(policy, &cost))
+	else if (findings & judge_cost(policy, &cost))
 		keep_because(choice, "The policy leaves no cost that meets the published minimum.");
-	if (!(findings & ~findings_of(policy, &cost)) && !is_asked)
+	if (!(findings & ~judge_cost(policy, &cost)) && !is_asked)
 		return KEEP;
 	return check_policys_cost(choice);
 }
@@ -487,6 +480,14 @@ static int decide_given(struct choice *choice)
 	return r;
 }
 
+static bool is_too_large(const struct choice *choice)
+{
+	const struct audited_keyslot *in_linux =
+		audit_in_linux(&choice->disk->now, choice->old->number);
+
+	return in_linux && !in_linux->fits;
+}
+
 /* Such a keyslot does not open at boot, so it has no wait to keep either. */
 static int decide_too_large(struct choice *choice)
 {
@@ -504,7 +505,7 @@ static int decide(struct choice *choice)
 		return decide_by_policy(choice);
 	if (!choice->goal->rules.is_minimum)
 		return decide_by_options(choice);
-	if (choice->old->kdf.cost.memory_kib > choice->disk->openers.host.room.kib)
+	if (is_too_large(choice))
 		return decide_too_large(choice);
 	if (choice->goal->rules.keeps_waits && change_is_unattended(choice->change))
 		return decide_unattended(choice);
@@ -592,7 +593,7 @@ int choose_cost(const struct disk *disk, struct change *change)
 	change->margin.is_final = true;
 	/* An interrupted write has to be finished, even where the policy cannot be met. */
 	if (r == -ERANGE && goal_is_policys(goal) && change->own.resumed &&
-	    !goal->rules.skips_misfits)
+	    !goal->rules.skips_unsuitable)
 		r = keep_because(
 			&choice,
 			line_printf("The write is finished, but %s", failure_message()).text);

@@ -3,8 +3,8 @@
 
 #include "audit/judge.h"
 #include "base/units.h"
+#include "luks/token.h"
 #include "plan/ways.h"
-#include "system/places.h"
 
 #define FIPS_PASSPHRASE_BYTES_MIN 8
 
@@ -32,7 +32,7 @@ int guard_volume(const struct header *header, const struct volume_boot *boot)
 			    "%s has the requirement flag %s; only the tool that set it should "
 			    "change its keyslots",
 			    path, header->requirement.text);
-	if (header_token_type(header, UINT32_MAX, "systemd-homed"))
+	if (token_says_homed(header))
 		return fail(-ENODEV,
 			    "%s belongs to systemd-homed; change its costs through homectl", path);
 	return 0;
@@ -53,7 +53,7 @@ int guard_luks1_options(const struct disk *disk)
 	const char *path = disk->boot.location.header_path.text;
 	int r;
 
-	if (disk->found.version != 1 || disk->spec->goal.rules.skips_misfits)
+	if (disk->found.version != 1 || disk->spec->goal.rules.skips_unsuitable)
 		return 0;
 	if (!asks_for_own_kdf(&disk->spec->goal.cost, &disk->found))
 		r = fail(-ENODEV,
@@ -76,7 +76,7 @@ int guard_luks1_options(const struct disk *disk)
 
 int guard_managed(const struct header *header, const struct keyslot *keyslot)
 {
-	const char *type = keyslot ? header_token_type(header, keyslot->tokens, "systemd-") : NULL;
+	const char *type = keyslot ? token_of_systemd(header, keyslot) : NULL;
 
 	if (!type)
 		return 0;
@@ -162,14 +162,11 @@ static struct line find_grubs_lack(const struct view *view)
 			grub_is_known(&grub->boot->grub_build) ? "cannot" : "is not known to");
 	if (missing)
 		return line_printf("%s lacks the hash %s.", grub->name.text, missing);
-	/* grub-install keeps the hash that it always adds, and one that GRUB computes now. */
-	if (!grub->boot->grub_build.keeps_modules && strcasecmp(hash, GRUB_CORE_HASH) != 0 &&
-	    strcasecmp(hash, own->digest_hash.text) != 0 &&
-	    !(old && opener_supports(grub, old) && strcasecmp(hash, old->kdf.hash.text) == 0))
+	if (opener_may_lose_hash(grub, own, old))
 		return line_printf("GRUB's core image may lack %s. Use --kdf pbkdf2-" GRUB_CORE_HASH
 				   ".",
 				   hash);
-	if (own->priority == PRIORITY_IGNORE && grub->is_in_files)
+	if (opener_ignores(own) && grub->is_in_files)
 		return line_printf("GRUB skips the priority 'ignore'.");
 	return (struct line){ "" };
 }
@@ -182,9 +179,9 @@ static bool grub_would_lose_keyslot(const struct view *view)
 	const struct keyslot *own = header_keyslot(&view->after.header, view->own->keyslot.number);
 
 	if (!view->change->effect.derives || !old || !opener_supports(grub, old) ||
-	    old->kdf.cost.memory_kib > GRUB_MEMORY_KIB_MAX)
+	    old->kdf.cost.memory_kib > grub->room.kib)
 		return false;
-	return *find_grubs_lack(view).text || own->kdf.cost.memory_kib > GRUB_MEMORY_KIB_MAX ||
+	return *find_grubs_lack(view).text || own->kdf.cost.memory_kib > grub->room.kib ||
 	       opener_stumbles_before(grub, &view->after.header, own);
 }
 
@@ -251,20 +248,6 @@ static struct line describe_cost(const struct view *view)
 	return keyslot_describe_shape(&view->own->keyslot.kdf);
 }
 
-/* The file that gives the key to anybody who has the disk, or NULL. */
-static const char *find_exposure(const struct disk *disk, const struct key *key)
-{
-	CLEANUP(free_pointer) char *path = NULL;
-
-	if (key->exposed)
-		return key->exposed->holder.text;
-	if (disk->boot.named && key->given && key->given->path)
-		path = realpath(key->given->path, NULL);
-	if (path && places_expose(disk->boot.system, path))
-		return key->given->path;
-	return NULL;
-}
-
 static int check_new_key(const struct view *view)
 {
 	const struct change *change = view->change;
@@ -276,13 +259,13 @@ static int check_new_key(const struct view *view)
 		return fail_without("--allow-weak", -ECANCELED,
 				    "the new passphrase is empty, so anybody could open the "
 				    "volume. If that is meant, use --allow-weak.");
-	if (find_exposure(view->disk, change->key))
+	if (keys_exposure(&view->disk->keys, change->key))
 		return fail_without(
 			"--allow-weak", -ECANCELED,
 			"the new key lies in %s, which is not known to be encrypted, so "
 			"anybody who has the disk could open the volume. If that is "
 			"meant, use --allow-weak.",
-			find_exposure(view->disk, change->key));
+			keys_exposure(&view->disk->keys, change->key));
 	return 0;
 }
 
@@ -290,9 +273,10 @@ static int check_new_key(const struct view *view)
  */
 static bool only_keeps_cost(const struct change *change, const struct keyslot_cost *cost)
 {
-	bool was_random =
-		change->old.is_marked_random ||
-		(change->ended && !change->ended->why_not_random && change->key->why_not_random);
+	const struct key *old = change->ended, *new = change->key;
+	bool was_random = change->old.is_marked_random ||
+			  (old && !old->why_not_random && new->why_not_random) ||
+			  (old && old->is_binary && !new->is_binary);
 
 	if (was_random || !change_replaced(change) || !keyslot_same_cost(&change->old.kdf, cost))
 		return false;
@@ -333,11 +317,11 @@ static bool prefer_overtakes(const struct audited_device *stage, uint32_t keyslo
 	return false;
 }
 
-static struct question ask_to_prefer(int number, const char *others)
+static struct question ask_to_prefer(const struct disk *disk, int number, const char *others)
 {
 	return (struct question){ QUESTION_FIRST,
-				  line_printf("Keyslot %d would be tried after %s.", number,
-					      others),
+				  line_printf("Keyslot %d of %s would be tried after %s.", number,
+					      disk_path(disk), others),
 				  { "Have it tried first, with the priority 'prefer'?" } };
 }
 
@@ -366,11 +350,11 @@ static int refuse_blocked(const struct view *view)
 				blocker->number);
 	if (!consent->has_priority && !consent->longer_wait &&
 	    !view->disk->spec->goal.rules.keeps_waits)
-		*view->question =
-			ask_to_prefer(number, line_printf("keyslot %d, which does not fit in "
-							  "memory, and so would not open at boot",
-							  blocker->number)
-						      .text);
+		*view->question = ask_to_prefer(view->disk, number,
+						line_printf("keyslot %d, which does not fit in "
+							    "memory, and so would not open at boot",
+							    blocker->number)
+							.text);
 	failure_name_option("--priority");
 	return fail_and(r, "Use --priority prefer to have it tried first.");
 }
@@ -459,7 +443,7 @@ static int check_openers(const struct disk *disk, const struct change *change,
 {
 	const struct opener *openers[] = { change->opener, &disk->openers.host };
 	/* After GRUB, Linux opens the volume again, by its own rules. */
-	size_t count = 1 + (change->opener->kind == OPENER_GRUB && disk->boot.volume.by_linux);
+	size_t count = 1 + (change->opener->kind == OPENER_GRUB && disk->openers.by_linux);
 	int r = guard_managed(now, header_keyslot(now, change->own.spare));
 
 	if (r == 0 && change_replaced(change))
@@ -508,11 +492,11 @@ int guard_wait(const struct disk *disk, const struct change *change, struct ques
 	if (!overtakers || consent->has_priority || consent->longer_wait ||
 	    added_ms <= disk->spec->goal.cost.tolerance * own->own.ms)
 		return 0;
-	/* Without a question to ask, the table shows the wait. A change-key keeps the priority. */
-	if (consent->attended ? !can_overtake : change->operation == OPERATION_CHANGE_KEY)
+	/* Without a question to ask, the table shows the wait. */
+	if (consent->attended ? !can_overtake : disk->spec->goal.rules.keeps_priority)
 		return 0;
 	*out_question =
-		ask_to_prefer(own->keyslot.number, "the others, which makes its wait longer");
+		ask_to_prefer(disk, own->keyslot.number, "the others, which makes its wait longer");
 	r = fail_without(
 		"--priority", -ECANCELED,
 		"a rewritten keyslot is tried last, which adds %s to this passphrase's wait",
@@ -520,31 +504,4 @@ int guard_wait(const struct disk *disk, const struct change *change, struct ques
 	if (can_overtake)
 		r = fail_and(r, "Use --priority prefer to have it tried first.");
 	return fail_and(r, "--priority %s accepts the wait.", priority_name(own->keyslot.priority));
-}
-
-enum obstacle guard_find_obstacle(const struct disk *disk, struct line *out_why)
-{
-	bool in_use = disk->holds_backup_directory || device_is_in_use(disk_path(disk));
-	enum obstacle obstacle = openers_bar_conversion(
-		&disk->openers, goal_takes_pbkdf2(&disk->spec->goal), in_use, out_why);
-
-	/* A conversion would overwrite the journal. */
-	if (obstacle || !disk_pending(disk))
-		return obstacle;
-	*out_why = line_printf("an interrupted write has to be finished first");
-	return OBSTACLE_OTHER;
-}
-
-int guard_conversion(const struct disk *disk, const struct header *converted)
-{
-	const struct change none = { .own = NO_KEYSLOTS,
-				     .opener = openers_first(&disk->openers),
-				     .effect.number = -1 };
-	struct question unasked;
-	struct line why;
-
-	if (guard_find_obstacle(disk, &why))
-		return fail(-EBUSY, "%s can no longer be converted, because %s", disk_path(disk),
-			    why.text);
-	return guard_change(disk, &none, &disk->found, converted, &unasked);
 }

@@ -20,9 +20,3 @@ int guard_change(const struct disk *disk, const struct change *change, const str
 
 /* Judges the wait of a change that no order protects, once the audits have their times. */
 int guard_wait(const struct disk *disk, const struct change *change, struct question *out_question);
-
-/* What keeps LUKS1 from being converted. `out_why` is a clause. */
-enum obstacle guard_find_obstacle(const struct disk *disk, struct line *out_why);
-
-/* Refuses a conversion for such an obstacle, or for what guard_change() would refuse. */
-int guard_conversion(const struct disk *disk, const struct header *converted);

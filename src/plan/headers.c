@@ -58,6 +58,33 @@ static bool holds_directory(const struct disk *disk, const char *directory)
 	return stack_has(&stack, disk->found.uuid.text, "");
 }
 
+enum obstacle headers_find_obstacle(const struct disk *disk, struct line *out_why)
+{
+	bool in_use = disk->holds_backup_directory || device_is_in_use(disk_path(disk));
+	enum obstacle obstacle = openers_bar_conversion(
+		&disk->openers, goal_takes_pbkdf2(&disk->spec->goal), in_use, out_why);
+
+	/* A conversion would overwrite the journal. */
+	if (obstacle || !disk_pending(disk))
+		return obstacle;
+	*out_why = line_printf("an interrupted write has to be finished first");
+	return OBSTACLE_OTHER;
+}
+
+int headers_check_conversion(const struct disk *disk, const struct header *converted)
+{
+	const struct change none = { .own = NO_KEYSLOTS,
+				     .opener = openers_first(&disk->openers),
+				     .effect.number = -1 };
+	struct question unasked;
+	struct line why;
+
+	if (headers_find_obstacle(disk, &why))
+		return fail(-EBUSY, "%s can no longer be converted, because %s", disk_path(disk),
+			    why.text);
+	return guard_change(disk, &none, &disk->found, converted, &unasked);
+}
+
 static int rehearse_conversion(struct disk *disk)
 {
 	CLEANUP(volume_close) struct volume copy = { .device = DEVICE_CLOSED };
@@ -70,7 +97,7 @@ static int rehearse_conversion(struct disk *disk)
 		return r;
 	if (check_room_for_spare(disk, &copy.device) < 0)
 		return fail(-ENODEV, "it would have no room for a spare keyslot");
-	r = guard_conversion(disk, volume_header(&copy));
+	r = headers_check_conversion(disk, volume_header(&copy));
 	if (r == 0)
 		disk->converted = header_copy(volume_header(&copy));
 	return r;
@@ -79,7 +106,7 @@ static int rehearse_conversion(struct disk *disk)
 static enum obstacle find_obstacle(struct disk *disk, struct line *out_why)
 {
 	const char *directory = disk->spec->backup_directory;
-	enum obstacle obstacle = guard_find_obstacle(disk, out_why);
+	enum obstacle obstacle = headers_find_obstacle(disk, out_why);
 	int r;
 
 	if (obstacle)

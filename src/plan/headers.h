@@ -8,6 +8,12 @@
 /* One that is missing is made before the first write. */
 int headers_check_directory(const char *path);
 
+/* What keeps LUKS1 from being converted. `out_why` is a clause. */
+enum obstacle headers_find_obstacle(const struct disk *disk, struct line *out_why);
+
+/* Refuses a conversion for such an obstacle, or for what guard_change() would refuse. */
+int headers_check_conversion(const struct disk *disk, const struct header *converted);
+
 /* Before the keyslots are planned: whether the volume is converted. */
 int headers_plan_conversion(struct disk *disk);
 

@@ -87,8 +87,31 @@ static enum priority choose_priority(const struct disk *disk, const struct chang
 	return change->priority;
 }
 
-void order_changes(struct disk *disk, double tolerance)
+static void hold_back(struct disk *disk, const struct hold *hold)
 {
+	FOR_EACH_CHANGE (change, disk) {
+		if (!hold->extent || !change->effect.writes || change->own.resumed ||
+		    change->as_random)
+			continue;
+		if (change_is_unattended(change) && !change->is_by_policy) {
+			change_reset(disk, change);
+		} else if (hold->extent == HOLD_THOSE_AHEAD &&
+			   hold->ahead & 1U << change->old.number) {
+			change_reset(disk, change);
+			change->remark = line_printf(
+				"It is tried before keyslot %d, whose unattended unlock would get "
+				"slower. If the boot uses that keyslot, add key-slot=%d to its "
+				"line in the crypttab, and run this again.",
+				hold->slowed, hold->slowed);
+		}
+	}
+}
+
+void order_changes(struct disk *disk, const struct hold *hold)
+{
+	double tolerance = disk->spec->goal.cost.tolerance;
+
+	hold_back(disk, hold);
 	FOR_EACH_CHANGE (change, disk)
 		change->place = (size_t)(audit_keyslot(&disk->now, change->old.number) -
 					 disk->now.keyslots);
@@ -115,7 +138,8 @@ double order_added_ms(const struct disk *disk, const struct change *change)
 	       audit_wait_ms(audit_in_linux(&disk->now, change->old.number));
 }
 
-uint32_t order_ahead_of(const struct disk *disk, const struct change *change)
+/* A bit for each keyslot that gets a new cost, and that Linux tries before this one afterwards. */
+static uint32_t find_ahead(const struct disk *disk, const struct change *change)
 {
 	const struct audited_device *after = disk_after(disk);
 	uint32_t numbers = 0;
@@ -134,7 +158,7 @@ static bool is_slowed(const struct disk *disk, const struct change *change)
 	double added_ms = order_added_ms(disk, change);
 
 	if (isnan(added_ms))
-		return order_ahead_of(disk, change);
+		return find_ahead(disk, change);
 	return added_ms > NOTICEABLE_MS;
 }
 
@@ -145,4 +169,15 @@ const struct change *order_find_slowed(const struct disk *disk)
 		    !change->is_by_policy && is_slowed(disk, change))
 			return change;
 	return NULL;
+}
+
+bool order_hold_more(const struct disk *disk, struct hold *hold)
+{
+	const struct change *slowed = order_find_slowed(disk);
+
+	/* Somebody attends a boot through GRUB, so a longer wait after it is only pointed out. */
+	if (!slowed || hold->extent == (disk->openers.by_grub ? HOLD_KEY_FILES : HOLD_THOSE_AHEAD))
+		return false;
+	*hold = (struct hold){ hold->extent + 1, slowed->old.number, find_ahead(disk, slowed) };
+	return true;
 }

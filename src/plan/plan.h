@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/audit.h"
+#include "keys/trials.h"
 #include "luks/steps.h"
 #include "plan/spec.h"
 
@@ -46,7 +47,7 @@ struct effect {
 	bool derives;       /* the key gets a new keyslot */
 	bool leaves_pbkdf2; /* the key loses such a keyslot, and is left with Argon2 */
 	uint32_t removed;   /* a bit for each keyslot that goes */
-	int room;           /* the most keyslots that the header has more, for a time */
+	int extra_keyslots; /* the most that the header has more, for a time */
 	int spare;          /* the keyslot that stands in meanwhile, or -1 */
 	int number;         /* of the key's keyslot afterwards; -1 if another change removes it */
 };
@@ -121,7 +122,8 @@ struct plan {
 	struct disk *open;  /* the one whose volume is open, or NULL */
 	struct given_key given[GIVEN_KEYS_MAX];
 	size_t given_count;
-	struct failure unused_keys; /* why some of those open nothing, where that fails the plan */
+	const struct given_key *old_key; /* the one of those that is to end, or NULL */
+	struct failure unused_keys; /* where one of those opens nothing: the failure at the end */
 	double writing_ms;          /* plan_writing_ms() as it was confirmed */
 	bool is_confirmed;
 };
@@ -177,12 +179,6 @@ static inline bool change_is_unattended(const struct change *change)
 static inline bool change_is_untried(const struct disk *disk, const struct change *change)
 {
 	return change->old.number >= 0 && keys_untried(&disk->keys) & 1U << change->old.number;
-}
-
-/* A guess never picks a key to weaken, so text needs a retune that names it. */
-static inline bool key_passes_for_random(const struct key *key)
-{
-	return !key->why_not_random && key->is_binary;
 }
 
 /* The keyslot that the change replaces, or NULL for an added or a removed key. */

@@ -4,24 +4,16 @@
 #include "plan/audits.h"
 #include "plan/choose.h"
 #include "plan/guards.h"
+#include "plan/headers.h"
 #include "plan/order.h"
 #include "plan/rehearse.h"
 #include "plan/resume.h"
 #include "plan/search.h"
 #include "plan/volumes.h"
 
-/* Which changes are held back for the sake of an unattended unlock. */
-enum hold {
-	HOLD_NOTHING,
-	HOLD_KEY_FILES,
-	HOLD_THOSE_AHEAD,
-};
-
 struct round {
 	bool is_preview;
-	enum hold hold;
-	int slowed;     /* the keyslot of that unlock */
-	uint32_t ahead; /* a bit for each that the last round would have had tried before it */
+	struct hold hold;
 	struct question question;
 };
 
@@ -31,7 +23,7 @@ struct round {
  */
 static int settle(const struct disk *disk, struct change *change, int r)
 {
-	if (r == 0 || !disk->spec->goal.rules.skips_misfits)
+	if (r == 0 || !disk->spec->goal.rules.skips_unsuitable)
 		return r;
 	failure_keep(&change->refusal, r);
 	change_reset(disk, change);
@@ -71,7 +63,7 @@ static bool goes_with_another(const struct disk *disk, const struct change *chan
 /* Until its rehearsal, a change's effect only says whether it is meant to write. */
 static int choose(struct disk *disk, struct change *change, const struct round *round)
 {
-	bool is_picked = !disk->spec->goal.rules.skips_misfits;
+	bool is_picked = !disk->spec->goal.rules.skips_unsuitable;
 	int r = 0;
 
 	if (goes_with_another(disk, change)) {
@@ -90,26 +82,6 @@ static int choose(struct disk *disk, struct change *change, const struct round *
 	return settle(disk, change, r);
 }
 
-static void hold_back(struct disk *disk, const struct round *round)
-{
-	FOR_EACH_CHANGE (change, disk) {
-		if (!round->hold || !change->effect.writes || change->own.resumed ||
-		    change->as_random)
-			continue;
-		if (change_is_unattended(change) && !change->is_by_policy) {
-			change_reset(disk, change);
-		} else if (round->hold == HOLD_THOSE_AHEAD &&
-			   round->ahead & 1U << change->old.number) {
-			change_reset(disk, change);
-			change->remark = line_printf(
-				"It is tried before keyslot %d, whose unattended unlock would get "
-				"slower. If the boot uses that keyslot, add key-slot=%d to its "
-				"line in the crypttab, and run this again.",
-				round->slowed, round->slowed);
-		}
-	}
-}
-
 /* Leaves the header that the changes would in `out_after`. */
 static int choose_and_rehearse(struct disk *disk, struct round *round, struct header *out_after)
 {
@@ -120,10 +92,8 @@ static int choose_and_rehearse(struct disk *disk, struct round *round, struct he
 	FOR_EACH_CHANGE (change, disk)
 		if (r == 0)
 			r = choose(disk, change, round);
-	if (r == 0 && disk->spec->goal.rules.keeps_waits && !round->is_preview) {
-		hold_back(disk, round);
-		order_changes(disk, disk->spec->goal.cost.tolerance);
-	}
+	if (r == 0 && disk->spec->goal.rules.keeps_waits && !round->is_preview)
+		order_changes(disk, &round->hold);
 	FOR_EACH_CHANGE (change, disk)
 		if (r == 0 && change->effect.writes)
 			r = rehearse_change(disk, change, out_after, &round->question);
@@ -148,17 +118,10 @@ static int plan_round(struct disk *disk, struct round *round)
 
 static int plan_rounds(struct disk *disk, struct round *round)
 {
-	/* Somebody attends a boot through GRUB, so a longer wait after it is only pointed out. */
-	enum hold last = disk->openers.by_grub ? HOLD_KEY_FILES : HOLD_THOSE_AHEAD;
 	int r = plan_round(disk, round);
 
-	while (r == 0 && disk->spec->goal.rules.keeps_waits && round->hold < last &&
-	       order_find_slowed(disk)) {
-		round->slowed = order_find_slowed(disk)->old.number;
-		round->ahead = order_ahead_of(disk, order_find_slowed(disk));
-		round->hold++;
+	while (r == 0 && disk->spec->goal.rules.keeps_waits && order_hold_more(disk, &round->hold))
 		r = plan_round(disk, round);
-	}
 	return r;
 }
 
@@ -168,7 +131,7 @@ static bool conversion_needs_answer(const struct disk *disk)
 	struct line why;
 
 	if (!disk->spec->goal.rules.converts_luks1 || disk->found.version != 1 ||
-	    guard_find_obstacle(disk, &why) != OBSTACLE_MAYBE_GRUB)
+	    headers_find_obstacle(disk, &why) != OBSTACLE_MAYBE_GRUB)
 		return false;
 	FOR_EACH_CHANGE (change, disk)
 		if (change->key && change_takes_passphrase(disk, change))
@@ -188,12 +151,12 @@ static int preview(struct disk *disk, struct round *round)
 		return 0;
 	}
 	/* Under a policy, only an audit tells whether anything changes. */
-	if (goal_is_policys(goal) || (goal->rules.skips_misfits && !disk->consent.attended))
+	if (goal_is_policys(goal) || (goal->rules.skips_unsuitable && !disk->consent.attended))
 		return 0;
 	r = disk_open(disk);
 	if (r == 0)
 		r = choose_and_rehearse(disk, round, &after);
-	return goal->rules.skips_misfits ? 0 : r;
+	return goal->rules.skips_unsuitable ? 0 : r;
 }
 
 /* Repeats a step with each answer. */
@@ -261,7 +224,7 @@ int planner_plan(struct disk *disk)
 {
 	int r = with_answers(disk, false);
 
-	if (r < 0 && disk->spec->goal.rules.skips_misfits)
+	if (r < 0 && disk->spec->goal.rules.skips_unsuitable)
 		disk_leave_as_found(disk);
 	return r;
 }

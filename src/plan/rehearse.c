@@ -3,6 +3,7 @@
 
 #include "kdf/libcryptsetup.h"
 #include "luks/room.h"
+#include "luks/token.h"
 #include "plan/guards.h"
 #include "plan/volumes.h"
 
@@ -18,7 +19,7 @@ static void record_bindings(const struct disk *disk, const struct own_keyslots *
 		const struct label *hint = &disk->journal.bound_token_types[i];
 
 		/* A keyslot with a systemd token is never retuned. */
-		if (own->lost_old && !text_starts_with(hint->text, "systemd-"))
+		if (own->lost_old && !token_type_is_systemds(hint->text))
 			journal->bound_token_types[i] = *hint;
 		if (tokens & 1U << i)
 			journal->bound_token_types[i] = header->tokens[i].type;
@@ -186,8 +187,9 @@ static int take_all_steps(struct change *change, struct journal journal,
 		if (effect->derives && journal.is_retune)
 			effect->spare = journal.spare.number;
 		if (step.action == ACTION_ADD || (replaces && header->version == 2))
-			effect->room = MAX(effect->room, (int)header->keyslot_count + 1 -
-								 (int)before->keyslot_count);
+			effect->extra_keyslots =
+				MAX(effect->extra_keyslots,
+				    (int)header->keyslot_count + 1 - (int)before->keyslot_count);
 		effect->writes = true;
 		take(&step, &journal, header);
 	}
@@ -222,8 +224,8 @@ static int check_possible(const struct disk *disk, const struct change *change,
 	if (change->effect.derives)
 		r = libcryptsetup_check_cost(keyslot_type_name(cost->family), cost->hash.text,
 					     &cost->cost);
-	if (r == 0 && change->effect.room && has_same_room)
-		r = room_check(&volume->device, journal, change->effect.room);
+	if (r == 0 && change->effect.extra_keyslots && has_same_room)
+		r = room_check(&volume->device, journal, change->effect.extra_keyslots);
 	if (r == 0 && change->effect.writes && *disk->backup.text && !disk->has_backup)
 		r = disk_check_backup(disk);
 	return r;

@@ -28,12 +28,26 @@ int resume_check(const struct disk *disk, enum operation operation)
 
 	if (!disk_pending(disk))
 		return 0;
+	if (operation == OPERATION_REMOVE_KEY)
+		return disk_pending(disk) & 1U << named ? resume_refuse(disk) : 0;
 	if (operation != (journal->changes_key ? OPERATION_CHANGE_KEY : OPERATION_RETUNE))
 		return resume_refuse(disk);
 	if (named >= 0 && named != journal->old.number && named != journal->spare.number &&
 	    named != journal->new.number)
 		return resume_refuse(disk);
 	return 0;
+}
+
+int resume_pick_key(const struct disk *disk, struct key **out)
+{
+	*out = NULL;
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		if (disk_pending(disk) & 1U << number &&
+		    (!*out || number == disk->journal.spare.number))
+			*out = keys_opening(&disk->keys, number) ?: *out;
+	if (!*out)
+		return resume_refuse(disk);
+	return resume_check(disk, OPERATION_RETUNE);
 }
 
 /*
@@ -64,6 +78,10 @@ static void assign_roles(const struct journal *journal, const struct keyslot *co
 		own->keyslot = own->number = found[ROLE_OLD]->number;
 		own->priority = found[ROLE_OLD]->priority;
 	}
+	/* A keyslot that has just been written may still lack the priority that its spare shows. */
+	if (journal->old.priority == PRIORITY_PREFER && found[ROLE_SPARE] &&
+	    found[ROLE_SPARE]->priority == PRIORITY_PREFER)
+		own->priority = PRIORITY_PREFER;
 	/* The spare goes only after the new keyslot has its priority, so no retune leaves this. */
 	own->doubts_ignore = own->priority == PRIORITY_IGNORE && own->spare < 0 &&
 			     open->priority != PRIORITY_IGNORE;
@@ -145,8 +163,8 @@ int resume_find(struct disk *disk, struct key *key, const struct key *ended,
 	return r < 0 ? r : 1;
 }
 
-static bool may_be_twin(const struct disk *disk, const struct change *change,
-			const struct keyslot *keyslot, bool is_interrupted)
+static bool may_be_earlier_run(const struct disk *disk, const struct change *change,
+			       const struct keyslot *keyslot, bool is_interrupted)
 {
 	int number = disk->spec->new_keyslot;
 
@@ -185,7 +203,7 @@ int resume_add_key(struct disk *disk, struct change *change)
 	if (resumed)
 		steps_locate(journal, &disk->found, found);
 	FOR_EACH_KEYSLOT (keyslot, &disk->found) {
-		if (r == 0 && may_be_twin(disk, change, keyslot, keyslot == found[ROLE_NEW]))
+		if (r == 0 && may_be_earlier_run(disk, change, keyslot, keyslot == found[ROLE_NEW]))
 			r = keys_try(&disk->keys, &disk->volume, change->key, keyslot);
 		if (r > 0 && !own.opened)
 			own = own_keyslot(keyslot);

@@ -12,8 +12,11 @@
 /* An interrupted retune or change-key has to be finished before anything else. */
 int resume_refuse(const struct disk *disk);
 
-/* Refuses so, unless there is none, or this operation on the named keyslot would finish it. */
+/* Refuses so, unless this operation on the named keyslot finishes it, or removes none of it. */
 int resume_check(const struct disk *disk, enum operation operation);
+
+/* The key for an interrupted retune: that of its spare, or else of another of its keyslots. */
+int resume_pick_key(const struct disk *disk, struct key **out);
 
 /*
  * Tries the key on the keyslots of an interrupted write. Returns 1 and those that are its own, 0 if

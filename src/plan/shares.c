@@ -23,8 +23,7 @@ usual_keyslot(const struct disk *disk, const struct audited_device *stage, enum 
 	FOR_EACH_AUDITED (audited, stage) {
 		const struct change *change = disk_change(disk, moment, audited->keyslot.number);
 
-		if (audit_opens(audited) && is_tunable(change) &&
-		    (change->key->why_not_random || change->key->given->was_typed))
+		if (audit_opens(audited) && is_tunable(change) && key_looks_typed(change->key))
 			return audited;
 	}
 	return usual;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "audit/goal.h"
-#include "audit/keys.h"
+#include "audit/openers.h"
+#include "keys/given.h"
 
 /* What a writing command is given. Only cli/ makes these. */
 

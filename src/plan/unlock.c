@@ -50,6 +50,19 @@ int unlock_check(const struct disk *disk, enum operation operation)
 	return 0;
 }
 
+int unlock_try_boots_keys(struct disk *disk, uint32_t also)
+{
+	const struct keyslot *order[KEYSLOTS_MAX];
+	size_t count = opener_order_tried(&disk->openers.host, &disk->found, order);
+	int r = disk_open(disk);
+
+	if (r == 0)
+		r = keys_try_as_linux(&disk->keys, &disk->volume, order, count);
+	if (r < 0)
+		return r;
+	return keys_try_boots(&disk->keys, &disk->volume, also);
+}
+
 int unlock_without_line_end(struct disk *disk, const struct key *key, uint32_t numbers)
 {
 	CLEANUP(keys_free)

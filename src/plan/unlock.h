@@ -14,6 +14,9 @@ int unlock_ask_for(struct disk *disk, enum passphrase_kind kind, struct key **ou
 /* Refuses what no key could make work: the named keyslot, or another's interrupted write. */
 int unlock_check(const struct disk *disk, enum operation operation);
 
+/* Tries the boot's keys as Linux would, and also on these keyslots. */
+int unlock_try_boots_keys(struct disk *disk, uint32_t also);
+
 /* The named keyslot, or else the first that the key opens in a usual unlock. */
 int unlock_find(struct disk *disk, struct key *key, const struct keyslot **out);
 

@@ -78,7 +78,7 @@ int disk_read(struct disk *disk)
 	int r = open_device(disk, disk->boot.location.header_path.text,
 			    spec->dry_run || disk->is_left_out ? DEVICE_REHEARSE : DEVICE_WRITE);
 
-	if (r == 0 && spec->backup_directory &&
+	if (r == 0 && spec->backup_directory && spec->goal.rules.converts_luks1 &&
 	    conversion_find_backup(&volume->device, spec->backup_directory, &disk->restore_from))
 		r = open_device(disk, disk->restore_from.text, DEVICE_REHEARSE);
 	if (r == 0)

@@ -13,14 +13,12 @@ static int check_tokens_of_removal(const struct disk *disk, const struct keyslot
 	struct line path = text_pasteable_word(disk->boot.location.header_path.text);
 	int number = keyslot->number;
 
-	if (header_token_type(header, keyslot->tokens, "systemd-"))
+	if (token_of_systemd(header, keyslot))
 		return fail(-ENODEV,
 			    "keyslot %d belongs to a %s token. Remove both with: "
 			    "systemd-cryptenroll --wipe-slot=%d %s",
-			    number, header_token_type(header, keyslot->tokens, "systemd-"), number,
-			    path.text);
-	if (header_token_type(header, keyslot->tokens, "clevis") ||
-	    header->luksmeta_keyslots & 1U << number)
+			    number, token_of_systemd(header, keyslot), number, path.text);
+	if (token_is_of_clevis(header, keyslot))
 		return fail(
 			-ENODEV,
 			"keyslot %d belongs to clevis. Remove it with: clevis luks unbind -d %s "
@@ -60,8 +58,10 @@ static int check_tokens_of_key(const struct disk *disk, const struct keyslot *ke
 
 static int check_number_can_go(const struct disk *disk, int number)
 {
-	if (disk_pending(disk) & 1U << number)
-		return resume_refuse(disk);
+	int r = resume_check(disk, OPERATION_REMOVE_KEY);
+
+	if (r < 0)
+		return r;
 	if (!(disk->keys.bound & ~(1U << number)))
 		return fail(-ENODEV,
 			    "no keyslot would be left that opens %s, and its data would be lost. "
@@ -100,19 +100,17 @@ struct ending {
 	const struct change *change;
 	const struct header *now, *after;
 	const struct keyslot *keyslot; /* whose key ends, or NULL */
-	struct opener least_grub;      /* only its files can show that a GRUB has Argon2 */
 };
 
 static struct ending describe(const struct disk *disk, const struct change *change,
 			      const struct header *now, const struct header *after)
 {
-	struct ending ending = { disk, change, now, after, NULL, disk->openers.grub };
+	struct ending ending = { disk, change, now, after, NULL };
 
 	if (change->operation == OPERATION_REMOVE_KEY)
 		ending.keyslot = header_keyslot(now, disk->consent.keyslot);
 	else if (change->ended)
 		ending.keyslot = header_keyslot(now, change->old.number);
-	ending.least_grub.has_argon2 = disk->boot.grub_build.has_argon2;
 	return ending;
 }
 
@@ -124,19 +122,17 @@ struct ways {
 	uint32_t proved; /* kdfcal has opened the keyslot with a key that the opener can get */
 };
 
-static void add_key(const struct disk *disk, bool is_grub, const struct key *key, uint32_t bit,
-		    struct ways *ways)
+static void add_key(const struct disk *disk, const struct opener *opener, const struct key *key,
+		    uint32_t bit, struct ways *ways)
 {
-	bool prompt_takes =
-		is_grub ? key->form <= KEY_LONG_WORD && key->length
-			: key->form != KEY_NO_TEXT || (key->given && key->given->was_typed);
+	bool is_grub = opener->kind == OPENER_GRUB;
 	/* A volume that no boot opens is opened by a person, with any key. */
 	bool any_will_do = !disk->boot.named && !(is_grub && disk->openers.verdict == GRUB_OPENS);
 
-	if (key->given && (prompt_takes || any_will_do)) {
+	if (key->given && (opener_prompt_takes(opener, key) || any_will_do)) {
 		ways->typed |= bit;
-		/* Nobody may be able to type a generated key that came from a file. */
-		if (key->given->was_typed || key->why_not_random || any_will_do)
+		/* Nobody may be able to type generated text, or odd bytes, from a file. */
+		if (key_looks_typed(key) || any_will_do)
 			ways->proved |= bit;
 	}
 	if (key->reaches_linux && !is_grub)
@@ -164,8 +160,7 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 		if (audited->unattended)
 			ways.tokens |= 1U << number;
 		if (key)
-			add_key(disk, opener && opener->kind == OPENER_GRUB, key, 1U << number,
-				&ways);
+			add_key(disk, &device.opener, key, 1U << number, &ways);
 		else if (audited->passphrase)
 			ways.typed |= 1U << number;
 	}
@@ -202,7 +197,7 @@ static enum outcome outcome_for_linux(const struct ending *ending)
 {
 	const struct disk *disk = ending->disk;
 
-	if (disk->openers.verdict == GRUB_OPENS && !disk->boot.volume.by_linux)
+	if (!disk->openers.by_linux)
 		return STILL_OPENS;
 	if (!disk->boot.named && ending->change->key)
 		return STILL_OPENS;
@@ -211,7 +206,8 @@ static enum outcome outcome_for_linux(const struct ending *ending)
 
 static enum outcome outcome_for_grub(const struct ending *ending)
 {
-	enum outcome least = find_outcome(ending, &ending->least_grub);
+	const struct opener least_grub = openers_least_grub(&ending->disk->openers);
+	enum outcome least = find_outcome(ending, &least_grub);
 	enum outcome most = find_outcome(ending, &ending->disk->openers.grub);
 
 	return MAX(least, most);
@@ -255,15 +251,16 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 {
 	const struct ending ending = describe(disk, change, now, after);
 	const struct key *ended = change->ended;
-	bool looks_typed = ended && (ended->given->was_typed ||
-				     (ended->form != KEY_NO_TEXT && ended->why_not_random));
+	const struct line *source = &disk->boot.volume.key.path;
+	bool looks_typed = ended && key_looks_typed(ended);
 	bool by_grub = disk->openers.verdict == GRUB_OPENS;
 
 	if (!ending.keyslot || !ending.keyslot->bound)
 		return (struct line){ "" };
 	if (linux_has_unseen_key(disk, ending.keyslot->number))
-		return line_printf("the boot has a key that kdfcal cannot see or try (%s)",
-				   disk->boot.volume.origin.text);
+		return line_printf("%s names a key that kdfcal cannot see or try (%s)",
+				   disk->boot.volume.origin.text,
+				   *source->text ? source->text : "that of a script or a device");
 	if (disk->boot.grub_reads_keys && disk->openers.verdict != GRUB_DOES_NOT_OPEN)
 		return line_printf("GRUB has a key that kdfcal cannot see");
 	if (!looks_typed && *find_unknown(&ending).text)
@@ -279,24 +276,27 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 static int refuse(const struct ending *ending, enum outcome outcome, const struct opener *opener)
 {
 	int number = ending->keyslot->number;
+	const struct key *new = ending->change->key;
 	struct line last = { "whose key a person may be able to type" };
 
 	if (opener)
 		last = line_printf("one%s that %s can use",
 				   outcome == LOSES_ALL ? "" : " with a passphrase",
 				   opener->name.text);
-	if (!ending->change->key || outcome == LOSES_ALL)
+	if (!new || outcome == LOSES_ALL)
 		return fail(
 			-ECANCELED,
 			"keyslot %d is the last %s. Add a passphrase with 'kdfcal add-key' first.",
 			number, last.text);
 	return fail(-ECANCELED,
-		    "the new key cannot be typed at %s, and keyslot %d is the last %s. For a key "
-		    "file, use 'kdfcal add-key'.",
+		    "the new key cannot be typed at %s, and keyslot %d is the last %s. %s",
 		    opener && opener->kind == OPENER_GRUB
 			    ? "GRUB's prompt, which takes 1 to 254 printable ASCII characters"
 			    : "a prompt, which takes one line of text without its line end",
-		    number, last.text);
+		    number, last.text,
+		    key_line_end_length(&new->given->secret) && new->why_not_random
+			    ? "Give the new key without its final newline."
+			    : "For a key file, use 'kdfcal add-key'.");
 }
 
 static int ask_about_grub(const struct ending *ending, struct question *out_question)
@@ -314,7 +314,9 @@ static int ask_about_grub(const struct ending *ending, struct question *out_ques
 		disk, line_printf("GRUB may need the key that keyslot %d has now.", number));
 	return fail_without(
 		"--unlocker", -ECANCELED,
-		"GRUB may need the key that keyslot %d has now: it cannot open Argon2 before 2.14, and its prompt takes only 1 to 254 ASCII characters. If GRUB opens this volume, add --unlocker grub. If not, add --unlocker host.",
+		"GRUB may need the key that keyslot %d has now: it cannot open Argon2 before 2.14, "
+		"and its prompt takes only 1 to 254 ASCII characters. If GRUB opens this volume, "
+		"add --unlocker grub. If not, add --unlocker host.",
 		number);
 }
 
@@ -340,9 +342,8 @@ int ways_check(const struct disk *disk, const struct change *change, const struc
 		r = ask_about_grub(&ending, out_question);
 	if (r < 0 || !*doubt.text || disk->consent.attended || disk->consent.unknown_boot)
 		return r;
-	return fail_without(
-		"--allow-unknown-boot", -ECANCELED,
-		"the boot may need keyslot %d as it is: %s. If you are sure that it does "
-		"not, add --allow-unknown-boot.",
-		ending.keyslot->number, doubt.text);
+	return fail_without("--allow-unknown-boot", -ECANCELED,
+			    "the boot may need keyslot %d as it is: %s. If you are sure that the "
+			    "machine boots without that key, add --allow-unknown-boot.",
+			    ending.keyslot->number, doubt.text);
 }

@@ -72,7 +72,7 @@ static void add_openers(json_object *names, const struct audited_device *device)
 
 	if (device->openers.verdict == GRUB_OPENS)
 		json_object_array_add(names, json_text("grub"));
-	else if (!boot_knows_grub(boot))
+	else if (openers_are_in_doubt(&device->openers))
 		return;
 	if (boot->volume.by_linux && boot->named)
 		json_object_array_add(

@@ -5,12 +5,23 @@
 #include "report/notices.h"
 #include "report/plan.h"
 
+/* Then the plan's tables say what opens each, and every line has to name its volume. */
+static bool is_for_several(const struct plan *plan)
+{
+	size_t count = 0;
+
+	FOR_EACH_DISK (disk, plan)
+		count += disk->change_count;
+	return count > 1 || plan->spec->operands.count != 1;
+}
+
 static void introduce_disk(const struct disk *disk)
 {
 	const struct goal *goal = &disk->spec->goal;
 	const struct cost_spec *cost = &goal->cost;
 
-	notice_boot(disk->spec->timing.system, &disk->boot);
+	if (!is_for_several(disk->plan))
+		notice_boot(disk->spec->timing.system, &disk->boot);
 	if (disk->openers.verdict == GRUB_OPENS && !disk->openers.by_grub)
 		notice("--unlocker host overrides that, so the keyslot is not checked for GRUB.");
 	if (cost->t_cost.count || goal->random_key ||
@@ -23,11 +34,42 @@ static void introduce_disk(const struct disk *disk)
 		notice_machine(&disk->plan->timings.machine);
 }
 
+static void name_what_keeps_old(const struct disk *disk)
+{
+	const struct key *old = keys_row_of(&disk->keys, disk->plan->old_key);
+	uint32_t own = disk->change_count ? disk->changes->own.opened : 0;
+
+	if (disk->absent)
+		notice("%s is absent, and may keep the old passphrase.",
+		       *disk->boot.volume.name.text ? disk->boot.volume.name.text : "a volume");
+	else if (disk->failure.code && disk->failure.code != -EPERM)
+		notice("another volume may keep the old passphrase, and could not be tried: %s",
+		       text_sentence(disk->failure.message).text);
+	else if (disk->failure.code && !disk->spec->operands.count && !old->opens)
+		notice("the old passphrase does not open %s, which stays as it is.",
+		       disk_path(disk));
+	for (int number = 0; old && number < KEYSLOTS_MAX; number++) {
+		if (old->untried & ~own & 1U << number)
+			notice("keyslot %d of %s may have the old passphrase too, but takes too "
+			       "much memory or time to try.",
+			       number, disk_path(disk));
+		if (old->opens & ~own & 1U << number)
+			notice("the old passphrase also opens keyslot %d of %s, and will go on "
+			       "doing so.",
+			       number, disk_path(disk));
+	}
+}
+
 static void introduce(const struct plan *plan)
 {
+	if (is_for_several(plan))
+		notice_system(plan->spec->timing.system, true);
 	FOR_EACH_DISK (disk, plan)
 		if (disk_is_usable(disk))
 			introduce_disk(disk);
+	FOR_EACH_DISK (disk, plan)
+		if (plan->old_key)
+			name_what_keeps_old(disk);
 }
 
 static void explain(const struct disk *disk, struct change *change)
@@ -38,7 +80,8 @@ static void explain(const struct disk *disk, struct change *change)
 	opener_aim(change->opener, &disk->plan->timings);
 	change->result.random_key = change->as_random;
 	report = report_of(&disk->plan->timings, &change->result, 1, 1);
-	notice_results(&report);
+	if (!is_for_several(disk->plan) || !keyslot_same_cost(&change->cost, &change->old.kdf))
+		notice_results(&report);
 	if (untimed->code)
 		notice("%s", text_sentence(untimed->message).text);
 	if (*change->remark.text && !goal_is_policys(&disk->spec->goal))
@@ -54,7 +97,7 @@ static int show(struct plan *plan)
 		FOR_EACH_CHANGE (change, disk)
 			explain(disk, change);
 	if (plan_write_count(plan))
-		r = plan_show(plan);
+		r = plan_show(plan, BY_KEYSLOT);
 	plan_notice_easy_keys(plan);
 	return r;
 }
@@ -96,6 +139,14 @@ static struct result describe(const struct disk *disk, struct change *change)
 	return result;
 }
 
+static void write_line(const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	wrap_print(stdout, "", "%s: keyslot %d, %s (%s)", result->path, result->keyslot,
+		   result->action, keyslot_describe(&cost).text);
+}
+
 static int check_policy(const struct plan *plan)
 {
 	FOR_EACH_DISK (disk, plan)
@@ -113,6 +164,7 @@ static int conclude(struct plan *plan)
 	CLEANUP(free_pointer) struct result *results = calloc(plan->disk_count, sizeof(*results));
 	struct report report;
 	size_t count = 0;
+	int r;
 
 	if (!results)
 		return fail_no_memory();
@@ -121,12 +173,34 @@ static int conclude(struct plan *plan)
 			if (change->action || !change->effect.writes || plan->spec->dry_run)
 				results[count++] = describe(disk, change);
 	report = report_of(&plan->timings, results, count, 1);
-	if (count)
+	if (is_for_several(plan) && plan->spec->format->shape == SHAPE_TEXT)
+		FOR_EACH (result, results, count)
+			write_line(result);
+	else if (count)
 		format_write(plan->spec->format, &report);
-	if (plan_failure(plan) < 0)
-		return plan_failure(plan);
+	r = plan_failure(plan);
+	if (r < 0 && plan->old_key && is_for_several(plan))
+		return fail_and(r, "%zu of the volumes %s the new passphrase so far.", count,
+				count == 1 ? "has" : "have");
+	if (r < 0)
+		return r;
+	if (plan->unused_keys.code)
+		return failure_raise(&plan->unused_keys);
 	return check_policy(plan);
 }
 
 const struct plan_report keyslot_report = { introduce, show, question, conclude,
 					    .is_profile = true };
+
+int plan_report_no_cost(const struct plan *plan, const struct result *result, int code)
+{
+	const struct report report = report_of(&plan->timings, result, 1, 1);
+	struct failure failure = { 0 };
+
+	if (failure_keep(&failure, code) < 0 && result->cell.kdf && result_check(result) < 0) {
+		notice_results(&report);
+		if (plan->spec->format->explains_failure)
+			format_write(plan->spec->format, &report);
+	}
+	return failure_raise(&failure);
+}

@@ -68,10 +68,10 @@ static void note_boot(const struct subject *s)
 		TELL("With the priority 'ignore', the keyslot opens only with --key-slot %d. A "
 		     "usual unlock, such as the one at boot, passes it over.",
 		     s->number);
-	if (boot->by_kdump && kdump_kib && own->kdf.cost.memory_kib > kdf_room_within(kdump_kib))
+	if (timings_kdump_fails(boot, own))
 		TELL("kdump has %s in all, and so cannot open keyslot %d after a crash.",
 		     format_size(kdump_kib).text, s->number);
-	if (s->change->effect.leaves_pbkdf2 && boot->grub != GRUB_DOES_NOT_OPEN &&
+	if (s->change->effect.leaves_pbkdf2 && openers_assume_no_grub(&s->disk->openers) &&
 	    s->change->key->form != KEY_NO_TEXT && !boot->grub_build.has_argon2)
 		TELL("This assumes that GRUB does not open the volume. Before 2.14, GRUB could not "
 		     "open keyslot %d any more.",
@@ -84,7 +84,8 @@ static void note_key(const struct subject *s)
 	const struct keyslot *old = change_replaced(change);
 
 	if (change->opener->follows_grub ||
-	    (s->after->by_grub && change->key->form == KEY_NON_ASCII))
+	    (s->after->by_grub && change->key->form != KEY_NO_TEXT &&
+	     !opener_prompt_takes(change->opener, change->key)))
 		TELL("The key of keyslot %d cannot be typed at GRUB's prompt, which takes up to "
 		     "254 printable ASCII characters, so the keyslot is for Linux alone.",
 		     s->number);
@@ -99,6 +100,10 @@ static void note_key(const struct subject *s)
 	if (change->operation != OPERATION_RETUNE && !change->key->length)
 		TELL("The volume becomes weaker: the new passphrase is empty, so anybody can open "
 		     "it.");
+	if (change->operation != OPERATION_RETUNE && keys_exposure(&s->disk->keys, change->key))
+		TELL("The volume becomes weaker: the new key lies in the clear, in %s, so anybody "
+		     "who has the disk can open it.",
+		     keys_exposure(&s->disk->keys, change->key));
 	if (change->operation != OPERATION_CHANGE_KEY)
 		return;
 	TELL("Keyslot %d gets the new passphrase.", s->number);
@@ -113,8 +118,7 @@ static void note_cost(const struct subject *s)
 	const struct change *change = s->change;
 	const struct result *result = &change->result;
 
-	if (!s->goal->rules.audits_all || change->as_random ||
-	    keyslot_same_cost(&change->cost, &change->old.kdf))
+	if (change->as_random || keyslot_same_cost(&change->cost, &change->old.kdf))
 		return;
 	if (change->cost.family == KDF_PBKDF2 && request_is_for_argon2(&s->goal->cost))
 		TELL("Keyslot %d has to stay PBKDF2, so the options for Argon2 do not apply.",
@@ -212,13 +216,14 @@ static void note_alone(const struct subject *s)
 		     change->effect.spare);
 }
 
-static void note_change(const struct subject *s)
+static void note_change(const struct subject *s, enum layout layout)
 {
 	note_journal(s);
 	note_boot(s);
 	note_key(s);
-	note_cost(s);
-	if (!s->goal->rules.audits_all)
+	if (layout == BY_VOLUME)
+		note_cost(s);
+	else
 		note_alone(s);
 }
 
@@ -236,7 +241,7 @@ static void note_removal(FILE *out, const struct disk *disk)
 	NOTE(out, "Keyslot %d will be wiped. Any earlier header backup still holds it.", number);
 	if (!keyslot->bound)
 		NOTE(out, "Its key is not the volume's, and another program may need it.");
-	else if (disk->spec->key_files.count || given->form == KEY_NO_TEXT)
+	else if (given->given->path || !given->is_one_line)
 		NOTE(out, "Only a key file was tried. Make sure that somebody knows one of the "
 			  "remaining passphrases.");
 	FOR_EACH_KEYSLOT (left, &disk->after.header)
@@ -366,20 +371,19 @@ static void note_doubt(FILE *out, const struct disk *disk, const struct change *
 	if (*doubt.text)
 		NOTE(out,
 		     "Warning: the boot may need keyslot %d as it is: %s. Go on only if you are "
-		     "sure "
-		     "that it does not.",
+		     "sure that the machine boots without that key.",
 		     change->ended ? change->old.number : disk->consent.keyslot, doubt.text);
 }
 
-void notes_write(FILE *out, const struct disk *disk)
+void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 {
 	const struct goal *goal = &disk->spec->goal;
 	double weakest_rate = attack_weakest_guesses_per_s(disk_after(disk));
 
-	if (goal->rules.audits_all && !isnan(weakest_rate))
+	if (layout == BY_VOLUME && !isnan(weakest_rate))
 		NOTE(out, "enough: %s, as the passphrase of the weakest keyslot afterwards.",
 		     attack_describe_enough(weakest_rate).text);
-	if (goal->rules.audits_all)
+	if (layout == BY_VOLUME)
 		note_openers(out, disk);
 	note_header(out, disk);
 	note_memory(out, disk);
@@ -394,7 +398,7 @@ void notes_write(FILE *out, const struct disk *disk)
 		if (change->operation == OPERATION_REMOVE_KEY)
 			note_removal(out, disk);
 		else if (change->effect.writes)
-			note_change(&subject);
+			note_change(&subject, layout);
 		note_doubt(out, disk, change);
 	}
 }

@@ -6,5 +6,11 @@
 
 #define NOTE(out, ...) wrap_print(out, "  - ", __VA_ARGS__)
 
+/* Keyslots that the user has picked are told of in full, and whole volumes in short. */
+enum layout {
+	BY_KEYSLOT,
+	BY_VOLUME,
+};
+
 /* What a volume's changes mean, beyond their table. */
-void notes_write(FILE *out, const struct disk *disk);
+void notes_write(FILE *out, const struct disk *disk, enum layout layout);

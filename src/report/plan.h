@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "base/json.h"
-#include "plan/plan.h"
+#include "report/notes.h"
 
 /* What the user is told of a plan, and of what came of it. */
 
@@ -18,11 +17,14 @@ struct plan_report {
 /* On keyslots that the user has picked, on all keyslots of the volumes, and on a removal. */
 extern const struct plan_report keyslot_report, volume_report, removal_report;
 
+/* After a failure with this code: reports a calibration that gave no cost. Returns the code. */
+int plan_report_no_cost(const struct plan *plan, const struct result *result, int code);
+
 /* For each volume, one now-and-after table and its notes. */
-void plan_write_text(FILE *out, const struct plan *plan);
+void plan_write_text(FILE *out, const struct plan *plan, enum layout layout);
 
 /* The same as a message, for the person who decides. */
-int plan_show(const struct plan *plan);
+int plan_show(const struct plan *plan, enum layout layout);
 
 /* Warns of each key that the plan holds, and that is easy to guess at its keyslot's cost. */
 void plan_notice_easy_keys(const struct plan *plan);

@@ -35,7 +35,7 @@ static void write_title(FILE *out, const struct disk *disk)
 }
 
 static const char *whose_key(const struct disk *disk, const struct change *change,
-			     const struct audited_keyslot *audited)
+			     const struct audited_keyslot *audited, enum layout layout)
 {
 	const struct keyslot *keyslot = &audited->keyslot;
 
@@ -43,8 +43,7 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return change->own.opened & 1U << keyslot->number ? "spare" : "unknown";
 	if (change && change->operation == OPERATION_ADD_KEY)
 		return "new";
-	if ((change && change->key && !disk->spec->goal.rules.audits_all) ||
-	    keyslot->number == disk->authorising)
+	if ((change && change->key && layout == BY_KEYSLOT) || keyslot->number == disk->authorising)
 		return "yours";
 	if (change ? change_is_unattended(change) : audited->key_file)
 		return "crypttab";
@@ -58,7 +57,7 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
 	if (change && change_is_untried(disk, change))
 		return "not tried";
-	if (disk->spec->goal.rules.audits_all && audited->passphrase)
+	if (layout == BY_VOLUME && audited->passphrase)
 		return "no key";
 	return keyslot->tokens ? header_token_type(&disk->found, keyslot->tokens, "") : "other";
 }
@@ -111,7 +110,8 @@ static void add_both(struct table *table, struct label now, struct label after)
 
 /* One keyslot before and after. Any one of the last three may be NULL. */
 static void add_row(struct table *table, const struct disk *disk, const struct change *change,
-		    const struct audited_keyslot *now, const struct audited_keyslot *after)
+		    const struct audited_keyslot *now, const struct audited_keyslot *after,
+		    enum layout layout)
 {
 	const struct audited_keyslot *first = now ? now : after;
 	const struct audited_keyslot *last = after ? after : now;
@@ -119,7 +119,7 @@ static void add_row(struct table *table, const struct disk *disk, const struct c
 	table_add_row(table);
 	add_both(table, label_printf("%d", first->keyslot.number),
 		 label_printf("%d", last->keyslot.number));
-	table_add(table, "%s", whose_key(disk, change, last));
+	table_add(table, "%s", whose_key(disk, change, last, layout));
 	table_add(table, "%s", now ? describe(now, after).text : "-");
 	if (!after) {
 		table_add(table, "removed");
@@ -131,28 +131,28 @@ static void add_row(struct table *table, const struct disk *disk, const struct c
 		table_add(table, "unchanged");
 	add_both(table, wait_text(now ? &disk->now : &disk->after, first),
 		 wait_text(disk_after(disk), last));
-	if (disk->spec->goal.rules.audits_all)
+	if (layout == BY_VOLUME)
 		add_both(table, rate_text(first), rate_text(last));
 }
 
-static void write_table(FILE *out, const struct disk *disk)
+static void write_table(FILE *out, const struct disk *disk, enum layout layout)
 {
 	CLEANUP(table_free) struct table table = { 0 };
 
 	table_add_headings(&table, "keyslot|key|now|after|wait");
-	if (disk->spec->goal.rules.audits_all)
+	if (layout == BY_VOLUME)
 		table_add(&table, "guesses/s");
 	FOR_EACH_AUDITED (after, disk_after(disk)) {
 		const struct change *change = disk_change(disk, AFTER, after->keyslot.number);
 		int number = change ? change->old.number : after->keyslot.number;
 
-		add_row(&table, disk, change, audit_keyslot(&disk->now, number), after);
+		add_row(&table, disk, change, audit_keyslot(&disk->now, number), after, layout);
 	}
 	FOR_EACH_CHANGE (change, disk)
 		FOR_EACH_AUDITED (now, &disk->now)
 			if (change->effect.removed & 1U << now->keyslot.number &&
 			    now->keyslot.number != change->old.number)
-				add_row(&table, disk, change, now, NULL);
+				add_row(&table, disk, change, now, NULL, layout);
 	table_print(out, &table);
 	fputc('\n', out);
 }
@@ -241,7 +241,7 @@ static void write_totals(FILE *out, const struct plan *plan)
 		PARAGRAPH(out, "No header is backed up; --header-backup-dir does that.");
 }
 
-void plan_write_text(FILE *out, const struct plan *plan)
+void plan_write_text(FILE *out, const struct plan *plan, enum layout layout)
 {
 	const struct write_spec *spec = plan->spec;
 	/* Where nobody is asked, what remains is said once, with the outcome. */
@@ -249,7 +249,7 @@ void plan_write_text(FILE *out, const struct plan *plan)
 		out != stdout && !spec->consent.attended && spec->format->shape == SHAPE_TEXT;
 
 	FOR_EACH_DISK (disk, plan) {
-		if (!disk_is_usable(disk) && !spec->goal.rules.audits_all)
+		if (!disk_is_usable(disk) && layout == BY_KEYSLOT)
 			continue;
 		write_title(out, disk);
 		if (disk->absent)
@@ -258,25 +258,25 @@ void plan_write_text(FILE *out, const struct plan *plan)
 			NOTE(out, "It is left as it is, for the error below.");
 		if (!disk_is_usable(disk))
 			continue;
-		write_table(out, disk);
-		if (spec->goal.rules.audits_all && !has_outcome)
+		write_table(out, disk, layout);
+		if (layout == BY_VOLUME && !has_outcome)
 			advice_write_remains(out, disk);
-		notes_write(out, disk);
-		if (spec->goal.rules.audits_all && !has_outcome)
+		notes_write(out, disk, layout);
+		if (layout == BY_VOLUME && !has_outcome)
 			advice_write_findings(out, disk);
 	}
-	if (spec->goal.rules.audits_all)
+	if (layout == BY_VOLUME)
 		write_totals(out, plan);
 }
 
-int plan_show(const struct plan *plan)
+int plan_show(const struct plan *plan, enum layout layout)
 {
 	CLEANUP(free_pointer) char *text = NULL;
 	size_t length = 0;
 	FILE *out = open_memstream(&text, &length);
 
 	if (out)
-		plan_write_text(out, plan);
+		plan_write_text(out, plan, layout);
 	if (!out || fclose(out) != 0)
 		return fail_no_memory();
 	message_block(text);

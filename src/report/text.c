@@ -278,27 +278,12 @@ static void write_grid(FILE *out, const struct result *results, size_t count, si
 	write_enough(out, &grid);
 }
 
-/* Several volumes have been written to, and the plan has had the details. */
-static void write_keyslots(FILE *out, const struct report *report)
-{
-	FOR_EACH (result, report->results, report->result_count) {
-		const struct keyslot_cost cost = result_keyslot_cost(result);
-
-		wrap_print(out, "", "%s: keyslot %d, %s (%s)", result->path, result->keyslot,
-			   result->action, keyslot_describe(&cost).text);
-	}
-}
-
 void text_write(FILE *out, const struct report *report)
 {
 	const struct result *results = report->results;
 
 	if (report->result_count == 1) {
 		write_one(out, results);
-		return;
-	}
-	if (results->action) {
-		write_keyslots(out, report);
 		return;
 	}
 	for (size_t first = 0, end = 0; first < report->result_count; first = end) {

@@ -56,9 +56,9 @@ static int show(struct plan *plan)
 
 	say_what_times_mean(plan);
 	if ((!count || plan->spec->dry_run) && plan->spec->format->shape == SHAPE_TEXT)
-		plan_write_text(stdout, plan);
+		plan_write_text(stdout, plan, BY_VOLUME);
 	else if (count)
-		r = plan_show(plan);
+		r = plan_show(plan, BY_VOLUME);
 	say_failures(plan);
 	plan_notice_easy_keys(plan);
 	return r;

@@ -55,6 +55,8 @@ static int add_key(struct system *system, const struct secret *bytes, const stru
 	if (!key)
 		return -EINVAL;
 	key->exposed_count += cover != COVER_UNSEEN && !text_equal(key->counted.text, holder->text);
+	if (path != holder && !text_equal(key->counted.text, holder->text))
+		key->image_count++;
 	key->counted = *holder;
 	if (*key->path.text && cover <= key->cover)
 		return 0;

@@ -25,7 +25,8 @@ struct key_file {
 	struct line holder;    /* that image, or the key file itself: the least covered one */
 	enum cover cover;
 	bool is_in_image;
-	size_t exposed_count; /* of such files */
+	size_t image_count;   /* that hold it */
+	size_t exposed_count; /* of the files that hold it in the clear */
 	struct line counted;  /* the latest of them */
 };
 

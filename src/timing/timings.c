@@ -235,3 +235,21 @@ void timings_complete_profile(struct timings *timings)
 	}
 	activity_end();
 }
+
+struct memory_room timings_room_beside(const struct volume_boot *boot, struct memory_room room,
+				       uint64_t other_kib)
+{
+	if (!boot->by_booster || !other_kib)
+		return room;
+	room.kib -= MIN(other_kib, room.kib / 2);
+	line_append(&room.limit, ", less what booster keeps from another keyslot,");
+	return room;
+}
+
+bool timings_kdump_fails(const struct volume_boot *boot, const struct keyslot *keyslot)
+{
+	uint64_t reserved_kib = boot->kernel.crashkernel_kib;
+
+	return boot->by_kdump && reserved_kib &&
+	       keyslot->kdf.cost.memory_kib > kdf_room_within(reserved_kib);
+}

@@ -81,3 +81,10 @@ void timings_complete_profile(struct timings *timings);
 
 /* The GRUB that the times are for. */
 const struct grub_build *timings_grub_build(const struct timings *timings);
+
+/* What is left of Linux's room for a keyslot, where another of this size is tried too. */
+struct memory_room timings_room_beside(const struct volume_boot *boot, struct memory_room room,
+				       uint64_t other_kib);
+
+/* Whether kdump may open the volume, and has too little memory for the keyslot. */
+bool timings_kdump_fails(const struct volume_boot *boot, const struct keyslot *keyslot);

@@ -11,7 +11,7 @@
 #include "luks/backups.h"
 #include "luks/conversion.h"
 #include "luks/edit.h"
-#include "plan/guards.h"
+#include "plan/headers.h"
 #include "plan/volumes.h"
 
 static int make_directory(const char *path)
@@ -90,7 +90,7 @@ int header_convert(struct disk *disk)
 {
 	CLEANUP(volume_close) struct volume backup = { .device = DEVICE_CLOSED };
 	struct snapshot *snapshot = &disk->volume.snapshot;
-	int r = guard_conversion(disk, &disk->converted);
+	int r = headers_check_conversion(disk, &disk->converted);
 
 	assert(disk->has_backup);
 	if (r == 0)

@@ -109,11 +109,12 @@ static int write_changes(struct disk *disk)
 
 static int write_all(struct disk *disk)
 {
-	int r = check_signal();
+	int r;
 
 	interrupt_defer("stopping as soon as it is safe.");
-	if (r == 0)
-		r = disk_open_to_write(disk, restore);
+	if (check_signal() < 0)
+		return fail_and(-EINTR, "Run the same command again to finish.");
+	r = disk_open_to_write(disk, restore);
 	if (r == 0 && *disk->backup.text)
 		r = header_back_up(disk);
 	if (r == 0 && disk_converts(disk))

@@ -54,6 +54,11 @@ class ChangeKey(SystemCase):
         self.change("--allow-weak --unlocker host", stdin=b"old\n\n", says="anybody can open it")
         self.volume.cryptsetup("open --test-passphrase", stdin=b"\n")
 
+    def test_the_rest_of_the_first_line_is_not_the_new_passphrase(self):
+        self.refuses(1, "fewer than 9 bytes", "--keyfile-size 9")
+        self.change("--keyfile-size 3", stdin=b"old\r\nnew\n")
+        self.assertTrue(self.volume.opens(b"new", 0))
+
     def test_a_wrong_passphrase(self):
         self.refuses(2, "opens no keyslot", stdin=b"wrong\nnew\n")
         self.volume.add_key(b"new", PBKDF2)

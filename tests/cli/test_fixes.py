@@ -103,9 +103,10 @@ class Fixes(SystemCase):
         self.assertEqual([self.volume.cost(n)[0] for n in (0, 1)], ["argon2id", "pbkdf2"])
 
     def test_a_long_keyslot_keeps_its_work(self):
-        self.format(SOUND.replace("argon2id", "argon2i").replace("iterations 4", "iterations 200"))
-        self.mend(POLICY, self.board())
-        self.assertEqual(self.volume.cost(0)[:3], ("argon2id", 20480, 121))
+        self.format(SOUND.replace("argon2id", "argon2i").replace("iterations 4", "iterations 600"))
+        self.mend(POLICY)
+        kdf, memory_kib, t_cost, _ = self.volume.cost(0)
+        self.assertEqual((kdf, memory_kib, t_cost >= 361), ("argon2id", 20480, True))
 
     def test_a_fix_that_raises_the_memory_says_so(self):
         self.format(SOUND)

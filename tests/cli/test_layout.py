@@ -21,6 +21,7 @@ LAYERS = [
     "luks",
     "system",
     "timing",
+    "keys",
     "audit",
     "plan",
     "write",

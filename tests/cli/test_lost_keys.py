@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Ways in which a write could lose or weaken a key, and still exit 0."""
 
+import json
 import os
 import random
 import signal
@@ -52,6 +53,18 @@ class Interrupted(KeyCase):
         for _ in self.crashes("change-key", stdin=b"old\nnew\n"):
             if 31 in self.volume.slots():
                 self.keeps_key("has to be finished first", status=4, stdin=b"other\nnew\n")
+
+    def test_two_crashes_at_different_costs_keep_the_priority(self):
+        self.volume.cryptsetup("config --key-slot 0 --priority prefer")
+        first, second = (f"--kdf pbkdf2 --t-cost {n}000 --allow-weak" for n in (3, 2))
+        self.kill_once(
+            lambda: 0 in self.volume.slots() and self.volume.cost(0)[2] == 3000, "retune", first
+        )
+        self.kill_once(
+            lambda: '"t_cost": 2000' in json.dumps(self.volume.metadata()), "retune", second
+        )
+        self.write(second)
+        self.assertEqual(self.volume.slots()[0].get("priority"), 2)
 
     def test_an_older_backup_is_not_taken_for_that_of_a_removal(self):
         for key in (b"removed", b"forgotten"):
@@ -108,6 +121,24 @@ class WaysIn(KeyCase):
         self.write("--new-keyfile", self.file("new", FIRST), command="change-key")
         self.assertTrue(self.volume.opens(FIRST, 0))
 
+    def test_a_line_that_no_keyboard_gives_is_a_doubt(self):
+        short = bytes.fromhex("9f41c3e0a7882bd1e49a55b0c7f1803d")
+        for key in (short, b"\xef\xbb\xbfnew", b"ne\x7fw", b"a\tb c"):
+            self.keeps_key(UNKNOWN, "--allow-weak --new-keyfile", self.file("new", key))
+        self.write(UNKNOWN, command="change-key", stdin=b"old\na\tb c\n")
+        self.write(command="change-key", stdin=b"a\tb c\n" + "grüne Wiese ".encode() * 25)
+
+    def test_a_key_in_an_image_has_to_be_this_volumes_and_in_every_image(self):
+        key = self.add_file("first.key", FIRST)
+        self.volume.add_key(b"third", PBKDF2)
+        self.put("boot/initrd.img-1", cpio({"first.key": FIRST}))
+        self.refused(1, UNKNOWN, "-S 0 -d", key, command="remove-key")
+        self.put("etc/crypttab", "root /disk /first.key\n")
+        other = self.put("boot/initrd.img-2", cpio({"init": ""}))
+        self.refused(1, UNKNOWN, "-S 0 -d", key, command="remove-key")
+        other.write_bytes(cpio({"first.key": FIRST}))
+        self.write("-S 0 -d", key, command="remove-key")
+
     def test_a_key_file_inside_the_volume_is_no_way_in(self):
         key = self.add_file("crypto_keyfile.bin", FIRST)
         self.volume.add_key(b"third", PBKDF2)
@@ -121,10 +152,12 @@ class WaysIn(KeyCase):
     def test_nor_is_one_inside_a_volume_that_is_opened_later(self):
         key = self.add_file("home/key", FIRST)
         self.volume.add_key(b"third", PBKDF2)
-        self.put("etc/crypttab", "home /disk /home/key\n")
+        (self.root / "etc/link").symlink_to("../home/key")
         self.put("etc/fstab", "/dev/sda2 / ext4\n/dev/mapper/home /home ext4\n")
         options = "--unlocker host -S 0 -d", key
-        self.refused(1, UNKNOWN, *options, command="remove-key")
+        for path in ("/home/key", "/etc/link"):
+            self.put("etc/crypttab", f"home /disk {path}\n")
+            self.refused(1, UNKNOWN, *options, command="remove-key")
         self.put("etc/fstab", "/dev/sda2 / ext4\n/dev/mapper/home /srv ext4\n")
         self.write(*options, command="remove-key")
 
@@ -190,13 +223,19 @@ class Strength(KeyCase):
         self.kdfcal("upgrade --random-key", self.in_root, self.on_board, stdin=b"old")
         self.assertEqual(self.volume.cost(1), ("argon2id", 12288, 4, 1))
 
+    def test_text_does_not_inherit_the_cost_of_a_binary_key(self):
+        for key in (FIRST, b"\x07" + FIRST[:15]):
+            self.volume = Volume.format(self.root / "disk", PBKDF2, key)
+            text = b"Tr4vel-Notes:Oslo/Bergen+Narvik_2019!"
+            self.keeps_key("below the published", UNKNOWN, "-d", self.file("key", key), stdin=text)
+
     def test_a_key_that_anybody_has_needs_consent(self):
         for command in ("add-key", "change-key"):
             self.format(SOUND)
             for name, key in (("empty", ""), ("boot/unlock", "new"), ("boot/x.key", "newer")):
                 options = "--mem 12M --t-cost 4 --threads 1 --new-keyfile", self.put(name, key)
                 self.refused(1, "--allow-weak", *options, command=command)
-            self.write(*options, "--allow-weak", command=command)
+            self.write(*options, "--allow-weak", command=command, says="lies in the clear")
             (self.root / "boot/x.key").unlink()
         self.refused(1, "--allow-weak", COST, command="add-key", stdin=b"newer\n\n")
 

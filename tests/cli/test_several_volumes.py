@@ -42,10 +42,23 @@ class Several(SeveralCase):
     def test_without_a_device_it_takes_all_that_the_passphrase_opens(self):
         data = self.data.path.read_bytes()
         self.assertEqual(self.changes_nothing("--dry-run"), {"disk": "dry-run", "home": "dry-run"})
-        self.assertEqual(self.change(), {"disk": "written", "home": "written"})
+        backups = self.dir / "backups"
+        actions = self.change("--header-backup-dir", backups, says="/data, which stays")
+        self.assertEqual(actions, {"disk": "written", "home": "written"})
+        self.assertEqual([Volume(path).opens(b"old") for path in backups.iterdir()], [True] * 2)
         self.assert_changed(self.volume, self.home)
         self.assertTrue(self.data.path.read_bytes() == data)
-        self.assertEqual(self.changes_nothing(), {"disk": "unchanged", "home": "unchanged"})
+        self.assertEqual(set(self.changes_nothing("root home").values()), {"unchanged"})
+
+    def test_a_mistyped_passphrase_is_not_taken_for_a_change_that_is_done(self):
+        self.change("root")
+        self.changes_nothing(stdin=b"typo\nnew\n", status=2, says="may be done already")
+        self.assertEqual(self.change(), {"home": "written"})
+
+    def test_nor_does_an_interrupted_change_prove_it_right(self):
+        self.kill_once(lambda: 31 in self.volume.slots(), "change-key", stdin=KEYS)
+        actions = self.change(stdin=b"typo\nnew\n", status=2, says="may still open")
+        self.assertEqual((actions, self.home.opens(b"old")), ({"disk": "resumed"}, True))
 
     def test_each_named_device_has_to_open(self):
         self.changes_nothing("root data", status=2, says="/data")
@@ -84,6 +97,8 @@ class Several(SeveralCase):
             self.volume.path.write_bytes(image)
             with Terminal("change-key root", self.in_root) as terminal:
                 terminal.answer(b"old passphrase for", b"old\n")
+                terminal.expect(b"[y/n]")
+                self.assertTrue(terminal.echoes())
                 terminal.answer(b"[y/n]", answer)
                 terminal.answer(b"new passphrase:", b"new\n")
                 terminal.answer(b"Verify", b"new\n")
@@ -106,7 +121,7 @@ class Crashes(SeveralCase):
             for at in self.crashes("change-key", stdin=KEYS, names_volume=False):
                 self.assertTrue(all(v.opens(b"old") or v.opens(b"new") for v in volumes), at)
                 done = run(KDFCAL, "change-key", self.in_root, stdin=KEYS)
-                # With both done, a script's old passphrase may as well be a mistyped one.
+                # Once it opens nothing, the old passphrase may as well be a mistyped one.
                 if "may be done already" not in " ".join(done.stderr.split()):
                     self.assertEqual(done.returncode, 0, done.stderr)
                 self.assert_changed(*volumes)

@@ -110,7 +110,7 @@ class Upgrades(CrashCase):
         for number in given:
             upgrade += ["-d", self.file(f"key{number}", keys[number])]
         opened, ways_in = self.openers_of(goal), self.ways_in(keys)
-        is_interrupted = 0 in given and self.volume.opens(keys[0]) and chance.random() < 0.4
+        is_interrupted = 0 in given and ("", 0) in opened and chance.random() < 0.4
         if is_interrupted:
             self.interrupt(chance, keys)
 

@@ -40,7 +40,7 @@ static void check_outcome(const struct paper *paper, const struct keyslot_cost *
 	size_t length;
 	FILE *out = open_memstream(&notes, &length);
 
-	notes_write(out, paper->disk);
+	notes_write(out, paper->disk, BY_KEYSLOT);
 	fclose(out);
 	require(keyslot_same_cost(&own->keyslot.kdf, cost) && audit_opens(own));
 	require(other && text_equal(other->salt.text, "salt 1") && !other->tokens);

@@ -176,7 +176,7 @@ TEST(the_summary_is_one_table_within_80_columns)
 		   "systemd-recovery");
 	assert_int_equal(retune_to(&paper, paper_argon2(4000, 123), PRIORITY_PREFER), 0);
 	paper.spec.format = format_find("text");
-	plan_write_text(out, &paper.plan);
+	plan_write_text(out, &paper.plan, BY_KEYSLOT);
 	fclose(out);
 	assert_contains(text, "/dev/sda3, LUKS2, opened by cryptsetup");
 	assert_contains(text, "unchanged");

@@ -1,141 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "audit/keys.h"
-
-#include <libgen.h>
+#include "keys/trials.h"
 
 #include "base/activity.h"
 #include "base/units.h"
-#include "luks/random_key.h"
-#include "system/initramfs.h"
 #include "timing/request.h"
 
 /* A header can ask for years of work. This is some minutes of either KDF. */
 #define TRIAL_KIB_PASSES_MAX (200.0 * KIB_PER_GIB)
 #define TRIAL_ITERATIONS_MAX 200000000
-
-const struct secret *key_bytes(const struct key *key, struct secret *buffer)
-{
-	if (key->given)
-		return &key->given->secret;
-	if (key->file->packed)
-		return key->file->packed;
-	if (!*key->file->found.text || initramfs_read_key(key->file, buffer) < 0)
-		return NULL;
-	return buffer;
-}
-
-static bool has_bytes(const struct key *row, const struct secret *bytes)
-{
-	CLEANUP(secret_free) struct secret buffer = { 0 };
-	const struct secret *known = NULL;
-
-	if (bytes && !row->is_unseen && row->length == bytes->length)
-		known = key_bytes(row, &buffer);
-	return known && secret_equal(known, bytes);
-}
-
-struct key *keys_add(struct keys *keys, const struct given_key *given, const struct key_file *file)
-{
-	CLEANUP(secret_free) struct secret buffer = { 0 };
-	const struct secret *bytes =
-		key_bytes(&(struct key){ .given = given, .file = file }, &buffer);
-	struct key **place = &keys->rows, *key;
-
-	while (*place && !has_bytes(*place, bytes))
-		place = &(*place)->next;
-	key = *place = *place ?: calloc(1, sizeof(*key));
-	if (!key) {
-		(void)fail_no_memory();
-		return NULL;
-	}
-	key->given = key->given ?: given;
-	key->file = key->file ?: file;
-	key->is_unattended |= file != NULL;
-	key->is_unseen = !bytes;
-	if (file && file->cover > (key->exposed ? key->exposed->cover : COVER_UNSEEN))
-		key->exposed = file;
-	if (bytes) {
-		key->length = bytes->length;
-		key->form = key_form_of(bytes);
-		key->why_not_random = random_key_doubt(bytes);
-		key->is_binary = random_key_is_binary(bytes);
-	}
-	return key;
-}
-
-/* An initramfs has only what lies in it, and no volume is opened by a file inside itself. */
-static bool reaches_linux(const struct volume_boot *boot, const char *uuid,
-			  const struct key_file *file)
-{
-	struct root root = { .directory = boot->system->root.directory };
-	struct stack stack;
-
-	if (boot->volume.in_initramfs || file->packed)
-		return boot->volume.in_initramfs && file->is_in_image;
-	stack_read(&root, boot->system->kernel_directory.text, &boot->system->volumes,
-		   dirname(strdupa(file->path.text)), &stack);
-	return !stack_has(&stack, uuid, boot->volume.name.text);
-}
-
-int keys_begin(const struct volume_boot *boot, const struct timings *timings,
-	       const struct header *header, struct keys *out)
-{
-	out->boot = boot;
-	out->timings = timings;
-	FOR_EACH_KEYSLOT (keyslot, header)
-		if (keyslot->bound)
-			out->bound |= 1U << keyslot->number;
-	for (size_t i = 0; i < boot->keys.count; i++) {
-		struct key *key = keys_add(out, NULL, boot->keys.all[i]);
-
-		if (!key)
-			return -ENOMEM;
-		key->reaches_linux |= reaches_linux(boot, header->uuid.text, boot->keys.all[i]);
-	}
-	return 0;
-}
-
-void keys_free(struct keys *keys)
-{
-	for (struct key *next; keys->rows; keys->rows = next) {
-		next = keys->rows->next;
-		free(keys->rows);
-	}
-}
-
-struct key *keys_opening(const struct keys *keys, int number)
-{
-	FOR_EACH_KEY (key, keys)
-		if (number >= 0 && key->opens & 1U << number)
-			return key;
-	return NULL;
-}
-
-uint32_t keys_untried(const struct keys *keys)
-{
-	uint32_t untried = 0, opened = 0;
-
-	FOR_EACH_KEY (key, keys) {
-		untried |= key->untried;
-		opened |= key->opens;
-	}
-	return untried & ~opened;
-}
-
-bool keys_lack_boots(const struct keys *keys)
-{
-	bool is_elsewhere = keys->boot->volume.key.elsewhere, is_missing = false;
-
-	FOR_EACH_KEY (key, keys) {
-		/* A file that is missing may lie in an image, or be one that the user has given. */
-		if (key->opens && key->is_unattended && !key->file)
-			return false;
-		if (key->opens && key->reaches_linux && keys->boot->volume.in_initramfs)
-			return is_elsewhere;
-		is_missing |= key->file && !key->file->packed && !key->opens && !key->is_useless;
-	}
-	return is_elsewhere || is_missing;
-}
 
 int keys_check_memory(const struct timings *timings, const struct keyslot *keyslot)
 {
@@ -245,11 +117,9 @@ int keys_try_boots(struct keys *keys, struct volume *volume, uint32_t numbers)
 	return 0;
 }
 
-int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct opener *host)
+int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct keyslot *const *order,
+		      size_t count)
 {
-	const struct keyslot *order[KEYSLOTS_MAX];
-	size_t count = opener_order_tried(host, volume_header(volume), order);
-
 	FOR_EACH_KEY (key, keys) {
 		uint32_t tried = 0;
 
@@ -265,4 +135,13 @@ int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct ope
 			return -EIO;
 	}
 	return 0;
+}
+
+void keys_trust_key_slot(struct keys *keys)
+{
+	int pinned = boot_pinned_keyslot(keys->boot);
+
+	FOR_EACH_KEY (key, keys)
+		if (pinned >= 0 && key->file && !key->is_unseen && !key->file->packed)
+			key->opens = 1U << pinned;
 }

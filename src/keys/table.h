@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "audit/openers.h"
-#include "luks/volume.h"
+#include "luks/key_file.h"
+#include "timing/timings.h"
 
 /* A volume's table of keys. Each mask has a bit for each keyslot of the header as it was found. */
 
-/* A key of the user's, which the tables of all volumes share. */
-struct given_key {
-	struct secret secret;
-	const char *path; /* or NULL */
-	bool was_typed;
-};
+struct given_key;
 
 /* Two keys are one row only if their bytes are the same, so a row may have several sources. */
 struct key {
@@ -25,6 +20,7 @@ struct key {
 	bool is_useless;                /* the boot names it, and it opens nothing that is tried */
 	size_t length;
 	enum key_form form;
+	bool is_one_line, is_plain_text;
 	const char *why_not_random; /* a clause, or NULL */
 	bool is_binary;             /* so nobody has thought it up */
 	uint32_t opens, fails;
@@ -53,6 +49,9 @@ struct key *keys_add(struct keys *keys, const struct given_key *given, const str
 /* A file is read again into `buffer`, since a system may have a thousand. NULL after a failure. */
 const struct secret *key_bytes(const struct key *key, struct secret *buffer);
 
+/* The row that this key was the first given one of, or NULL. */
+struct key *keys_row_of(const struct keys *keys, const struct given_key *given);
+
 /* The key that is known to open the keyslot, or NULL. */
 struct key *keys_opening(const struct keys *keys, int number);
 
@@ -62,19 +61,17 @@ uint32_t keys_untried(const struct keys *keys);
 /* Whether Linux gets a key from a file, a device or a script, and its keyslot is not known. */
 bool keys_lack_boots(const struct keys *keys);
 
-/* Fails with -ENOMEM for a keyslot that cannot be opened here and now, and names the way out. */
-int keys_check_memory(const struct timings *timings, const struct keyslot *keyslot);
+/* Where it does, a given file that opens a keyslot, and that nobody would type, stands for that. */
+void keys_guess_boots(const struct keys *keys, struct key *key);
 
-/* Records why a keyslot is among the untried ones, and returns the code. */
-int keys_explain_untried(const struct keys *keys, const struct keyslot *keyslot);
+/* The file that gives the key to anybody who has the disk, or NULL. */
+const char *keys_exposure(const struct keys *keys, const struct key *key);
 
-/* Returns 1 if the key opens the keyslot, 0 if not, or a failure. No trial is made twice. */
-int keys_try(struct keys *keys, struct volume *volume, struct key *key,
-	     const struct keyslot *keyslot);
+/* Whether the user has typed it, or has given text that somebody may have thought up. */
+bool key_looks_typed(const struct key *key);
 
-/* These are for trials that nobody waits for. They skip what takes minutes, and fail only -EIO. */
-int keys_try_on(struct keys *keys, struct volume *volume, struct key *key, uint32_t numbers);
-int keys_try_boots(struct keys *keys, struct volume *volume, uint32_t numbers);
-
-/* Tries the boot's keys as Linux does, and those that are exposed on every keyslot. */
-int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct opener *host);
+/* A guess never picks a key to weaken, so text needs a retune that names it. */
+static inline bool key_passes_for_random(const struct key *key)
+{
+	return !key->why_not_random && key->is_binary;
+}
