@@ -77,7 +77,7 @@ static int check_old(struct disk *disk)
 		r = unlock_find(disk, old, &keyslot);
 	if (r == 0)
 		r = ways_check_keyslot(disk, keyslot, old);
-	if (r < 0)
+	if (r != 0)
 		return r;
 	twins = old->opens & ~(1U << keyslot->number);
 	if (!twins || disk->consent.keyslot >= 0)

@@ -6,7 +6,7 @@
 
 static int authorise(struct disk *disk, const struct keyslot *named)
 {
-	struct key *key;
+	struct key *key = NULL;
 	int r = unlock_try_boots_keys(disk, UINT32_MAX);
 
 	if (r == 0 && named)

@@ -6,7 +6,7 @@
 static int find_change(struct plan *plan)
 {
 	struct disk *disk = plan->disks;
-	struct key *key;
+	struct key *key = NULL;
 	int r = unlock_check(disk, OPERATION_RETUNE);
 
 	if (r == 0)

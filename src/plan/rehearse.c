@@ -81,7 +81,7 @@ static struct journal make_journal(const struct disk *disk, const struct change 
 	if (change->operation != OPERATION_ADD_KEY) {
 		record_replacement(change, header, &journal);
 		record_bindings(disk, &change->own, header, &journal);
-		journal.keeps_number = !*journal.new.salt.text &&
+		journal.keeps_number = reference && !*journal.new.salt.text &&
 				       reference->number == change->own.number &&
 				       disk->boot.volume.pinned & 1U << reference->number;
 	}

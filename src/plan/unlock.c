@@ -218,24 +218,32 @@ int unlock_authorise_removal(struct disk *disk, struct key *key)
 	return failure_raise(&wrong);
 }
 
-int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,
-		      struct key *ended)
+static int find_own(struct disk *disk, struct key *key, struct key *ended, struct own_keyslots *out)
 {
-	const struct keyslot *keyslot;
-	struct own_keyslots own;
-	struct change *change;
+	const struct keyslot *keyslot = NULL;
 	int r = disk_open(disk);
 
 	if (r == 0 && disk_pending(disk))
-		r = resume_find(disk, key, ended, &own);
-	if (r == 0) {
-		r = unlock_find(disk, ended ?: key, &keyslot);
-		if (r < 0)
-			return r;
-		if (disk_pending(disk))
-			return resume_refuse(disk);
-		own = own_keyslot(keyslot);
-	}
+		r = resume_find(disk, key, ended, out);
+	if (r != 0)
+		return MIN(r, 0);
+	r = unlock_find(disk, ended ?: key, &keyslot);
+	if (r != 0)
+		return r;
+	/* The key is right, but it is not that of the interrupted write. */
+	if (disk_pending(disk))
+		return resume_refuse(disk);
+	*out = own_keyslot(keyslot);
+	return 0;
+}
+
+int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,
+		      struct key *ended)
+{
+	struct own_keyslots own = NO_KEYSLOTS;
+	struct change *change;
+	int r = find_own(disk, key, ended, &own);
+
 	if (r < 0)
 		return r;
 	change = disk_add_change(disk, operation, key, own);
