@@ -146,15 +146,17 @@ int resume_find(struct disk *disk, struct key *key, const struct key *ended,
 	if (!open)
 		return 0;
 	for (enum role role = 0; role < ROLES; role++) {
-		uint32_t bit = found[role] ? 1U << found[role]->number : 0;
+		const struct keyslot *keyslot = found[role];
 
-		own.opened |= opens & bit;
-		if (!(bit & ~opens) ||
-		    (may_be_wiped(found[role], steps_entry(journal, role), open) &&
-		     !keys_opening(&disk->keys, found[role]->number)))
+		if (!keyslot)
 			continue;
-		own.doubtful |= bit;
-		found[role] = NULL;
+		if (opens & 1U << keyslot->number) {
+			own.opened |= 1U << keyslot->number;
+		} else if (!may_be_wiped(keyslot, steps_entry(journal, role), open) ||
+			   keys_opening(&disk->keys, keyslot->number)) {
+			own.doubtful |= 1U << keyslot->number;
+			found[role] = NULL;
+		}
 	}
 	own.resumed = true;
 	assign_roles(journal, found, open, &own);
