@@ -30,10 +30,10 @@ class Model(Volume):
         return sorted(self.iterations() if self.version() == 1 else self.slots())
 
     def openers(self):
-        """The prompt and each of the boot's keys, as far as cryptsetup lets them in."""
+        """Each of the boot's keys that cryptsetup lets in, and Linux by one of them or a prompt."""
         found = {key for key in self.of_boot if self.opens(key, self.pinned)}
-        if any(self.opens(key, self.pinned) for key in self.live if is_typed(key)):
-            found.add("prompt")
+        if found or any(self.opens(key, self.pinned) for key in self.live if is_typed(key)):
+            found.add("Linux")
         return found
 
 
