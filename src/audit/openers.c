@@ -175,8 +175,8 @@ struct memory_room opener_room_for(const struct opener *opener, const struct hea
 const char *opener_keyslot_holder(const struct volume_boot *boot, const struct header *header,
 				  const struct keyslot *keyslot)
 {
-	if (token_is_in_luksmeta(header, keyslot))
-		return "clevis";
+	if (!keyslot->tokens && token_manager(header, keyslot))
+		return token_manager(header, keyslot);
 	if (boot->volume.by_heads && keyslot->bound &&
 	    keyslot->number == header_number_count(header) - 1)
 		return "Heads";

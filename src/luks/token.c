@@ -69,7 +69,7 @@ bool token_type_is_clevis(const char *type)
 	return text_starts_with(type, CLEVIS);
 }
 
-bool token_is_in_luksmeta(const struct header *header, const struct keyslot *keyslot)
+static bool is_in_luksmeta(const struct header *header, const struct keyslot *keyslot)
 {
 	return header->luksmeta_keyslots & 1U << keyslot->number;
 }
@@ -77,7 +77,19 @@ bool token_is_in_luksmeta(const struct header *header, const struct keyslot *key
 bool token_is_of_clevis(const struct header *header, const struct keyslot *keyslot)
 {
 	return header_token_type(header, keyslot->tokens, CLEVIS) ||
-	       token_is_in_luksmeta(header, keyslot);
+	       is_in_luksmeta(header, keyslot);
+}
+
+const char *token_manager(const struct header *header, const struct keyslot *keyslot)
+{
+	if (is_in_luksmeta(header, keyslot))
+		return CLEVIS;
+	return header_token_type(header, keyslot->tokens, "");
+}
+
+bool token_is_of_tpm(const struct header *header, const struct keyslot *keyslot)
+{
+	return header_token_type(header, keyslot->tokens, SYSTEMD "tpm2");
 }
 
 bool token_says_homed(const struct header *header)

@@ -27,6 +27,10 @@ bool token_type_is_systemds(const char *type);
 /* Whether clevis manages the keyslot, by a token or by luksmeta. */
 bool token_is_of_clevis(const struct header *header, const struct keyslot *keyslot);
 bool token_type_is_clevis(const char *type);
-bool token_is_in_luksmeta(const struct header *header, const struct keyslot *keyslot);
+
+/* The program that manages the keyslot, as the type of its token or "clevis"; or NULL. */
+const char *token_manager(const struct header *header, const struct keyslot *keyslot);
+
+bool token_is_of_tpm(const struct header *header, const struct keyslot *keyslot);
 
 bool token_says_homed(const struct header *header);

@@ -9,6 +9,7 @@
 #include "luks/room.h"
 #include "plan/audits.h"
 #include "plan/guards.h"
+#include "plan/resume.h"
 #include "plan/volumes.h"
 
 int headers_check_directory(const char *path)
@@ -65,7 +66,7 @@ enum obstacle headers_find_obstacle(const struct disk *disk, struct line *out_wh
 		&disk->openers, goal_takes_pbkdf2(&disk->spec->goal), in_use, out_why);
 
 	/* A conversion would overwrite the journal. */
-	if (obstacle || !disk_pending(disk))
+	if (obstacle || resume_require_finished(disk) == 0)
 		return obstacle;
 	*out_why = line_printf("an interrupted write has to be finished first");
 	return OBSTACLE_OTHER;

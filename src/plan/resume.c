@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/resume.h"
 
-int resume_refuse(const struct disk *disk)
+int resume_require_finished(const struct disk *disk)
 {
 	const struct journal *journal = &disk->journal;
 	const char *operation = journal_operation(journal);
 	struct line numbers = { "" };
 
+	if (!disk_pending(disk))
+		return 0;
 	for (int number = 0; number < KEYSLOTS_MAX; number++)
 		if (disk_pending(disk) & 1U << number)
 			line_add_item(&numbers, label_printf("%d", number).text);
@@ -29,12 +31,12 @@ int resume_check(const struct disk *disk, enum operation operation)
 	if (!disk_pending(disk))
 		return 0;
 	if (operation == OPERATION_REMOVE_KEY)
-		return disk_pending(disk) & 1U << named ? resume_refuse(disk) : 0;
+		return disk_pending(disk) & 1U << named ? resume_require_finished(disk) : 0;
 	if (operation != (journal->changes_key ? OPERATION_CHANGE_KEY : OPERATION_RETUNE))
-		return resume_refuse(disk);
+		return resume_require_finished(disk);
 	if (named >= 0 && named != journal->old.number && named != journal->spare.number &&
 	    named != journal->new.number)
-		return resume_refuse(disk);
+		return resume_require_finished(disk);
 	return 0;
 }
 
@@ -46,7 +48,7 @@ int resume_pick_key(const struct disk *disk, struct key **out)
 		    (!*out || number == disk->journal.spare.number))
 			*out = keys_opening(&disk->keys, number) ?: *out;
 	if (!*out)
-		return resume_refuse(disk);
+		return resume_require_finished(disk);
 	return resume_check(disk, OPERATION_RETUNE);
 }
 

@@ -9,13 +9,13 @@
  * costs serve to recognise a keyslot, and its cipher and hashes are never read.
  */
 
-/* An interrupted retune or change-key has to be finished before anything else. */
-int resume_refuse(const struct disk *disk);
+/* Fails if there is an interrupted retune or change-key, which comes before anything else. */
+int resume_require_finished(const struct disk *disk);
 
 /* Refuses so, unless this operation on the named keyslot finishes it, or removes none of it. */
 int resume_check(const struct disk *disk, enum operation operation);
 
-/* The key for an interrupted retune: that of its spare, or else of another of its keyslots. */
+/* The key for an interrupted retune that the volume has: its spare's, or else another's. */
 int resume_pick_key(const struct disk *disk, struct key **out);
 
 /*

@@ -120,7 +120,7 @@ static int find_any(struct disk *disk, struct key *key, const struct keyslot **o
 	const struct header *header = &disk->found;
 	/* If two keyslots take the passphrase, the one that the boot tries is meant. */
 	const struct keyslot *order[1 + KEYSLOTS_MAX] = { header_keyslot(
-		header, boot_pinned_keyslot(&disk->boot)) };
+		header, disk->openers.host.only_keyslot) };
 	size_t pinned = order[0] && order[0]->bound,
 	       count = header_order_tried(header, order + pinned);
 	struct line text = line_printf("the passphrase opens no keyslot of %s",
@@ -230,11 +230,8 @@ static int find_own(struct disk *disk, struct key *key, struct key *ended, struc
 	r = unlock_find(disk, ended ?: key, &keyslot);
 	if (r != 0)
 		return r;
-	/* The key is right, but it is not that of the interrupted write. */
-	if (disk_pending(disk))
-		return resume_refuse(disk);
 	*out = own_keyslot(keyslot);
-	return 0;
+	return resume_require_finished(disk);
 }
 
 int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,

@@ -9,7 +9,7 @@ static int check_tokens_of_removal(const struct disk *disk, const struct keyslot
 {
 	const struct header *header = &disk->found;
 	const char *holder = opener_keyslot_holder(&disk->boot, header, keyslot);
-	const char *type = header_token_type(header, keyslot->tokens, "");
+	const char *type = token_manager(header, keyslot);
 	struct line path = text_pasteable_word(disk->boot.location.header_path.text);
 	int number = keyslot->number;
 
@@ -47,7 +47,7 @@ static int check_tokens_of_key(const struct disk *disk, const struct keyslot *ke
 		return fail(-ENODEV,
 			    "keyslot %d belongs to a %s token, which would not know the new key. "
 			    "Change it with the tool that made the token.",
-			    keyslot->number, header_token_type(&disk->found, keyslot->tokens, ""));
+			    keyslot->number, token_manager(&disk->found, keyslot));
 	if (holder && !key->why_not_random)
 		return fail(-ENODEV,
 			    "keyslot %d belongs to %s, which would not know the new key. Change it "
@@ -222,7 +222,7 @@ static struct line find_unknown(const struct ending *ending)
 
 	if (boot->named && ending->keyslot->tokens)
 		return line_printf("its %s token may hold that key",
-				   header_token_type(ending->now, ending->keyslot->tokens, ""));
+				   token_manager(ending->now, ending->keyslot));
 	if (boot->volume.in_initramfs && system->unchecked.count)
 		return line_printf("what boots may hold a key that kdfcal cannot see (%s)",
 				   system->unchecked.first.text);
@@ -236,7 +236,7 @@ static struct line find_unknown(const struct ending *ending)
 
 static bool linux_has_unseen_key(const struct disk *disk, int number)
 {
-	int pinned = boot_pinned_keyslot(&disk->boot);
+	int pinned = disk->openers.host.only_keyslot;
 
 	if (pinned >= 0 && pinned != number)
 		return false;

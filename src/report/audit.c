@@ -74,7 +74,7 @@ static void add_openers(json_object *names, const struct audited_device *device)
 		json_object_array_add(names, json_text("grub"));
 	else if (openers_are_in_doubt(&device->openers))
 		return;
-	if (boot->volume.by_linux && boot->named)
+	if (device->openers.by_linux && boot->named)
 		json_object_array_add(
 			names, json_text(boot->volume.in_initramfs ? "initramfs" : "system"));
 	if (boot->by_kdump)

@@ -53,7 +53,7 @@ static void note_boot(const struct subject *s)
 	const struct volume_boot *boot = &s->disk->boot;
 	const struct keyslot *own = &s->own->keyslot;
 	uint64_t kdump_kib = boot->kernel.crashkernel_kib;
-	int pinned = boot_pinned_keyslot(boot);
+	int pinned = s->disk->openers.host.only_keyslot;
 
 	if (pinned >= 0 && pinned != s->number &&
 	    (!s->after->by_grub || !*boot->volume.key.path.text))

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "luks/guessing.h"
+#include "luks/token.h"
 #include "plan/shares.h"
 #include "report/advice.h"
 #include "report/formats.h"
@@ -59,7 +60,7 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return "not tried";
 	if (layout == BY_VOLUME && audited->passphrase)
 		return "no key";
-	return keyslot->tokens ? header_token_type(&disk->found, keyslot->tokens, "") : "other";
+	return token_manager(&disk->found, keyslot) ?: "other";
 }
 
 /* `other` is the same keyslot at the other time, or NULL. What differs is always spelled out. */
@@ -175,8 +176,7 @@ static struct line why_missed(const struct plan *plan, bool is_over)
 					  "lowers them");
 		if (is_over || !wait.unattended)
 			continue;
-		if (header_token_type(&disk->found, wait.unattended->keyslot.tokens,
-				      "systemd-tpm2"))
+		if (token_is_of_tpm(&disk->found, &wait.unattended->keyslot))
 			why = line_printf(
 				"the TPM opens %s, so the boot waits for no passphrase there",
 				disk_path(disk));
