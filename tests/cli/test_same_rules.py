@@ -58,7 +58,7 @@ class Resuming(CrashCase):
         first, second = self.put("first", FIRST), self.put("second", SECOND)
         self.volume.cryptsetup("luksAddKey -q -d -", PBKDF2, after=first, stdin=b"old")
         self.put("etc/crypttab", "root /disk /first\nagain /disk /second\n")
-        numbers, retune = set(), "retune --priority normal"
+        numbers, retune = set(), f"retune --priority normal {self.on_board}"
         for at in self.crashes(retune, cost, "-d", first):
             adding = "luksAddKey -q -d -", planned, self.volume.path, second
             self.assertEqual(run(CRYPTSETUP, *adding, stdin=b"old").returncode, 0)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A scratch --root whose volume is written to with a fault."""
 
+import re
 import signal
 
 from faulty import fault_environment
@@ -35,9 +36,10 @@ class CrashCase(SystemCase):
             if done.returncode != -signal.SIGKILL:
                 self.assertIn(done.returncode, (0, 8), done.stderr)
                 return
-            # A kill comes before its operation, and a sync changes no byte of an image.
-            state = log.read_text()[:-1].count("w"), log.read_text().count("d")
-            if state not in seen:
+            # A kill comes before its operation, and a sync changes no byte of an image. A wipe
+            # has dozens of passes, which all leave the same.
+            state = re.sub("w{3,}", "ww", log.read_text()[:-1]).rstrip("s")
+            if kind != "kill" or state not in seen:
                 seen.append(state)
                 yield at
 
