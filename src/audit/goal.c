@@ -157,8 +157,7 @@ static double least_repeatable_ratio(const struct margin *margin)
 
 static double work_ratio(const struct kdf_cost *has, const struct kdf_cost *needs)
 {
-	return (double)MAX(has->memory_kib, 1) * has->t_cost /
-	       ((double)MAX(needs->memory_kib, 1) * needs->t_cost);
+	return keyslot_work(has) / keyslot_work(needs);
 }
 
 /* The search never finds quite the same size twice, so a size near its answer is as good. */

@@ -8,7 +8,6 @@
 #include "base/wrap.h"
 #include "luks/key_file.h"
 
-#define TERMINAL_BYTES_MAX 512
 #define QUESTION_TRIES 3
 
 /* While `hidden`, echo is off and `modes` are the ones to put back. */

@@ -6,7 +6,6 @@
 
 #define GRUB_PASSPHRASE_BYTES_MAX 254
 #define TEXT_LINE_BYTES_MAX 256
-#define TERMINAL_LINE_BYTES_MAX 512
 #define BYTE_ORDER_MARK 0xfeff
 #define LONG_WORD_BYTES_MIN 40
 
@@ -55,7 +54,7 @@ bool key_is_one_line(const struct secret *key)
 	for (size_t i = 0; i < key->length; i++)
 		if ((unsigned char)key->data[i] < ' ' && key->data[i] != '\t')
 			return false;
-	return key->length <= TERMINAL_LINE_BYTES_MAX;
+	return key->length <= TERMINAL_BYTES_MAX;
 }
 
 bool key_is_plain_text(const struct secret *key)

@@ -3,6 +3,9 @@
 
 #include "base/macros.h"
 
+/* The longest line that a prompt at a terminal reads. */
+#define TERMINAL_BYTES_MAX 512
+
 struct secret;
 
 /*

@@ -74,9 +74,9 @@ double keyslot_guesses_per_s(const struct keyslot_cost *cost)
 	return strength_guesses_per_s(cost->family, cost->hash.text, &cost->cost);
 }
 
-static double work(const struct keyslot_cost *cost)
+double keyslot_work(const struct kdf_cost *cost)
 {
-	return (double)MAX(cost->cost.memory_kib, 1) * cost->cost.t_cost;
+	return (double)MAX(cost->memory_kib, 1) * cost->t_cost;
 }
 
 static bool have_rates(const struct keyslot_cost *a, const struct keyslot_cost *b)
@@ -93,7 +93,7 @@ bool keyslot_is_cheaper(const struct keyslot_cost *a, const struct keyslot_cost 
 		return keyslot_missed_minimum(a);
 	if ((a->family == KDF_PBKDF2) != (b->family == KDF_PBKDF2))
 		return a->family == KDF_PBKDF2;
-	return work(a) < work(b);
+	return keyslot_work(&a->cost) < keyslot_work(&b->cost);
 }
 
 const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot_cost *other)

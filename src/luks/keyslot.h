@@ -59,6 +59,9 @@ bool keyslot_same_cost(const struct keyslot_cost *a, const struct keyslot_cost *
 const char *keyslot_missed_minimum(const struct keyslot_cost *cost);
 double keyslot_guesses_per_s(const struct keyslot_cost *cost);
 
+/* Memory times passes, or the iterations of PBKDF2. */
+double keyslot_work(const struct kdf_cost *cost);
+
 /* The one order of strength: whether the first is cheaper to attack than the second. */
 bool keyslot_is_cheaper(const struct keyslot_cost *a, const struct keyslot_cost *b);
 
