@@ -45,6 +45,7 @@ struct audited_device {
 	struct line error;      /* why it is not audited in full, or "" */
 	struct failure untimed; /* for the first keyslot that has no time */
 	struct header header;   /* its version is 0 if it could not be read */
+	bool is_disturbed;      /* its times may be too long */
 	bool being_written;
 	bool in_use; /* known only for LUKS1 */
 	struct key_map keys;

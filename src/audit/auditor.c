@@ -34,6 +34,7 @@ int auditor_judge(const struct auditor *auditor, const struct header *header,
 		run_stage(auditor, header, &openers->host, device->after_grub);
 	}
 	auditor->timings->spec = asked;
+	device->is_disturbed = !goal_trusts_times(auditor->goal, auditor->timings);
 	activity_end();
 	return judge_device(auditor->goal, device);
 }

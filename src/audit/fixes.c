@@ -70,16 +70,16 @@ static struct line memory_options(const struct judge *judge, const struct audite
 }
 
 /* The boot's file that holds the keyslot's key, or NULL. */
-static const struct key_file *file_of(const struct judge *judge, int number)
+static const struct key_file *file_of(const struct audited_device *device, int number)
 {
-	const struct key *key = judge->device->keys.of[number];
+	const struct key *key = device->keys.of[number];
 
 	return key ? key->file : NULL;
 }
 
-static struct line key_options(const struct judge *judge, const struct audited_keyslot *audited)
+static struct line key_options(const struct audited_device *device, int number)
 {
-	const struct key_file *file = file_of(judge, audited->keyslot.number);
+	const struct key_file *file = file_of(device, number);
 	struct line text = { "" };
 
 	if (!file)
@@ -126,7 +126,7 @@ static struct line retune_command(const struct judge *judge, struct remedy remed
 		return line_printf("kdfcal change-key %s%s", judge->path.text, opener_options);
 	if (remedy.kind != REMEDY_FINISH)
 		line_append(&text, " --key-slot %d", remedy.subject);
-	line_append(&text, "%s%s", key_options(judge, audited).text, opener_options);
+	line_append(&text, "%s%s", key_options(judge->device, remedy.subject).text, opener_options);
 	if (is_by_policy(judge, remedy))
 		line_append(&text, "%s", policy_options(judge).text);
 	else
@@ -199,8 +199,8 @@ static bool is_possible(const struct judge *judge, struct remedy remedy)
 	if (remedy.kind >= REMEDY_LOWER && (*header->requirement.text || token_says_homed(header)))
 		return false;
 	/* No command can name a key in an image, and no cost helps one that is exposed. */
-	if (is_retune(remedy.kind) && file_of(judge, remedy.subject) &&
-	    (file_of(judge, remedy.subject)->packed ||
+	if (is_retune(remedy.kind) && file_of(judge->device, remedy.subject) &&
+	    (file_of(judge->device, remedy.subject)->packed ||
 	     (judge->device->keys.of[remedy.subject]->exposed && remedy.kind == REMEDY_RETUNE)))
 		return false;
 	/* All keyslots of LUKS1 have the header's hash. */
@@ -348,6 +348,31 @@ static struct line removal_for(const struct judge *judge, const struct finding *
 	if (openers->claim.source != CLAIM_BY_OPTION && openers->claim.source && !openers->by_grub)
 		line_append(&text, " --unlocker host");
 	return text;
+}
+
+/* One more pass or iteration is the least change that makes a retune write. */
+struct line judge_command_to_go_last(const struct goal *goal, const struct audited_device *device,
+				     int number)
+{
+	const struct audited_keyslot *audited = audit_keyslot(device, number);
+	struct keyslot_cost cost = audited->keyslot.kdf;
+	const struct key_file *file = file_of(device, number);
+	struct line text =
+		line_printf("kdfcal retune %s --key-slot %d%s%s", judge_path(device).text, number,
+			    key_options(device, number).text, goal->opener_options.text);
+
+	if (!audited->passphrase || (file && file->packed))
+		return (struct line){ "" };
+	cost.cost.t_cost++;
+	line_append(&text, " --kdf %s", text_pasteable_word(keyslot_kdf_name(&cost).text).text);
+	if (cost.family != KDF_PBKDF2)
+		line_append(&text, " --mem %s --threads %u",
+			    format_size_option(cost.cost.memory_kib).text, cost.cost.threads);
+	line_append(&text, " --t-cost %u --priority %s", cost.cost.t_cost,
+		    priority_name(audited->keyslot.priority));
+	if (keyslot_missed_minimum(&cost))
+		line_append(&text, " --allow-weak");
+	return unless_cut(text);
 }
 
 /* Findings without a fix go last. Insertion keeps equal ones in their order. */

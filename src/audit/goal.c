@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "kdf/strength.h"
+#include "timing/timings.h"
 
 /* For a minimum, the tolerance counts this much more, so that a drift of 1.7 rewrites nothing. */
 #define MINIMUM_TOLERANCE_FACTOR 1.75
@@ -209,4 +210,17 @@ bool margin_admits_repeat(const struct margin *margin, const struct keyslot_cost
 	double least = least_repeatable_ratio(margin);
 
 	return admits_within(margin, *cost, least, 1 / MAX(least, 0.5));
+}
+
+bool goal_trusts_times(const struct goal *goal, const struct timings *timings)
+{
+	return goal->cost.allow_disturbed || !timings_disturbance(timings);
+}
+
+const char *goal_offer_weaker(const struct goal *goal, const struct timings *timings,
+			      const char *offer)
+{
+	if (goal_trusts_times(goal, timings))
+		return offer;
+	return "measure again when nothing disturbs the runs";
 }

@@ -61,6 +61,13 @@ uint64_t goal_portable_kib(const struct goal *goal, const struct volume_boot *bo
 uint64_t goal_portable_kib_within(const struct goal *goal, const struct volume_boot *boot,
 				  const struct keyslot_cost *now, uint64_t room_kib);
 
+/* Disturbed runs make a keyslot look too slow, so no advice to weaken one may rest on them. */
+bool goal_trusts_times(const struct goal *goal, const struct timings *timings);
+
+/* `offer` is a clause that names --allow-weak. Returns it, or one that asks for better times. */
+const char *goal_offer_weaker(const struct goal *goal, const struct timings *timings,
+			      const char *offer);
+
 static inline enum kdf_family policy_least_kdf(const struct policy *policy)
 {
 	return policy->has_kdf ? policy->kdf : KDF_ARGON2ID;

@@ -30,14 +30,19 @@ struct finding *judge_report(struct judge *judge, enum finding_kind kind, int ke
 	return finding;
 }
 
-int judge_device(const struct goal *goal, struct audited_device *device)
+struct line judge_path(const struct audited_device *device)
 {
 	const char *path = device->boot->location.header_path.text;
+
+	return text_pasteable_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text);
+}
+
+int judge_device(const struct goal *goal, struct audited_device *device)
+{
 	struct judge judge = {
 		.goal = goal,
 		.device = device,
-		.path = text_pasteable_word(
-			line_printf("%s%s", *path == '-' ? "./" : "", path).text),
+		.path = judge_path(device),
 		.live_spare = -1,
 	};
 

@@ -159,20 +159,30 @@ static double longest_wait_ms(const struct judge *judge, const struct audited_ke
 	return ms;
 }
 
+/* For a keyslot that takes too long. */
+static struct remedy remedy_for_time(const struct judge *judge, int number, struct line *message)
+{
+	if (!judge->device->is_disturbed)
+		return (struct remedy){ REMEDY_LOWER, number };
+	line_append(message, " That time is from disturbed runs, and may be too long.");
+	return NO_REMEDY;
+}
+
 /* A wait that is too long is laid to the keyslots in it which take more than an equal share. */
 static void judge_wait(struct judge *judge, const struct audited_keyslot *audited)
 {
 	double limit_ms = (double)judge->goal->policy.max_wait_ms;
 	double wait_ms = longest_wait_ms(judge, audited);
 	int number = audited->keyslot.number;
+	struct line message =
+		line_printf("Keyslot %d takes %s of a wait of %s, and the policy allows %s.",
+			    number, format_time(audited->own.ms).text, format_time(wait_ms).text,
+			    format_time(limit_ms).text);
+	struct remedy remedy = remedy_for_time(judge, number, &message);
 
 	if (limit_ms && wait_ms > limit_ms * (1 + judge->goal->cost.tolerance) &&
 	    audited->own.ms > share_ms(judge, audited, is_ruled))
-		judge_report(judge, FINDING_POLICY_WAIT, number,
-			     (struct remedy){ REMEDY_LOWER, number },
-			     "Keyslot %d takes %s of a wait of %s, and the policy allows %s.",
-			     number, format_time(audited->own.ms).text, format_time(wait_ms).text,
-			     format_time(limit_ms).text);
+		judge_report(judge, FINDING_POLICY_WAIT, number, remedy, "%s", message.text);
 }
 
 static void report_option(struct judge *judge, enum finding_kind kind, int keyslot,
@@ -185,34 +195,41 @@ static void report_option(struct judge *judge, enum finding_kind kind, int keysl
 }
 
 /* --mem and --target are exact. */
-static void judge_options(struct judge *judge, const struct audited_keyslot *audited)
+static void judge_memory_option(struct judge *judge, const struct keyslot *keyslot)
 {
-	const struct cost_spec *asked = &judge->goal->cost;
-	const struct keyslot *keyslot = &audited->keyslot;
-	const struct kdf_cost *cost = &keyslot->kdf.cost;
-	uint64_t asked_kib = list_first(&asked->memory_kib, cost->memory_kib);
-	double target_ms = (double)list_first(&asked->target_ms, 0);
-	double slack_ms = asked->tolerance * target_ms;
-	struct remedy remedy = { REMEDY_RETUNE, keyslot->number };
+	uint64_t kib = keyslot->kdf.cost.memory_kib;
+	uint64_t asked_kib = list_first(&judge->goal->cost.memory_kib, kib);
+	struct remedy remedy = { kib > asked_kib ? REMEDY_LOWER : REMEDY_RETUNE, keyslot->number };
 
-	/* A retune cannot come nearer than half a pass. */
-	if (cost->memory_kib)
-		slack_ms = fmax(slack_ms, audited->own.ms / MAX(cost->t_cost, 1) / 2);
-	if (cost->memory_kib > asked_kib || (target_ms && audited->own.ms > target_ms + slack_ms))
-		remedy.kind = REMEDY_LOWER;
-	if (cost->memory_kib != asked_kib)
+	if (!kib && opener_needs_pbkdf2(judge->opener))
+		remedy = NO_REMEDY;
+	if (kib != asked_kib)
 		report_option(judge, FINDING_POLICY_MEMORY, keyslot->number,
 			      line_printf("Keyslot %d uses %s, where --mem is %s.", keyslot->number,
 					  describe_memory(keyslot).text,
 					  format_size(asked_kib).text),
-			      !cost->memory_kib && opener_needs_pbkdf2(judge->opener) ? NO_REMEDY
-										      : remedy);
-	if (target_ms && fabs(audited->own.ms - target_ms) > slack_ms)
-		report_option(judge, FINDING_POLICY_TIME, keyslot->number,
-			      line_printf("Keyslot %d takes %s, where --target is %s.",
-					  keyslot->number, format_time(audited->own.ms).text,
-					  format_time(target_ms).text),
 			      remedy);
+}
+
+static void judge_target_option(struct judge *judge, const struct audited_keyslot *audited)
+{
+	const struct cost_spec *asked = &judge->goal->cost;
+	const struct kdf_cost *cost = &audited->keyslot.kdf.cost;
+	int number = audited->keyslot.number;
+	double target_ms = (double)list_first(&asked->target_ms, 0);
+	double slack_ms = asked->tolerance * target_ms;
+	struct remedy remedy = { REMEDY_RETUNE, number };
+	struct line message =
+		line_printf("Keyslot %d takes %s, where --target is %s.", number,
+			    format_time(audited->own.ms).text, format_time(target_ms).text);
+
+	/* A retune cannot come nearer than half a pass. */
+	if (cost->memory_kib)
+		slack_ms = fmax(slack_ms, audited->own.ms / MAX(cost->t_cost, 1) / 2);
+	if (audited->own.ms > target_ms)
+		remedy = remedy_for_time(judge, number, &message);
+	if (target_ms && fabs(audited->own.ms - target_ms) > slack_ms)
+		report_option(judge, FINDING_POLICY_TIME, number, message, remedy);
 }
 
 void judge_goal(struct judge *judge)
@@ -231,7 +248,8 @@ void judge_goal(struct judge *judge)
 		judge_memory(judge, audited);
 		judge_time(judge, audited);
 		judge_wait(judge, audited);
-		judge_options(judge, audited);
+		judge_memory_option(judge, &audited->keyslot);
+		judge_target_option(judge, audited);
 	}
 	FOR_EACH_AUDITED (audited, judge->stage) {
 		double most_ms = share_ms(judge, audited, has_cost_finding);

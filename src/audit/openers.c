@@ -38,6 +38,7 @@ static struct opener describe_host(const struct volume_boot *boot)
 			       .rules = &libcryptsetup_rules,
 			       .boot = boot,
 			       .has_argon2 = true,
+			       .never_asks = boot->volume.is_headless,
 			       .only_keyslot = boot_pinned_keyslot(boot) };
 
 	if (boot->named && boot->volume.by_linux)
@@ -236,6 +237,8 @@ bool opener_may_be_given(const struct opener *opener, const struct key *key)
 
 bool opener_prompt_takes(const struct opener *opener, const struct key *key)
 {
+	if (opener->never_asks)
+		return false;
 	if (opener->kind == OPENER_GRUB)
 		return key->form <= KEY_LONG_WORD && key->length > 0;
 	return key->is_one_line || key_looks_typed(key);

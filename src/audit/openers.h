@@ -24,6 +24,7 @@ struct opener {
 	const struct opener_rules *rules;
 	const struct volume_boot *boot;
 	bool has_argon2;
+	bool never_asks;         /* for a passphrase */
 	bool is_in_files;        /* for GRUB: they show that it opens the volume */
 	bool follows_grub;       /* it opens the volume a second time */
 	int only_keyslot;        /* or -1 */

@@ -97,7 +97,6 @@ static void write_report(struct audit *audit, const struct monitor_report *stock
 {
 	const struct format *format = audit->spec->format;
 	CLEANUP(json_release) json_object *document = document_new(&audit->timings.machine);
-	unsigned int disturbance = 0;
 	struct report report;
 
 	if (format->shape == SHAPE_JSON)
@@ -115,9 +114,7 @@ static void write_report(struct audit *audit, const struct monitor_report *stock
 	else
 		audit_write_text(stdout, stock->devices, stock->device_count);
 	output_push();
-	FOR_EACH (model, report.models, report.model_count)
-		disturbance |= model->disturbance;
-	notice_disturbance(&report, disturbance & ~(unsigned int)DISTURBED_BY_SPREAD);
+	notice_disturbance(&report, timings_disturbance(&audit->timings));
 	notice_opener(&report, has_argon2(stock));
 }
 

@@ -11,6 +11,9 @@ static int find_change(struct plan *plan)
 
 	if (r == 0)
 		r = unlock_ask_for(disk, PASSPHRASE_ONLY, &key);
+	/* Under GRUB the keyslot goes last, and the plan names the keys that undo that. */
+	if (r == 0 && disk->openers.by_grub && disk->found.version == 2)
+		r = unlock_try_boots_keys(disk, 0);
 	if (r < 0)
 		return r;
 	return unlock_add_change(disk, OPERATION_RETUNE, key, NULL);

@@ -242,8 +242,9 @@ static int decide_by_options(struct choice *choice)
 	if (is_near_enough(choice, true))
 		return KEEP;
 	choice->change->remark = line_printf(
-		"It %s, so as not to become weaker; --allow-weak ends that.",
-		keeps_size ? "keeps its memory and its work" : "takes longer than the default");
+		"It %s, so as not to become weaker; %s.",
+		keeps_size ? "keeps its memory and its work" : "takes longer than the default",
+		plan_offer_weaker(choice->disk->plan, "--allow-weak ends that"));
 	return CHANGE;
 }
 
@@ -262,7 +263,8 @@ static void remark_on_distance(struct choice *choice)
 
 	if (ms > SLOW_FACTOR * choice->result->predicted_ms && !choice->may_lower)
 		choice->change->remark = line_printf(
-			"It takes far longer than was asked for; --allow-weak lowers it.");
+			"It takes far longer than was asked for; %s.",
+			plan_offer_weaker(choice->disk->plan, "--allow-weak lowers it"));
 	else if (ms < (1 - cell->tolerance) * cell->target_ms && !cell->default_target)
 		choice->change->remark =
 			line_printf("It is below the target by no more than a machine can drift. "
@@ -401,8 +403,9 @@ static int check_policys_cost(struct choice *choice)
 	if (choice->may_lower || !search_how_weaker(&choice->search, choice->result))
 		return CHANGE;
 	why = line_printf("To keep within the limits it would become %s, which is weaker. Raise "
-			  "the limits, or add --allow-weak.",
-			  keyslot_describe(&cost).text);
+			  "the limits, or %s.",
+			  keyslot_describe(&cost).text,
+			  plan_offer_weaker(choice->disk->plan, "add --allow-weak"));
 	if (choice->goal->rules.skips_unsuitable || choice->change->own.resumed)
 		return keep_without_consent(choice, why.text);
 	return fail_without("--allow-weak", -ECANCELED, "keyslot %d is not changed. %s",

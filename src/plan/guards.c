@@ -288,6 +288,7 @@ static int check_strength(const struct view *view)
 	const struct change *change = view->change;
 	const struct keyslot *old = change_replaced(change);
 	const struct keyslot_cost *cost = &view->own->keyslot.kdf;
+	const char *offer = plan_offer_weaker(view->disk->plan, "use --allow-weak");
 
 	if (view->disk->consent.weak || change->as_random || only_keeps_cost(change, cost))
 		return 0;
@@ -295,15 +296,14 @@ static int check_strength(const struct view *view)
 	if (keyslot_missed_minimum(cost) && (change->effect.derives || change->effect.removed))
 		return fail_without(
 			"--allow-weak", -ECANCELED,
-			"%s is below the published minimum (OWASP: %s). Ask for more, or use "
-			"--allow-weak.",
-			describe_cost(view).text, keyslot_missed_minimum(cost));
+			"%s is below the published minimum (OWASP: %s). Ask for more, or %s.",
+			describe_cost(view).text, keyslot_missed_minimum(cost), offer);
 	if (old && keyslot_weaker(cost, &old->kdf))
-		return fail_without(
-			"--allow-weak", -ECANCELED,
-			"%s is weaker than keyslot %d (%s): %s. Ask for more, or use --allow-weak.",
-			describe_cost(view).text, old->number, keyslot_describe(&old->kdf).text,
-			keyslot_weaker(cost, &old->kdf));
+		return fail_without("--allow-weak", -ECANCELED,
+				    "%s is weaker than keyslot %d (%s): %s. Ask for more, or %s.",
+				    describe_cost(view).text, old->number,
+				    keyslot_describe(&old->kdf).text,
+				    keyslot_weaker(cost, &old->kdf), offer);
 	return 0;
 }
 
@@ -503,5 +503,7 @@ int guard_wait(const struct disk *disk, const struct change *change, struct ques
 		isnan(added_ms) ? "an unknown time" : format_time(added_ms).text);
 	if (can_overtake)
 		r = fail_and(r, "Use --priority prefer to have it tried first.");
-	return fail_and(r, "--priority %s accepts the wait.", priority_name(own->keyslot.priority));
+	return fail_and(r, "--priority %s accepts the wait%s.",
+			priority_name(own->keyslot.priority),
+			after->by_grub ? ", and shows how to restore the order" : "");
 }

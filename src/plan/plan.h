@@ -147,6 +147,11 @@ size_t plan_write_count(const struct plan *plan);
 /* About how long the writes will take, or NAN. */
 double plan_writing_ms(const struct plan *plan);
 
+static inline const char *plan_offer_weaker(const struct plan *plan, const char *offer)
+{
+	return goal_offer_weaker(&plan->spec->goal, &plan->timings, offer);
+}
+
 /* For a keyslot that no write has touched. */
 struct own_keyslots own_keyslot(const struct keyslot *keyslot);
 

@@ -148,6 +148,8 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 	struct ways ways = { 0 };
 
 	audit_survey(header, opener ?: &disk->openers.host, &device);
+	if (!opener)
+		device.opener.never_asks = false;
 	FOR_EACH_AUDITED (audited, &device) {
 		int number = audited->keyslot.number;
 		const struct key *key = keys_opening(&disk->keys, number);
@@ -161,7 +163,7 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 			ways.tokens |= 1U << number;
 		if (key)
 			add_key(disk, &device.opener, key, 1U << number, &ways);
-		else if (audited->passphrase)
+		else if (audited->passphrase && !device.opener.never_asks)
 			ways.typed |= 1U << number;
 	}
 	return ways;
@@ -265,6 +267,8 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 		return line_printf("GRUB has a key that kdfcal cannot see");
 	if (!looks_typed && *find_unknown(&ending).text)
 		return find_unknown(&ending);
+	if (disk->openers.host.never_asks && outcome_for_linux(&ending))
+		return line_printf("with the option headless, it does not ask for another");
 	if ((by_grub && outcome_for_grub(&ending)) || outcome_for_linux(&ending))
 		return line_printf("the %s would not open the volume at a passphrase prompt, or is "
 				   "not likely to be typed there",

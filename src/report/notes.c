@@ -2,7 +2,9 @@
 #include "report/notes.h"
 
 #include "audit/attack.h"
+#include "audit/judge.h"
 #include "base/units.h"
+#include "luks/token.h"
 #include "plan/order.h"
 #include "plan/ways.h"
 
@@ -107,6 +109,10 @@ static void note_key(const struct subject *s)
 	if (change->operation != OPERATION_CHANGE_KEY)
 		return;
 	TELL("Keyslot %d gets the new passphrase.", s->number);
+	if (change->ended && s->own->keyslot.tokens)
+		TELL("It keeps its %s token, but the key that this token supplies no longer fits. "
+		     "Give the token's source the new one too.",
+		     token_manager(&s->after->header, &s->own->keyslot));
 	if (s->after->by_grub)
 		TELL("GRUB usually reads the keyboard as a US one, so make sure that you can type "
 		     "it there.");
@@ -216,11 +222,31 @@ static void note_alone(const struct subject *s)
 		     change->effect.spare);
 }
 
+/* GRUB knows no priority, so only another rewrite puts a keyslot back behind this one. */
+static void note_order(const struct subject *s)
+{
+	uint32_t overtakers = change_overtakers(s->disk, s->change, &s->after->header);
+
+	FOR_EACH_AUDITED (other, s->after) {
+		int number = other->keyslot.number;
+		struct line command = judge_command_to_go_last(s->goal, s->after, number);
+
+		if (!s->after->by_grub || !(overtakers & 1U << number) || !*command.text ||
+		    audit_rough_ms(other) <= s->goal->cost.tolerance * audit_rough_ms(s->own))
+			continue;
+		TELL("GRUB will try keyslot %d before keyslot %d. To restore the order, rewrite "
+		     "keyslot %d afterwards, with its own key:",
+		     number, s->number, number);
+		wrap_command(s->out, 6, command.text);
+	}
+}
+
 static void note_change(const struct subject *s, enum layout layout)
 {
 	note_journal(s);
 	note_boot(s);
 	note_key(s);
+	note_order(s);
 	if (layout == BY_VOLUME)
 		note_cost(s);
 	else

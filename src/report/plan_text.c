@@ -172,8 +172,8 @@ static struct line why_missed(const struct plan *plan, bool is_over)
 		if (disk->failure.code)
 			return (struct line){ "" };
 		if (is_over && !wait.changes && wait.own_ms > disk->share_ms && !disk->consent.weak)
-			why = line_printf("some keyslots cost more than their share. --allow-weak "
-					  "lowers them");
+			why = line_printf("some keyslots cost more than their share; %s",
+					  plan_offer_weaker(plan, "--allow-weak lowers them"));
 		if (is_over || !wait.unattended)
 			continue;
 		if (token_is_of_tpm(&disk->found, &wait.unattended->keyslot))

@@ -57,6 +57,7 @@ static int set_number(const char *option, uint64_t most, uint64_t *out)
 static int set_option(struct named_volume *volume, const char *option)
 {
 	const char *header = words_value_of(option, "header");
+	const char *headless = words_value_of(option, "headless");
 	uint64_t keyslot;
 
 	volume->says_luks |= text_is_among(option, " luks ");
@@ -70,6 +71,8 @@ static int set_option(struct named_volume *volume, const char *option)
 	volume->key.elsewhere |= text_is_among(option, " keyscript fido2-cid ");
 	volume->key.elsewhere |= *volume->key.path.text &&
 				 text_is_among(option, " tpm2-device fido2-device pkcs11-uri ");
+	if (text_is_among(option, " headless "))
+		volume->is_headless = !headless || words_is_yes(headless);
 	if (header) {
 		volume->header = line_printf("%s", header);
 		volume->header_elsewhere = names_a_device_too(header);
@@ -117,6 +120,7 @@ void named_volume_merge(struct named_volume *volume, const struct named_volume *
 	volume->by_linux |= other->by_linux;
 	volume->by_heads |= other->by_heads;
 	volume->in_initramfs |= other->in_initramfs;
+	volume->is_headless |= other->is_headless;
 	volume->keeps_key |= other->keeps_key;
 	volume->says_luks |= other->says_luks;
 }

@@ -48,7 +48,8 @@ struct named_volume {
 	bool by_linux;          /* and not by GRUB alone */
 	bool by_heads;
 	bool in_initramfs, noauto, nofail;
-	bool keeps_key; /* the volume key stays in a keyring, where kdump finds it */
+	bool is_headless; /* no prompt asks for its passphrase */
+	bool keeps_key;   /* the volume key stays in a keyring, where kdump finds it */
 	bool says_luks, says_other_format;
 	bool hints_at_plain; /* a LUKS header on the device would still decide */
 };

@@ -35,6 +35,15 @@ bool timings_are_of_this_machine(const struct timings *timings)
 	       timings->spec.opener == OPENER_HOST;
 }
 
+unsigned int timings_disturbance(const struct timings *timings)
+{
+	unsigned int disturbance = 0;
+
+	FOR_EACH (model, timings->used.all, timings->used.count)
+		disturbance |= model->disturbance;
+	return disturbance & ~(unsigned int)DISTURBED_BY_SPREAD;
+}
+
 const char *timings_foreign_architecture(const struct timings *timings)
 {
 	return timings->source.is_this_one ? timings->spec.system->architecture.text : "";

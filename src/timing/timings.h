@@ -76,6 +76,9 @@ void timings_share_memory(const struct timings *timings, struct size_limit *limi
 /* Whether an unlock here and now shows the time that is being predicted. */
 bool timings_are_of_this_machine(const struct timings *timings);
 
+/* What has slowed any of the runs so far. A speed that only varies is not counted. */
+unsigned int timings_disturbance(const struct timings *timings);
+
 /* If keyslots were timed, also times the usual digest, which a saved profile needs for them. */
 void timings_complete_profile(struct timings *timings);
 

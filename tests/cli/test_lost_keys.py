@@ -4,6 +4,8 @@
 import json
 import os
 import random
+import re
+import shlex
 import signal
 import unittest
 
@@ -184,6 +186,31 @@ class WaysIn(KeyCase):
                     self.assertTrue(self.volume.path.read_bytes() == image)
                     self.write(options, UNKNOWN, command=command, says="cannot see")
 
+    def test_a_prompt_is_no_way_in_where_the_boot_does_not_ask(self):
+        self.volume.add_key(b"other", PBKDF2)
+        image = self.volume.path.read_bytes()
+        for option in ("headless", "headless=true"):
+            self.put("etc/crypttab", f"root /disk none {option}\n")
+            self.keeps_key("headless")
+            self.refused(1, "headless", "-S 1", command="remove-key")
+        self.write(UNKNOWN, command="change-key", says="headless")
+        self.volume.path.write_bytes(image)
+        self.put("etc/crypttab", "root /disk none headless=no\n")
+        self.write("-S 1", command="remove-key")
+
+    def test_such_a_boot_needs_no_passphrase_beside_its_token_but_a_rescue_does(self):
+        self.volume.add_key(FIRST.hex().encode(), PBKDF2)
+        self.volume.add_token("clevis", [1])
+        self.put("etc/crypttab", "root /disk none headless\n")
+        self.keeps_key("cannot be typed", "--new-keyfile", self.file("new", SECOND))
+        self.write(command="change-key")
+
+    def test_a_token_that_stays_is_said_to_have_the_old_key(self):
+        self.volume.add_token("luks2-keyring", [0], key_description="disk")
+        done = self.kdfcal("retune", self.volume.path, self.in_root, COST, stdin=b"old\n")
+        self.assertNotIn("luks2-keyring", done.stderr)
+        self.write(command="change-key", says="its luks2-keyring token, but the key that this")
+
     def test_the_option_lifts_no_refusal_that_rests_on_knowledge(self):
         key = self.add_key_file()
         self.keeps_key("/etc/keys/root.key", UNKNOWN, "-d", key, stdin=b"new\n")
@@ -194,6 +221,52 @@ class WaysIn(KeyCase):
         self.put("boot/initrd.img", "not an archive")
         self.keeps_key(UNKNOWN, "-d", key, "--random-key --new-keyfile", self.file("new", SECOND))
         self.write(command="change-key")
+
+
+class Order(KeyCase):
+    def test_under_grub_the_plan_names_the_command_that_restores_it(self):
+        for version, old, other, new in [
+            ("2.12", pbkdf2(400000), pbkdf2(400000), "--kdf pbkdf2 --t-cost 200000"),
+            ("2.14", argon2(16), argon2(16), "--kdf argon2id --mem 8M --t-cost 5 --threads 1"),
+        ]:
+            self.format(old)
+            self.add_key_file(other)
+            self.install_grub(version)
+            before = self.volume.cost(1)
+            self.refused(1, "how to restore the order", new, "--allow-weak")
+            options = new, "--allow-weak --priority normal"
+            done = self.kdfcal("retune", self.volume.path, self.in_root, *options, stdin=b"old\n")
+            self.assertEqual(list(self.volume.metadata()["keyslots"]), ["1", "0"])
+            (command,) = re.findall(r"^ +kdfcal ((?:.*\\\n)*.*)", done.stderr, re.MULTILINE)
+            self.kdfcal(*(word.encode() for word in shlex.split(command.replace("\\\n", ""))))
+            self.assertEqual(list(self.volume.metadata()["keyslots"]), ["0", "1"])
+            self.assertEqual(self.volume.cost(1), (*before[:2], before[2] + 1, *before[3:]))
+
+
+class Disturbed(KeyCase):
+    """The keyslot takes far longer than is asked for, by a profile that was disturbed or not."""
+
+    def compare(self, *arguments, status):
+        profile = json.loads((self.dir / "board.json").read_text())
+        for causes, is_offered in ([], True), (["spread"], True), (["load"], False):
+            for model in profile["models"]:
+                model["disturbed_by"] = causes
+            self.file("board.json", json.dumps(profile))
+            options = self.volume.path, self.in_root, self.on_board
+            done = self.kdfcal(*arguments, *options, stdin=b"old\n", status=status)
+            said = done.stdout + done.stderr
+            self.assertEqual(("--allow-weak" in said), is_offered, (arguments, said))
+            self.assertTrue(is_offered or "disturb" in said, said)
+
+    def test_no_advice_to_weaken_rests_on_it(self):
+        self.format(argon2(8).replace("iterations 4", "iterations 100"))
+        policy = "--policy", self.file("policy", "max-wait = 3s\nmax-mem = 8M\n")
+        self.compare("audit --mem 8M --target 2s", status=8)
+        self.compare("audit", *policy, status=8)
+        self.compare("retune --mem 8M --threads 1 --target 2s", status=0)
+        self.compare("retune", *policy, status=1)
+        self.compare("upgrade --mem 8M --threads 1 --target 2s", status=0)
+        self.compare("upgrade", *policy, status=8)
 
 
 class Strength(KeyCase):
