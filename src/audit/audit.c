@@ -22,13 +22,13 @@ static struct audited_keyslot survey_keyslot(const struct header *header,
 					     const struct opener *opener,
 					     const struct keyslot *keyslot)
 {
-	const char *holder = opener_keyslot_holder(opener->boot, header, keyslot);
+	const char *manager = opener_keyslot_manager(opener->boot, header, keyslot);
 	struct audited_keyslot audited = {
 		.keyslot = *keyslot,
-		.passphrase = token_leaves_passphrase(header, keyslot) && !holder,
+		.passphrase = token_leaves_passphrase(header, keyslot) && !manager,
 		.direct = opener_goes_straight_to(opener, header, keyslot),
 		.unattended = opener->rules->uses_tokens &&
-			      (holder || token_opens_at_boot(header, keyslot)),
+			      (manager || token_opens_at_boot(header, keyslot)),
 		.fits = !keyslot->bound || keyslot->kdf.cost.memory_kib <= opener->room.kib,
 		.supported = opener_supports(opener, keyslot) && opener_has_format(opener, header),
 		.blocker = -1,

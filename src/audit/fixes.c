@@ -5,9 +5,6 @@
 #include "base/units.h"
 #include "luks/token.h"
 
-/* Within this factor of the target, --mem auto would take the keyslot's time for drift. */
-#define NEAR_TARGET_FACTOR 1.7
-
 static const struct opener *opener_of(const struct judge *judge,
 				      const struct audited_keyslot *audited)
 {
@@ -42,7 +39,7 @@ static uint64_t memory_to_name(const struct judge *judge, const struct audited_k
 {
 	const struct cost_spec *asked = &judge->goal->cost;
 	double ratio = audited->own.ms / (double)list_first(&asked->target_ms, 1);
-	bool is_near = asked->target_ms.count && fmax(ratio, 1 / ratio) < NEAR_TARGET_FACTOR;
+	bool is_near = asked->target_ms.count && margin_may_take_for_drift(ratio);
 
 	if (is_near && audited->fits && audited->keyslot.kdf.family == KDF_ARGON2ID &&
 	    !keyslot_missed_minimum(&audited->keyslot.kdf))
@@ -210,8 +207,8 @@ static bool is_possible(const struct judge *judge, struct remedy remedy)
 		return !(judge->unfinished & 1U << remedy.subject);
 	return !is_retune(remedy.kind) ||
 	       (audited->passphrase && !token_of_systemd(header, &audited->keyslot) &&
-		(opener_of(judge, audited)->has_argon2 ||
-		 audited->keyslot.kdf.family == KDF_PBKDF2 || boot_is_fips(judge->device->boot)));
+		(opener_has_kdf(opener_of(judge, audited), &audited->keyslot) ||
+		 boot_is_fips(judge->device->boot)));
 }
 
 /* One retune mends all that is wrong with a keyslot, so its findings share the most urgent. */

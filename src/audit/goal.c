@@ -212,6 +212,14 @@ bool margin_admits_repeat(const struct margin *margin, const struct keyslot_cost
 	return admits_within(margin, *cost, least, 1 / MAX(least, 0.5));
 }
 
+bool margin_may_take_for_drift(double ratio)
+{
+	const struct margin usual = { .tolerance = DEFAULT_TOLERANCE };
+
+	/* The machine may also drift until the retune. */
+	return MAX(ratio, 1 / ratio) < (1 + DRIFT_MARGIN) / least_repeatable_ratio(&usual);
+}
+
 bool goal_trusts_times(const struct goal *goal, const struct timings *timings)
 {
 	return goal->cost.allow_disturbed || !timings_disturbance(timings);

@@ -17,12 +17,11 @@ struct policy {
 
 /* How a goal meets the keyslots. With none of these, the user has picked one for this very cost. */
 struct goal_rules {
-	bool keeps_cost;     /* each part of it that no option names */
-	bool keeps_priority; /* even if the keyslot is then tried later, unless a person objects */
-	bool is_minimum;     /* a keyslot above it stays, and more drift is allowed */
-	bool skips_unsuitable; /* what does not suit a keyslot, or fails, is left out; the rest goes
-				* on
-				*/
+	bool keeps_cost;      /* each part of it that no option names */
+	bool keeps_priority;  /* even if the keyslot is then tried later, unless a person objects */
+	bool is_minimum;      /* a keyslot above it stays, and more drift is allowed */
+	bool is_for_all_keys; /* so an option applies only to the keyslots that it suits */
+	bool skips_failures;  /* a keyslot or a volume that fails stays as it is */
 	bool keeps_waits; /* by the order, the priorities, and no more time for the boot's keys */
 	bool converts_luks1; /* where that is safe */
 	bool audits_all; /* all keyslots are timed and judged, as by an audit without the keys */
@@ -117,3 +116,6 @@ bool margin_admits(const struct margin *margin, const struct keyslot_cost *cost)
 
 /* The same for a cost that an earlier run of this very command may have found. */
 bool margin_admits_repeat(const struct margin *margin, const struct keyslot_cost *cost);
+
+/* Whether a later retune with --mem auto may keep a keyslot of this ratio to its target. */
+bool margin_may_take_for_drift(double ratio);

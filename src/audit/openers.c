@@ -173,8 +173,8 @@ struct memory_room opener_room_for(const struct opener *opener, const struct hea
 	return timings_room_beside(opener->boot, opener->room, second_kib);
 }
 
-const char *opener_keyslot_holder(const struct volume_boot *boot, const struct header *header,
-				  const struct keyslot *keyslot)
+const char *opener_keyslot_manager(const struct volume_boot *boot, const struct header *header,
+				   const struct keyslot *keyslot)
 {
 	if (!keyslot->tokens && token_manager(header, keyslot))
 		return token_manager(header, keyslot);
@@ -193,8 +193,7 @@ const char *opener_missing_hash(const struct opener *opener, const struct keyslo
 
 bool opener_supports(const struct opener *opener, const struct keyslot *keyslot)
 {
-	return (keyslot->kdf.family == KDF_PBKDF2 || opener->has_argon2) &&
-	       !opener_missing_hash(opener, keyslot);
+	return opener_has_kdf(opener, keyslot) && !opener_missing_hash(opener, keyslot);
 }
 
 bool opener_needs_pbkdf2(const struct opener *opener)

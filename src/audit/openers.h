@@ -120,6 +120,11 @@ const struct keyslot *opener_stumbles_before(const struct opener *opener,
 					     const struct header *header,
 					     const struct keyslot *keyslot);
 
+static inline bool opener_has_kdf(const struct opener *opener, const struct keyslot *keyslot)
+{
+	return keyslot->kdf.family == KDF_PBKDF2 || opener->has_argon2;
+}
+
 bool opener_has_hash(const struct opener *opener, const char *hash);
 
 /* Whether it has that version of LUKS. */
@@ -129,8 +134,8 @@ bool opener_has_format(const struct opener *opener, const struct header *header)
 struct memory_room opener_room_for(const struct opener *opener, const struct header *header);
 
 /* The program that is taken to have the keyslot's key by its number, without a token; or NULL. */
-const char *opener_keyslot_holder(const struct volume_boot *boot, const struct header *header,
-				  const struct keyslot *keyslot);
+const char *opener_keyslot_manager(const struct volume_boot *boot, const struct header *header,
+				   const struct keyslot *keyslot);
 
 /* The keyslot's or its digest's hash that the opener lacks, or NULL. */
 const char *opener_missing_hash(const struct opener *opener, const struct keyslot *keyslot);

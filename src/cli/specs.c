@@ -40,7 +40,7 @@ struct cost_spec specs_cost(const struct options *options)
 		.key_bits = value_or(options->key_bits, 0),
 		.min_memory_kib = value_or(options->min_memory_kib, 0),
 		.rounding = (enum rounding)value_or(options->rounding, ROUND_NEAREST),
-		.tolerance = (options->tolerance_percent ?: 10) / 100,
+		.tolerance = options->tolerance_percent / 100 ?: DEFAULT_TOLERANCE,
 		.auto_memory = options->auto_memory,
 		.allow_slower = options->allow_slower,
 		.allow_disturbed = options->allow_disturbed,

@@ -17,7 +17,7 @@
 /* Unless the goal lets the rest go on, a failure of any volume ends the plan. */
 static int check_volumes(const struct plan *plan)
 {
-	if (plan->spec->goal.rules.skips_unsuitable)
+	if (plan->spec->goal.rules.skips_failures)
 		return 0;
 	if (plan->gap.code)
 		return failure_raise(&plan->gap);
@@ -45,7 +45,7 @@ static int read_volumes(struct plan *plan, bool looks_at_system)
 		r = check_volumes(plan);
 	if (r < 0 && plan->disk_count && !spec->operands.count)
 		return fail_and(r, "To go on without that, name the devices.");
-	if (r < 0 || spec->goal.rules.skips_unsuitable)
+	if (r < 0 || spec->goal.rules.skips_failures)
 		return r;
 	return plan_report_no_cost(plan, &size, search_check_memory(plan, &size));
 }

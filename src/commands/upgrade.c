@@ -5,7 +5,8 @@
 
 const struct write_command command_upgrade = {
 	.rules = { .is_minimum = true,
-		   .skips_unsuitable = true,
+		   .is_for_all_keys = true,
+		   .skips_failures = true,
 		   .keeps_waits = true,
 		   .converts_luks1 = true,
 		   .audits_all = true },

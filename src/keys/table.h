@@ -61,7 +61,14 @@ uint32_t keys_untried(const struct keys *keys);
 /* Whether Linux gets a key from a file, a device or a script, and its keyslot is not known. */
 bool keys_lack_boots(const struct keys *keys);
 
-/* Where it does, a given file that opens a keyslot, and that nobody would type, stands for that. */
+/* The same, or no system's files tell what opens the volume. */
+static inline bool keys_may_lack_boots(const struct keys *keys)
+{
+	return keys_lack_boots(keys) || !keys->boot->named;
+}
+
+/* If the boot's key is lacking, a given file that opens a keyslot, and that nobody would type, is
+ * it. */
 void keys_guess_boots(const struct keys *keys, struct key *key);
 
 /* The file that gives the key to anybody who has the disk, or NULL. */

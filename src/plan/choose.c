@@ -68,7 +68,7 @@ static int use_pbkdf2(struct choice *choice)
 	struct cost_spec *spec = &choice->search.spec;
 
 	spec->pbkdf2_hash = pbkdf2_hash(choice);
-	if (request_is_for_argon2(spec) && choice->goal->rules.skips_unsuitable)
+	if (request_is_for_argon2(spec) && choice->goal->rules.is_for_all_keys)
 		spec->t_cost = (struct list){ 0 };
 	spec->memory_kib = spec->m_cost = spec->threads = (struct list){ 0 };
 	spec->min_memory_kib = 0;
@@ -106,11 +106,11 @@ static void keep_unnamed_parts(const struct goal *goal, struct search *search)
 static int choose_kdf(struct choice *choice)
 {
 	struct cost_spec *spec = &choice->search.spec;
-	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->rules.skips_unsuitable;
+	bool is_for_argon2 = request_is_for_argon2(spec) && !choice->goal->rules.is_for_all_keys;
 	bool has_pbkdf2 = choice->old && choice->old->kdf.family == KDF_PBKDF2;
 	struct opener_claim claim = choice->disk->openers.claim;
 	bool names_grub =
-		claim.source && claim.kind == OPENER_GRUB && !choice->goal->rules.skips_unsuitable;
+		claim.source && claim.kind == OPENER_GRUB && !choice->goal->rules.is_for_all_keys;
 
 	/* Nobody can guess a random key, so it gets the least cost. */
 	if (choice->change->as_random) {
@@ -151,7 +151,7 @@ static int begin(const struct disk *disk, struct change *change, struct choice *
 	const struct keyslot *old = change_replaced(change);
 
 	change->as_random = goal->random_key &&
-			    (!goal->rules.skips_unsuitable || key_passes_for_random(change->key));
+			    (!goal->rules.is_for_all_keys || key_passes_for_random(change->key));
 	opener_aim(change->opener, &disk->plan->timings);
 	*out = (struct choice){ goal,
 				disk,
@@ -406,7 +406,7 @@ static int check_policys_cost(struct choice *choice)
 			  "the limits, or %s.",
 			  keyslot_describe(&cost).text,
 			  plan_offer_weaker(choice->disk->plan, "add --allow-weak"));
-	if (choice->goal->rules.skips_unsuitable || choice->change->own.resumed)
+	if (choice->goal->rules.skips_failures || choice->change->own.resumed)
 		return keep_without_consent(choice, why.text);
 	return fail_without("--allow-weak", -ECANCELED, "keyslot %d is not changed. %s",
 			    choice->old->number, why.text);
@@ -424,7 +424,7 @@ static int decide_by_policy(struct choice *choice)
 
 	if (!findings && !is_asked && policy_has_times(policy) && isnan(present_ms(choice)) &&
 	    opener_supports(choice->change->opener, choice->old)) {
-		if (!choice->goal->rules.skips_unsuitable && choice->disk->now.untimed.code)
+		if (!choice->goal->rules.skips_failures && choice->disk->now.untimed.code)
 			return fail_without(choice->disk->now.untimed.option, -ECANCELED, "%s",
 					    choice->disk->now.untimed.message);
 		return keep_because(
@@ -596,7 +596,7 @@ int choose_cost(const struct disk *disk, struct change *change)
 	change->margin.is_final = true;
 	/* An interrupted write has to be finished, even where the policy cannot be met. */
 	if (r == -ERANGE && goal_is_policys(goal) && change->own.resumed &&
-	    !goal->rules.skips_unsuitable)
+	    !goal->rules.skips_failures)
 		r = keep_because(
 			&choice,
 			line_printf("The write is finished, but %s", failure_message()).text);

@@ -53,7 +53,7 @@ int guard_luks1_options(const struct disk *disk)
 	const char *path = disk->boot.location.header_path.text;
 	int r;
 
-	if (disk->found.version != 1 || disk->spec->goal.rules.skips_unsuitable)
+	if (disk->found.version != 1 || disk->spec->goal.rules.is_for_all_keys)
 		return 0;
 	if (!asks_for_own_kdf(&disk->spec->goal.cost, &disk->found))
 		r = fail(-ENODEV,
@@ -155,7 +155,7 @@ static struct line find_grubs_lack(const struct view *view)
 	const struct keyslot *own = &view->own->keyslot, *old = change_replaced(view->change);
 	const char *missing = opener_missing_hash(grub, own), *hash = own->kdf.hash.text;
 
-	if (own->kdf.family != KDF_PBKDF2 && !grub->has_argon2)
+	if (!opener_has_kdf(grub, own))
 		return line_printf(
 			"%s %s open Argon2. Use --kdf pbkdf2, with --target as the only cost.",
 			grub->name.text,

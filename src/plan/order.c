@@ -68,8 +68,8 @@ static enum priority choose_priority(const struct disk *disk, const struct chang
 		    other->old.priority == PRIORITY_IGNORE || other->effect.number < 0)
 			continue;
 		has_others = true;
-		/* Without the system's files, any keyslot without a key may be a key file's. */
-		has_unattended |= is_unattended(disk, other) || (!disk->boot.named && !other->key);
+		has_unattended |= is_unattended(disk, other) ||
+				  (!other->key && keys_may_lack_boots(&disk->keys));
 		yields |= is_unattended(disk, other) &&
 			  (other->effect.writes || other->old.priority != PRIORITY_PREFER);
 		is_overtaken |= would_overtake(disk, other, change, tolerance);

@@ -110,7 +110,7 @@ bool keyslot_takes_passphrase(const struct disk *disk, const struct keyslot *key
 {
 	if (keyslot->number < 0)
 		return false;
-	if (keyslot->is_marked_random || opener_keyslot_holder(&disk->boot, &disk->found, keyslot))
+	if (keyslot->is_marked_random || opener_keyslot_manager(&disk->boot, &disk->found, keyslot))
 		return key && key->why_not_random;
 	return token_leaves_passphrase(&disk->found, keyslot);
 }

@@ -77,7 +77,8 @@ struct change {
 	size_t place;              /* in the order tried now */
 
 	struct effect effect;
-	const char *action; /* once it has been written */
+	bool was_written;
+	bool was_resumed; /* and that only finished what the same request had begun */
 	double measured_ms;
 };
 

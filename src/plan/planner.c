@@ -23,7 +23,7 @@ struct round {
  */
 static int settle(const struct disk *disk, struct change *change, int r)
 {
-	if (r == 0 || !disk->spec->goal.rules.skips_unsuitable)
+	if (r == 0 || !disk->spec->goal.rules.skips_failures)
 		return r;
 	failure_keep(&change->refusal, r);
 	change_reset(disk, change);
@@ -63,7 +63,7 @@ static bool goes_with_another(const struct disk *disk, const struct change *chan
 /* Until its rehearsal, a change's effect only says whether it is meant to write. */
 static int choose(struct disk *disk, struct change *change, const struct round *round)
 {
-	bool is_picked = !disk->spec->goal.rules.skips_unsuitable;
+	bool is_picked = !disk->spec->goal.rules.is_for_all_keys;
 	int r = 0;
 
 	if (goes_with_another(disk, change)) {
@@ -151,12 +151,12 @@ static int preview(struct disk *disk, struct round *round)
 		return 0;
 	}
 	/* Under a policy, only an audit tells whether anything changes. */
-	if (goal_is_policys(goal) || (goal->rules.skips_unsuitable && !disk->consent.attended))
+	if (goal_is_policys(goal) || (goal->rules.skips_failures && !disk->consent.attended))
 		return 0;
 	r = disk_open(disk);
 	if (r == 0)
 		r = choose_and_rehearse(disk, round, &after);
-	return goal->rules.skips_unsuitable ? 0 : r;
+	return goal->rules.skips_failures ? 0 : r;
 }
 
 /* Repeats a step with each answer. */
@@ -224,7 +224,7 @@ int planner_plan(struct disk *disk)
 {
 	int r = with_answers(disk, false);
 
-	if (r < 0 && disk->spec->goal.rules.skips_unsuitable)
+	if (r < 0 && disk->spec->goal.rules.skips_failures)
 		disk_leave_as_found(disk);
 	return r;
 }

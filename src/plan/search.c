@@ -209,7 +209,7 @@ int search_check_goal(struct plan *plan)
 		spec.kdfs = "argon2id";
 	r = request_select_kdfs(&spec, &plan->timings, &request);
 	/* A profile need only have the KDFs that the volumes turn out to need. */
-	if (r < 0 || (plan->spec->goal.rules.skips_unsuitable && !plan->timings.source.is_this_one))
+	if (r < 0 || (plan->spec->goal.rules.is_for_all_keys && !plan->timings.source.is_this_one))
 		return r;
 	return request_add_cells(&spec, &plan->timings, &request);
 }

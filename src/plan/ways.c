@@ -8,7 +8,7 @@
 static int check_tokens_of_removal(const struct disk *disk, const struct keyslot *keyslot)
 {
 	const struct header *header = &disk->found;
-	const char *holder = opener_keyslot_holder(&disk->boot, header, keyslot);
+	const char *manager = opener_keyslot_manager(&disk->boot, header, keyslot);
 	const char *type = token_manager(header, keyslot);
 	struct line path = text_pasteable_word(disk->boot.location.header_path.text);
 	int number = keyslot->number;
@@ -24,9 +24,9 @@ static int check_tokens_of_removal(const struct disk *disk, const struct keyslot
 			"keyslot %d belongs to clevis. Remove it with: clevis luks unbind -d %s "
 			"-s %d",
 			number, path.text, number);
-	if (holder)
+	if (manager)
 		return fail(-ENODEV, "keyslot %d belongs to %s. Remove it with that program.",
-			    number, holder);
+			    number, manager);
 	if (type)
 		return fail(
 			-ENODEV,
@@ -41,18 +41,18 @@ static int check_tokens_of_removal(const struct disk *disk, const struct keyslot
 static int check_tokens_of_key(const struct disk *disk, const struct keyslot *keyslot,
 			       const struct key *key)
 {
-	const char *holder = opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
+	const char *manager = opener_keyslot_manager(&disk->boot, &disk->found, keyslot);
 
 	if (token_holds_key(&disk->found, keyslot))
 		return fail(-ENODEV,
 			    "keyslot %d belongs to a %s token, which would not know the new key. "
 			    "Change it with the tool that made the token.",
 			    keyslot->number, token_manager(&disk->found, keyslot));
-	if (holder && !key->why_not_random)
+	if (manager && !key->why_not_random)
 		return fail(-ENODEV,
 			    "keyslot %d belongs to %s, which would not know the new key. Change it "
 			    "with that program.",
-			    keyslot->number, holder);
+			    keyslot->number, manager);
 	return 0;
 }
 

@@ -12,7 +12,7 @@ static const char *why_it_remains(const struct disk *disk, const struct change *
 		has_any_key |= other->key != NULL;
 	if (!has_any_key)
 		return "No key was given that opens it.";
-	if (!change->key && (keys_lack_boots(&disk->keys) || !disk->boot.named))
+	if (!change->key && keys_may_lack_boots(&disk->keys))
 		return "No key was given for it. It may be a key file that the boot needs.";
 	if (!change->key)
 		return "No key was given for it. Run this again with its key.";
@@ -57,7 +57,7 @@ struct line advice_for_change(const struct disk *disk, const struct change *chan
 		    random = advice_on_random_key(disk, change);
 	bool is_weak = change_remains_weak(disk, change);
 
-	if (disk->failure.code && !change->action)
+	if (disk->failure.code && !change->was_written)
 		return line_printf("%s", is_weak ? "Its upgrade is unfinished." : "");
 	if (change->refusal.code)
 		text = line_printf("Its change is refused: %s",

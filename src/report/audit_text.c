@@ -32,7 +32,7 @@ static void write_keyslot_notes(FILE *out, const struct audited_device *device)
 
 	FOR_EACH_AUDITED (audited, device) {
 		const char *holder =
-			opener_keyslot_holder(device->boot, &device->header, &audited->keyslot);
+			opener_keyslot_manager(device->boot, &device->header, &audited->keyslot);
 		int number = audited->keyslot.number;
 
 		for (int i = 0; i < TOKENS_MAX; i++)

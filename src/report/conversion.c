@@ -101,6 +101,9 @@ static struct renewal plan_renewal(const struct disk *disk)
 		renewal.obstacle = find_obstacle_to_install(disk, &grub->for_others);
 	if (!has_image && grub_is_known(&grub->for_efi) && !renewal.installs_for_bios)
 		renewal.obstacle = line_printf("GRUB's image was not found on an EFI partition");
+	if (grub->has_unseen_image)
+		renewal.obstacle = line_printf("an image of GRUB's is damaged, or may lie on a "
+					       "partition that is not mounted");
 	return renewal;
 }
 

@@ -118,16 +118,13 @@ static struct result describe(const struct disk *disk, struct change *change)
 	struct result result = change->result;
 	double own_ms = result.predicted_ms;
 
-	if (!change->action) {
-		change->action = change->effect.writes ? "dry-run" : "unchanged";
-		if (change->old.number >= 0 && !change->effect.derives)
-			change->measured_ms = disk->keys.ms[change->old.number] ?: NAN;
-	}
+	if (!change->was_written && change->old.number >= 0 && !change->effect.derives)
+		change->measured_ms = disk->keys.ms[change->old.number] ?: NAN;
 	if (isnan(own_ms))
 		result.cost.output_length = change->cost.cost.output_length;
 	if (isnan(own_ms) && timings_are_of_this_machine(&disk->plan->timings))
 		own_ms = change->measured_ms;
-	result.action = change->action;
+	result.action = plan_action(disk, change);
 	result.path = disk_path(disk);
 	result.keyslot = change->effect.number;
 	result.measured_ms = change->measured_ms;
@@ -170,7 +167,7 @@ static int conclude(struct plan *plan)
 		return fail_no_memory();
 	FOR_EACH_DISK (disk, plan)
 		FOR_EACH_CHANGE (change, disk)
-			if (change->action || !change->effect.writes || plan->spec->dry_run)
+			if (change->was_written || !change->effect.writes || plan->spec->dry_run)
 				results[count++] = describe(disk, change);
 	report = report_of(&plan->timings, results, count, 1);
 	if (is_for_several(plan) && plan->spec->format->shape == SHAPE_TEXT)

@@ -32,6 +32,9 @@ void plan_notice_easy_keys(const struct plan *plan);
 /* What an upgrade has written, and what remains. */
 void plan_write_outcome(FILE *out, const struct plan *plan);
 
+/* What became of the change, as JSON's "action". NULL for a write that did not happen. */
+const char *plan_action(const struct disk *disk, const struct change *change);
+
 /* Writes an upgrade to stdout as JSON, or its results as CSV. */
 void plan_write_document(const struct plan *plan);
 

@@ -26,11 +26,10 @@ static struct result result_as_found(const struct audited_keyslot *audited,
 	return result;
 }
 
-/* NULL for a write that did not happen. */
-static const char *action_of(const struct disk *disk, const struct change *change)
+const char *plan_action(const struct disk *disk, const struct change *change)
 {
-	if (change->action)
-		return change->action;
+	if (change->was_written)
+		return change->was_resumed ? "resumed" : "written";
 	if (change->effect.writes && (disk->plan->is_confirmed || !disk->failure.code))
 		return disk->spec->dry_run ? "dry-run" : NULL;
 	if (change_takes_passphrase(disk, change) && !change->key && !disk->failure.code)
@@ -53,7 +52,7 @@ static json_object *describe_change(const struct disk *disk, const struct change
 		result = change->result;
 	result.path = disk_path(disk);
 	result.keyslot = keyslot->number;
-	result.action = action_of(disk, change);
+	result.action = plan_action(disk, change);
 	if (!result.action)
 		result.status = STATUS_FAILED;
 	result.reason = advice_for_change(disk, change);

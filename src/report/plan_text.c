@@ -25,7 +25,7 @@ static void write_title(FILE *out, const struct disk *disk)
 		line_append(&title, ", LUKS%d, opened by %s",
 			    disk->found.version + disk->was_converted,
 			    openers_first(openers)->name.text);
-		if (openers->by_grub && boot->named && boot->volume.by_linux)
+		if (openers->by_grub && boot->named && openers->by_linux)
 			line_append(&title, " and %s", openers->host.name.text);
 		if (boot->named && openers_are_in_doubt(openers))
 			line_append(&title, ", and perhaps by GRUB");
@@ -54,8 +54,8 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return "unbound";
 	if (keyslot->is_marked_random)
 		return "random";
-	if (opener_keyslot_holder(&disk->boot, &disk->found, keyslot))
-		return opener_keyslot_holder(&disk->boot, &disk->found, keyslot);
+	if (opener_keyslot_manager(&disk->boot, &disk->found, keyslot))
+		return opener_keyslot_manager(&disk->boot, &disk->found, keyslot);
 	if (change && change_is_untried(disk, change))
 		return "not tried";
 	if (layout == BY_VOLUME && audited->passphrase)
@@ -350,7 +350,7 @@ static void write_disk_outcome(FILE *out, const struct disk *disk)
 		const struct audited_keyslot *after =
 			audit_keyslot(&disk->after, change->effect.number);
 
-		if (!change->action || !after)
+		if (!change->was_written || !after)
 			continue;
 		NOTE(out, "Keyslot %d is now %s. A test unlock took %s in Linux. %s",
 		     change->effect.number,
@@ -374,7 +374,7 @@ static void write_disk_outcome(FILE *out, const struct disk *disk)
 static bool has_strengthened(const struct disk *disk)
 {
 	FOR_EACH_CHANGE (change, disk)
-		if (change->action && !change->as_random &&
+		if (change->was_written && !change->as_random &&
 		    audit_findings_about(&disk->now, change->old.number) & WEAK_FINDINGS)
 			return true;
 	return false;

@@ -8,6 +8,7 @@
 /* LUKS takes no fewer iterations, and nobody waits for as many passes. */
 #define PBKDF2_ITERATIONS_MIN 1000
 #define DEFAULT_TARGET_MS 2000
+#define DEFAULT_TOLERANCE 0.1
 #define DEFAULT_KEY_BITS 512
 /* The published minimum at the four passes that LUKS2 has at least. */
 #define AUTO_MEMORY_FLOOR_KIB (9 * KIB_PER_MIB)

@@ -65,12 +65,11 @@ static int write_keyslot(struct disk *disk, struct change *change, struct write_
 		return r;
 	change->effect.number = job->journal.new.number;
 	change->measured_ms = job->measured_ms;
-	change->action = "written";
+	change->was_written = true;
 	/* A minimum is met by whatever an earlier command has begun. */
-	if (change->own.resumed &&
-	    (disk->spec->goal.rules.is_minimum ||
-	     text_equal(job->journal.request.text, disk->journal.request.text)))
-		change->action = "resumed";
+	change->was_resumed = change->own.resumed &&
+			      (disk->spec->goal.rules.is_minimum ||
+			       text_equal(job->journal.request.text, disk->journal.request.text));
 	return 0;
 }
 
@@ -133,7 +132,7 @@ static int audit_outcome(struct disk *disk)
 	int r = disk_reread(disk);
 
 	FOR_EACH_CHANGE (change, disk) {
-		if (change->action || (change->effect.number < 0 && !disk->failure.code))
+		if (change->was_written || (change->effect.number < 0 && !disk->failure.code))
 			continue;
 		change->as_random &= !change->effect.writes;
 		/* A keyslot that was to go may have gone, and its number be another's by now. */

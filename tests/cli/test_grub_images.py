@@ -186,6 +186,13 @@ class Conversion(GrubCase):
         self.install_image("luks gcry_sha512", uuid=None)
         self.assertRegex(self.steps("sha512"), "No steps.*lacks LUKS2")
 
+    def test_there_are_no_steps_while_an_image_may_be_out_of_sight(self):
+        self.install_modules("2.12", "i386-pc")
+        self.put("etc/fstab", "/dev/mapper/root / ext4\n/dev/sda1 /boot/efi vfat\n")
+        self.assertRegex(self.steps(), "No steps.*not mounted")
+        self.put("boot/efi/EFI/Microsoft/boot.ini", "")
+        self.assertIn("cryptsetup convert", self.steps())
+
     def test_steps_that_an_update_would_undo_are_not_printed(self):
         for version, hash_name in [("2.12", "sha1"), ("2.12", "sha384"), ("2.06", "sha256")]:
             self.install_modules(version, "i386-pc")
