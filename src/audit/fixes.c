@@ -258,6 +258,10 @@ static void convert_first(struct judge *judge)
 	if (device->header.version != 1)
 		return;
 	judge->stays_luks1 = obstacle && !asks;
+	if (!judge->stays_luks1 && device->header.has_luksmeta) {
+		judge->stays_luks1 = true;
+		why = line_printf("cryptsetup converts no header that has luksmeta");
+	}
 	FOR_EACH (finding, device->findings, device->finding_count) {
 		is_needed |= needs_luks2(finding);
 		if (judge->stays_luks1 && needs_luks2(finding))

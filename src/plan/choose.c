@@ -515,7 +515,7 @@ static int decide(struct choice *choice)
 	return decide_by_minimum(choice);
 }
 
-/* The spare has the cheaper of the two costs, if the old one can still be written and opened. */
+/* The spare has the quicker of the two costs, if the old one can still be written and opened. */
 static bool spare_takes_old_cost(const struct choice *choice)
 {
 	const struct keyslot_cost *old = &choice->old->kdf, *new = &choice->change->cost;

@@ -70,8 +70,7 @@ int guard_luks1_options(const struct disk *disk)
 		return fail_and(
 			r, "Do not just convert it: a core image of GRUB that was made for LUKS1 "
 			   "cannot open LUKS2. 'kdfcal upgrade --dry-run' says what can be done.");
-	return fail_and(
-		r, "'kdfcal upgrade' or 'cryptsetup convert' makes it LUKS2 while it is closed.");
+	return fail_and(r, "'kdfcal upgrade --dry-run' says how it can become LUKS2.");
 }
 
 int guard_managed(const struct header *header, const struct keyslot *keyslot)

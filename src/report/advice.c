@@ -4,6 +4,15 @@
 #include "report/audit.h"
 #include "report/notes.h"
 
+static bool has_fix(const struct audited_device *device, int number)
+{
+	FOR_EACH (finding, device->findings, device->finding_count)
+		if (finding->keyslot == number && COST_FINDINGS & 1U << finding->kind &&
+		    *finding->fix.text)
+			return true;
+	return false;
+}
+
 static const char *why_it_remains(const struct disk *disk, const struct change *change)
 {
 	bool has_any_key = false;
@@ -16,7 +25,8 @@ static const char *why_it_remains(const struct disk *disk, const struct change *
 		return "No key was given for it. It may be a key file that the boot needs.";
 	if (!change->key)
 		return "No key was given for it. Run this again with its key.";
-	if (change_is_unattended(change) && !change->key->why_not_random)
+	if (change_is_unattended(change) &&
+	    (!change->key->why_not_random || !has_fix(disk_after(disk), change->effect.number)))
 		return "The boot opens it with a key file, and must not get slower.";
 	if (change_is_unattended(change))
 		return "The boot opens it with a key file, and must not get slower. 'kdfcal "

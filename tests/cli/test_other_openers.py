@@ -92,6 +92,7 @@ class Keys(PlainBoot):
             done = run("luksmeta", action, "-d", self.volume.path, stdin=b"pin")
             self.assertEqual(done.returncode, 0, done.stderr)
         self.assertNotIn(1, {number for _, number in self.findings("--no-measure")})
+        self.assertNotIn("convert --type", str(self.audit("--no-measure")["findings"]))
         self.assertNotIn("remove-key", self.upgrade(self.board(), status=8))
         self.assertEqual(self.volume.iterations(), {0: 1000, 1: 1000})
         self.assertEqual(run("luksmeta", "load -s 1 -d", self.volume.path).stdout, "pin")
@@ -105,6 +106,13 @@ class Keys(PlainBoot):
         self.assertIn("To reseal", plan)
         self.assertNotIn("remove-key", plan)
         self.write(COST, "--priority normal", says="To reseal")
+
+    def test_no_retune_is_advised_for_a_key_that_anybody_can_read(self):
+        self.add_key_file(key=b"typed")
+        self.assertIn("'kdfcal retune' gives it more", self.upgrade(self.board(), status=8))
+        self.put("boot/root.key", b"typed")
+        self.put("etc/crypttab", "root /disk /boot/root.key luks\n")
+        self.assertRegex(self.upgrade(self.board(), status=8), r"get slower\. (?!'kdfcal retune')")
 
     def test_no_advice_removes_an_unknown_key_unwarned(self):
         self.volume.add_key(b"unknown", PBKDF2)

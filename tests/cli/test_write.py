@@ -126,7 +126,7 @@ class Refusals(WriteCase):
         self.volume = Volume(self.file("plain", bytes(100)))
         self.refused(4, "not a LUKS device", COST)
         self.volume = Volume.format(self.dir / "one", PBKDF2, layout="--type luks1", size=3 << 20)
-        self.refused(4, "cryptsetup convert", COST)
+        self.refused(4, "how it can become LUKS2", COST)
 
     def test_a_volume_without_room_for_a_spare(self):
         for _ in range(5):
