@@ -127,6 +127,15 @@ static inline bool opener_has_kdf(const struct opener *opener, const struct keys
 
 bool opener_has_hash(const struct opener *opener, const char *hash);
 
+/* An initramfs cannot read a header from the system's files, unless it mounts them itself. */
+static inline bool openers_may_copy_header(const struct openers *openers)
+{
+	const struct named_volume *volume = &openers->boot->volume;
+
+	return volume->in_initramfs && *volume->header.text == '/' && !volume->header_elsewhere &&
+	       !text_starts_with(volume->header.text, "/dev/");
+}
+
 /* Whether it has that version of LUKS. */
 bool opener_has_format(const struct opener *opener, const struct header *header);
 

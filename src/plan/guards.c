@@ -247,6 +247,28 @@ static struct line describe_cost(const struct view *view)
 	return keyslot_describe_shape(&view->own->keyslot.kdf);
 }
 
+/* A key is as strong as the weakest of its keyslots. */
+static int check_twins(const struct view *view)
+{
+	const struct keyslot_cost *cost = &view->own->keyslot.kdf;
+	const struct keyslot *twin = NULL;
+
+	FOR_EACH_KEYSLOT (keyslot, &view->disk->found) {
+		if (!(view->change->key->opens & 1U << keyslot->number))
+			continue;
+		if (!keyslot_weaker(cost, &keyslot->kdf))
+			return 0;
+		twin = keyslot;
+	}
+	if (!twin || view->change->as_random)
+		return 0;
+	return fail_without("--allow-weak", -ECANCELED,
+			    "the new key is also that of keyslot %d (%s), and %s is weaker: %s. "
+			    "Ask for more, or use --allow-weak.",
+			    twin->number, keyslot_describe(&twin->kdf).text,
+			    describe_cost(view).text, keyslot_weaker(cost, &twin->kdf));
+}
+
 static int check_new_key(const struct view *view)
 {
 	const struct change *change = view->change;
@@ -265,7 +287,7 @@ static int check_new_key(const struct view *view)
 			"anybody who has the disk could open the volume. If that is "
 			"meant, use --allow-weak.",
 			keys_exposure(&view->disk->keys, change->key));
-	return 0;
+	return check_twins(view);
 }
 
 /* Finishing a write at the old cost is no worse, nor is a new key, unless the old one was random.

@@ -13,7 +13,7 @@ static int add_disk(struct plan *plan, const struct listed_volume *listed, bool 
 
 	FOR_EACH_DISK (other, plan)
 		if (!listed->failure.code &&
-		    location_equal(&other->boot.location, &listed->boot.location))
+		    location_shares_header(&other->boot.location, &listed->boot.location))
 			return 0;
 	disk = ARRAY_APPEND(plan->disks, plan->disk_count);
 	if (!disk)

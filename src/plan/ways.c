@@ -100,17 +100,23 @@ struct ending {
 	const struct change *change;
 	const struct header *now, *after;
 	const struct keyslot *keyslot; /* whose key ends, or NULL */
+	const struct key *key;         /* that one; NULL for a removal */
 };
 
 static struct ending describe(const struct disk *disk, const struct change *change,
 			      const struct header *now, const struct header *after)
 {
-	struct ending ending = { disk, change, now, after, NULL };
+	const struct own_keyslots *own = &change->own;
+	struct ending ending = { disk, change, now, after, NULL, change->ended };
 
+	/* An old keyslot that looks wiped may be whole, and its key only mistyped. */
+	if (change->operation == OPERATION_CHANGE_KEY && own->resumed && !own->lost_old &&
+	    !(own->opened & 1U << own->keyslot))
+		ending.key = keys_row_of(&disk->keys, disk->plan->old_key);
 	if (change->operation == OPERATION_REMOVE_KEY)
 		ending.keyslot = header_keyslot(now, disk->consent.keyslot);
-	else if (change->ended)
-		ending.keyslot = header_keyslot(now, change->old.number);
+	else if (ending.key)
+		ending.keyslot = header_keyslot(now, own->keyslot);
 	return ending;
 }
 
@@ -156,6 +162,8 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 
 		if (!audited->keyslot.bound || (opener && !audit_opens(audited)))
 			continue;
+		if (header == ending->now && number == ending->keyslot->number && ending->key)
+			key = ending->key;
 		if (header == ending->after && number == ending->change->effect.number)
 			key = ending->change->key;
 		ways.opens |= 1U << number;
@@ -238,9 +246,7 @@ static struct line find_unknown(const struct ending *ending)
 
 static bool linux_has_unseen_key(const struct disk *disk, int number)
 {
-	int pinned = disk->openers.host.only_keyslot;
-
-	if (pinned >= 0 && pinned != number)
+	if (disk->openers.host.only_keyslot >= 0 && !(disk->boot.volume.pinned & 1U << number))
 		return false;
 	FOR_EACH_KEY (key, &disk->keys)
 		if (key->file && key->untried & keys_untried(&disk->keys) & 1U << number)
@@ -252,13 +258,17 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 		       const struct header *now, const struct header *after)
 {
 	const struct ending ending = describe(disk, change, now, after);
-	const struct key *ended = change->ended;
+	const struct key *ended = ending.key;
 	const struct line *source = &disk->boot.volume.key.path;
 	bool looks_typed = ended && key_looks_typed(ended);
 	bool by_grub = disk->openers.verdict == GRUB_OPENS;
 
 	if (!ending.keyslot || !ending.keyslot->bound)
 		return (struct line){ "" };
+	if (openers_may_copy_header(&disk->openers))
+		return line_printf("the initramfs may have its own copy of the header %s, and use "
+				   "that until it is rebuilt",
+				   disk->boot.volume.header.text);
 	if (linux_has_unseen_key(disk, ending.keyslot->number))
 		return line_printf("%s names a key that kdfcal cannot see or try (%s)",
 				   disk->boot.volume.origin.text,
@@ -333,9 +343,13 @@ int ways_check(const struct disk *disk, const struct change *change, const struc
 
 	if (!ending.keyslot)
 		return 0;
-	r = ways_check_keyslot(disk, ending.keyslot, change->ended);
+	r = ways_check_keyslot(disk, ending.keyslot, ending.key);
 	if (r < 0)
 		return r;
+	/* A journal is believed by the free numbers around its spare, which a removal changes. */
+	if (!ending.key &&
+	    steps_pending(&disk->journal, after) != steps_pending(&disk->journal, now))
+		return resume_require_finished(disk);
 	if (disk->openers.verdict == GRUB_OPENS && outcome_for_grub(&ending) > MAY_NOT_OPEN)
 		return refuse(&ending, outcome_for_grub(&ending), &disk->openers.grub);
 	if (find_outcome(&ending, NULL) > MAY_NOT_OPEN)

@@ -257,7 +257,7 @@ static void note_removal(FILE *out, const struct disk *disk)
 {
 	int number = disk->consent.keyslot;
 	const struct keyslot *keyslot = header_keyslot(&disk->found, number);
-	const struct key *given = keys_opening(&disk->keys, disk->authorising);
+	const struct key *given = keys_row_of(&disk->keys, disk->plan->given);
 
 	if (!keyslot) {
 		NOTE(out, "Keyslot %d is gone already, and the header only has to be tidied.",
@@ -274,6 +274,20 @@ static void note_removal(FILE *out, const struct disk *disk)
 		if (audit_findings_about(&disk->after, left->number) & WEAK_FINDINGS)
 			NOTE(out, "Keyslot %d stays, and is weak. 'kdfcal audit' has its fix.",
 			     left->number);
+}
+
+static void note_dropped_journal(FILE *out, const struct disk *disk)
+{
+	const struct journal *journal = &disk->journal;
+
+	NOTE(out, "The journal in %s does not fit these keyslots. It is removed, and not followed.",
+	     journal_place(&disk->found, journal->token).text);
+	if (journal->is_retune && header_keyslot(&disk->found, journal->spare.number))
+		NOTE(out,
+		     "It names keyslot %d as its spare. If that is so, the keyslot holds a copy of "
+		     "a key, "
+		     "and needs a 'kdfcal remove-key'.",
+		     journal->spare.number);
 }
 
 static void note_header(FILE *out, const struct disk *disk)
@@ -299,6 +313,9 @@ static void note_header(FILE *out, const struct disk *disk)
 		     disk->backup.text);
 	else if (*disk->backup.text)
 		NOTE(out, "The header is first saved in %s.", disk->backup.text);
+	if (openers_may_copy_header(&disk->openers))
+		NOTE(out, "If the initramfs has a copy of this header, rebuild it afterwards. "
+			  "Until then, the boot uses the keyslots as they are now.");
 	if (disk->boot.volume.by_heads)
 		NOTE(out, "Heads has sealed a hash of this header. At the next boot it will warn "
 			  "that the disk may be compromised, and will not use its TPM key. To "
@@ -314,10 +331,7 @@ static void note_header(FILE *out, const struct disk *disk)
 		NOTE(out, "It is converted to LUKS2, which needs cryptsetup 2.0 or later. If that "
 			  "is interrupted, no key opens it until the same command has run again.");
 	if (disk->journal.token >= 0 && !resumes && !disk_removes(disk))
-		NOTE(out,
-		     "The journal in %s does not fit these keyslots. It is removed, and not "
-		     "followed.",
-		     journal_place(&disk->found, disk->journal.token).text);
+		note_dropped_journal(out, disk);
 }
 
 static void note_openers(FILE *out, const struct disk *disk)

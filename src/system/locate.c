@@ -112,10 +112,14 @@ static bool is_same_file(const char *a, const char *b)
 	return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
+bool location_shares_header(const struct location *a, const struct location *b)
+{
+	return is_same_file(a->header_path.text, b->header_path.text);
+}
+
 bool location_equal(const struct location *a, const struct location *b)
 {
-	return is_same_file(a->header_path.text, b->header_path.text) &&
-	       is_same_file(a->path.text, b->path.text);
+	return location_shares_header(a, b) && is_same_file(a->path.text, b->path.text);
 }
 
 /* A volume's identity, with what is read from its partition table once it is needed. */

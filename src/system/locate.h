@@ -12,6 +12,7 @@ struct location {
 
 bool locate_holds_luks(const char *path);
 
+bool location_shares_header(const struct location *a, const struct location *b);
 bool location_equal(const struct location *a, const struct location *b);
 
 /* Fails with -ENODEV. `out_absent` tells a device that is not there from other causes. */

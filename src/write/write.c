@@ -87,6 +87,22 @@ static int write_change(struct disk *disk, struct change *change)
 	return write_keyslot(disk, change, &job);
 }
 
+static int say_how_to_finish(const struct disk *disk, const struct change *change, int r)
+{
+	int number = change->own.number;
+
+	if (r == -EINTR)
+		return fail_and(r, "kdfcal has lost no key. Run the same command again to finish.");
+	r = fail_and(r, "kdfcal has lost no key. Run the same command again to finish, once the "
+			"cause is gone.");
+	if (change_replaced(change) && disk->boot.volume.pinned & 1U << number)
+		return fail_and(r,
+				"Do not reboot before that: the boot tries only keyslot %d, which "
+				"may be empty now.",
+				number);
+	return r;
+}
+
 static int write_changes(struct disk *disk)
 {
 	FOR_EACH_CHANGE (change, disk) {
@@ -98,10 +114,7 @@ static int write_changes(struct disk *disk)
 		if (r == 0)
 			r = write_change(disk, change);
 		if (r < 0)
-			return fail_and(
-				r,
-				"kdfcal has lost no key. Run the same command again to finish%s.",
-				r == -EINTR ? "" : ", once the cause is gone");
+			return say_how_to_finish(disk, change, r);
 	}
 	return 0;
 }

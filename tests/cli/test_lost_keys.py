@@ -10,7 +10,7 @@ import signal
 import unittest
 
 from crashes import CrashCase
-from harness import process_stat, wait_until
+from harness import KDFCAL, process_stat, run, wait_until
 from images import cpio
 from volume import PBKDF2, Volume, argon2, pbkdf2
 
@@ -49,6 +49,44 @@ class Interrupted(KeyCase):
         self.kill_once(lambda: 5 not in self.volume.iterations(), "retune", options)
         self.assert_has(self.write(options), action="resumed", keyslot=5)
         self.assertTrue(self.volume.opens(b"old", 5) and 0 not in self.volume.iterations())
+
+    def test_no_removal_makes_the_second_run_disown_its_spare(self):
+        self.format_luks1()
+        for number in (1, 2, 3, 4, 6, 7):
+            self.volume.add_key(b"other", f"{PBKDF2} --key-slot {number}")
+        options = "--t-cost 2000 --allow-weak"
+        self.kill_once(lambda: 5 in self.volume.iterations(), "retune", options)
+        self.refused(4, "has to be finished first", "-S 7", command="remove-key", stdin=b"other")
+        image = self.volume.path.read_bytes()
+        self.write("-S 1", command="remove-key", stdin=b"other")
+        self.assert_has(self.write(options), action="resumed")
+        self.assertNotIn(5, self.volume.iterations())
+        self.volume.path.write_bytes(image)
+        self.volume.cryptsetup("luksKillSlot -d -", after="7", stdin=b"old")
+        self.write(options, says="It names keyslot 5 as its spare")
+
+    def test_a_mistyped_old_key_does_not_get_past_the_guard(self):
+        self.volume.add_key(b"other", PBKDF2)
+        options = UNKNOWN, "--new-keyfile", self.file("new", FIRST)
+        self.kill_once(self.is_spare_recorded, "change-key", *options)
+        self.write("-S 1", command="remove-key")
+        for old in b"old\n", b"typo\n":
+            self.keeps_key("cannot be typed", *options, stdin=old)
+
+    def is_spare_recorded(self):
+        return any(token["spare"]["salt"] for token in self.volume.metadata()["tokens"].values())
+
+    def test_an_error_under_key_slot_warns_against_a_reboot(self):
+        self.format_luks1()
+        self.put("etc/crypttab", "root /disk none key-slot=0\n")
+        image, arguments = self.volume.path.read_bytes(), (self.volume.path, self.in_root)
+        for at in range(1, 200):
+            self.volume.path.write_bytes(image)
+            env = self.faulty("error", at)
+            done = run(KDFCAL, "change-key", *arguments, stdin=b"old\nnew\n", env=env)
+            if 0 not in self.volume.iterations():
+                break
+        self.assertIn("Do not reboot before that", " ".join(done.stderr.split()))
 
     def test_another_change_to_the_same_key_does_not_finish_the_first(self):
         self.volume.add_key(b"other", PBKDF2)
@@ -205,6 +243,25 @@ class WaysIn(KeyCase):
         self.keeps_key("cannot be typed", "--new-keyfile", self.file("new", SECOND))
         self.write(command="change-key")
 
+    def test_an_initramfs_may_have_its_own_copy_of_a_header(self):
+        self.volume.add_key(b"other", PBKDF2)
+        self.put("data", bytes(1 << 20))
+        self.put("etc/crypttab", "root /data none header=/disk\n")
+        self.keeps_key("its own copy of the header")
+        self.refused(1, "its own copy of the header", "-S 1", command="remove-key")
+        self.write(UNKNOWN, command="change-key", says="rebuild it afterwards")
+        self.put("etc/crypttab", "home /data none header=/disk\n")
+        self.write("--unlocker host", command="change-key", stdin=b"new\nnewer\n")
+
+    def test_two_keys_may_open_one_keyslot(self):
+        self.volume.add_key(b"other", PBKDF2)
+        self.volume.add_key(b"third", PBKDF2)
+        # HMAC pads its key with zeros.
+        self.put("etc/keys/root.key", b"old\0")
+        self.put("etc/crypttab", "root /disk /etc/keys/root.key\n")
+        self.write("-S 1", UNKNOWN, command="remove-key")
+        self.assertFalse(self.volume.opens(b"other"))
+
     def test_a_token_that_stays_is_said_to_have_the_old_key(self):
         self.volume.add_token("luks2-keyring", [0], key_description="disk")
         done = self.kdfcal("retune", self.volume.path, self.in_root, COST, stdin=b"old\n")
@@ -270,6 +327,16 @@ class Disturbed(KeyCase):
 
 
 class Strength(KeyCase):
+    def test_a_new_key_gets_no_weaker_keyslot_than_it_has(self):
+        self.format(argon2(16))
+        self.volume.add_key(b"guest", PBKDF2)
+        says = "also that of keyslot 0"
+        self.keeps_key(says, stdin=b"guest\nold\n")
+        for stdin in b"old\nold\n", b"guest\nold\n":
+            self.refused(1, says, COST, "--priority prefer", command="add-key", stdin=stdin)
+        self.write("--allow-weak", command="change-key", stdin=b"guest\nold\n")
+        self.write(COST, "--priority prefer", command="add-key", stdin=b"old\nnew\n")
+
     def rate(self):
         device = self.json("audit --no-measure --fail-on error", self.volume.path)["devices"][0]
         return device["estimated_guesses_per_s"]

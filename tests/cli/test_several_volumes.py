@@ -39,6 +39,15 @@ class SeveralCase(CrashCase):
 
 
 class Several(SeveralCase):
+    def test_a_header_that_two_devices_share_is_written_once(self):
+        for name in "one", "two":
+            self.put(name, bytes(1 << 20))
+        self.put(
+            "etc/crypttab", "root /disk none\na /one none header=/home\nb /two none header=/home\n"
+        )
+        self.assertEqual(self.change(), {"disk": "written", "one": "written"})
+        self.assert_changed(self.volume, self.home)
+
     def test_without_a_device_it_takes_all_that_the_passphrase_opens(self):
         data = self.data.path.read_bytes()
         self.assertEqual(self.changes_nothing("--dry-run"), {"disk": "dry-run", "home": "dry-run"})
