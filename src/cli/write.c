@@ -68,8 +68,8 @@ static int read_passphrase(const void *context, enum passphrase_kind kind, struc
 	r = prompt_passphrase(source, prompt.text, kind == PASSPHRASE_NEW, &out->secret);
 	if (r == 0 && kind == PASSPHRASE_NEW && key_line_end_length(&out->secret) &&
 	    random_key_doubt(&out->secret))
-		notice("the new key ends in a newline, which is part of it. It opens from the "
-		       "file, but not when it is typed.");
+		notice("the new key ends in a newline or a carriage return, which is part of "
+		       "it. It does not open when it is typed.");
 	if (kind == PASSPHRASE_ONLY || kind == PASSPHRASE_NEW)
 		prompt_restore_echo();
 	return r;

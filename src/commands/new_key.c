@@ -213,7 +213,8 @@ static void leave_in_doubt(struct disk *disk)
 		     fail(-EPERM,
 			  "the interrupted change needed only the new passphrase. The old one "
 			  "opens no keyslot any more, so the change may be done already. But if it "
-			  "was mistyped, the right one may still open %s.",
+			  "was mistyped, the right one may still open %s. To check, run this again "
+			  "with that device alone.",
 			  disk_path(disk)));
 }
 

@@ -132,10 +132,10 @@ static void add_key(const struct disk *disk, const struct opener *opener, const 
 		    uint32_t bit, struct ways *ways)
 {
 	bool is_grub = opener->kind == OPENER_GRUB;
-	/* A volume that no boot opens is opened by a person, with any key. */
+	/* A volume that no boot opens is opened by a person, with any key file. */
 	bool any_will_do = !disk->boot.named && !(is_grub && disk->openers.verdict == GRUB_OPENS);
 
-	if (key->given && (opener_prompt_takes(opener, key) || any_will_do)) {
+	if (key->given && (opener_prompt_takes(opener, key) || (any_will_do && key->given->path))) {
 		ways->typed |= bit;
 		/* Nobody may be able to type generated text, or odd bytes, from a file. */
 		if (key_looks_typed(key) || any_will_do)
@@ -270,20 +270,25 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 				   "that until it is rebuilt",
 				   disk->boot.volume.header.text);
 	if (linux_has_unseen_key(disk, ending.keyslot->number))
-		return line_printf("%s names a key that kdfcal cannot see or try (%s)",
-				   disk->boot.volume.origin.text,
-				   *source->text ? source->text : "that of a script or a device");
+		return line_printf("it gets a key that kdfcal cannot see or try, from %s (%s)",
+				   disk->boot.volume.key.elsewhere ? "a script or a device"
+								   : "a file",
+				   *source->text ? source->text : disk->boot.volume.origin.text);
 	if (disk->boot.grub_reads_keys && disk->openers.verdict != GRUB_DOES_NOT_OPEN)
 		return line_printf("GRUB has a key that kdfcal cannot see");
 	if (!looks_typed && *find_unknown(&ending).text)
 		return find_unknown(&ending);
 	if (disk->openers.host.never_asks && outcome_for_linux(&ending))
 		return line_printf("with the option headless, it does not ask for another");
-	if ((by_grub && outcome_for_grub(&ending)) || outcome_for_linux(&ending))
-		return line_printf("the %s would not open the volume at a passphrase prompt, or is "
-				   "not likely to be typed there",
-				   ended ? "new key" : "key that was given");
-	return (struct line){ "" };
+	if (!(by_grub && outcome_for_grub(&ending)) && !outcome_for_linux(&ending))
+		return (struct line){ "" };
+	if (ended && change->key->is_one_line && !change->key->is_plain_text)
+		return line_printf(
+			"the new key has a byte-order mark, a control character or bytes that are "
+			"not UTF-8, which nobody may be able to type at a prompt");
+	return line_printf("the %s would not open the volume at a passphrase prompt, or is "
+			   "not likely to be typed there",
+			   ended ? "new key" : "key that was given");
 }
 
 /* `opener` is NULL for a person with a rescue system. */
@@ -297,7 +302,12 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 		last = line_printf("one%s that %s can use",
 				   outcome == LOSES_ALL ? "" : " with a passphrase",
 				   opener->name.text);
-	if (!new || outcome == LOSES_ALL)
+	if (new &&outcome == LOSES_ALL)
+		return fail(-ECANCELED,
+			    "keyslot %d is the last %s, and with this KDF or priority it would no "
+			    "longer be. Leave those as they are.",
+			    number, last.text);
+	if (!new)
 		return fail(
 			-ECANCELED,
 			"keyslot %d is the last %s. Add a passphrase with 'kdfcal add-key' first.",
@@ -306,11 +316,11 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 		    "the new key cannot be typed at %s, and keyslot %d is the last %s. %s",
 		    opener && opener->kind == OPENER_GRUB
 			    ? "GRUB's prompt, which takes 1 to 254 printable ASCII characters"
-			    : "a prompt, which takes one line of text without its line end",
+			    : "a prompt, which takes one line of up to 512 bytes",
 		    number, last.text,
 		    key_line_end_length(&new->given->secret) && new->why_not_random
-			    ? "Give the new key without its final newline."
-			    : "For a key file, use 'kdfcal add-key'.");
+			    ? "Give the new key without its final newline or carriage return."
+			    : "Choose another, or use 'kdfcal add-key' for a key file.");
 }
 
 static int ask_about_grub(const struct ending *ending, struct question *out_question)
@@ -362,6 +372,6 @@ int ways_check(const struct disk *disk, const struct change *change, const struc
 		return r;
 	return fail_without("--allow-unknown-boot", -ECANCELED,
 			    "the boot may need keyslot %d as it is: %s. If you are sure that the "
-			    "machine boots without that key, add --allow-unknown-boot.",
+			    "machine will boot afterwards, add --allow-unknown-boot.",
 			    ending.keyslot->number, doubt.text);
 }

@@ -253,6 +253,14 @@ class WaysIn(KeyCase):
         self.put("etc/crypttab", "home /data none header=/disk\n")
         self.write("--unlocker host", command="change-key", stdin=b"new\nnewer\n")
 
+    def test_a_piped_line_is_no_key_file_even_where_no_boot_opens_the_volume(self):
+        self.put("etc/crypttab", "")
+        self.keeps_key("carriage return", stdin=b"old\nnew\r\n")
+        self.write("--new-keyfile", self.file("new", b"new\r"), command="change-key")
+
+    def test_what_an_editor_hides_in_a_new_key_is_named(self):
+        self.keeps_key("byte-order mark", "--new-keyfile", self.file("new", b"\xef\xbb\xbfnew"))
+
     def test_two_keys_may_open_one_keyslot(self):
         self.volume.add_key(b"other", PBKDF2)
         self.volume.add_key(b"third", PBKDF2)
