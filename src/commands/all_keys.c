@@ -37,8 +37,10 @@ static uint32_t keyless(const struct disk *disk)
 /* Says so if the key would open the volume without its final newline. */
 static bool has_line_end(struct disk *disk, const char *name, const struct key *key)
 {
-	int number = unlock_without_line_end(disk, key, keyless(disk));
+	int number = -1;
 
+	if (disk_open(disk) == 0)
+		number = keys_try_without_line_end(&disk->keys, &disk->volume, key, keyless(disk));
 	if (number >= 0)
 		notice("%s opens no keyslot. Without its final newline it opens keyslot %d of %s, "
 		       "so save it without one.",

@@ -4,6 +4,7 @@
 #include "base/activity.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "luks/backups.h"
 #include "plan/audits.h"
 #include "plan/guards.h"
 #include "plan/headers.h"
@@ -32,7 +33,7 @@ static int read_volumes(struct plan *plan, bool looks_at_system)
 	int r = spec->goal.cost.use.in_volume ? search_check_goal(plan) : 0;
 
 	if (r == 0 && spec->backup_directory)
-		r = headers_check_directory(spec->backup_directory);
+		r = backups_check_directory(spec->backup_directory);
 	if (r == 0)
 		r = volumes_find(plan, looks_at_system);
 	FOR_EACH_DISK (disk, plan) {

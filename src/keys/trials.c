@@ -3,6 +3,7 @@
 
 #include "base/activity.h"
 #include "base/units.h"
+#include "keys/given.h"
 #include "timing/request.h"
 
 /* A header can ask for years of work. This is some minutes of either KDF. */
@@ -97,6 +98,35 @@ int keys_try_on(struct keys *keys, struct volume *volume, struct key *key, uint3
 			return -EIO;
 	}
 	return 0;
+}
+
+int keys_try_on_stronger(struct keys *keys, struct volume *volume, struct key *key,
+			 const struct keyslot_cost *cost)
+{
+	uint32_t stronger = 0;
+
+	FOR_EACH_KEYSLOT (keyslot, volume_header(volume))
+		if (keyslot_weaker(cost, &keyslot->kdf) && !keys_opening(keys, keyslot->number))
+			stronger |= 1U << keyslot->number;
+	return keys_try_on(keys, volume, key, stronger);
+}
+
+int keys_try_without_line_end(const struct keys *keys, struct volume *volume, const struct key *key,
+			      uint32_t numbers)
+{
+	CLEANUP(keys_free) struct keys scratch = { .timings = keys->timings, .bound = keys->bound };
+	CLEANUP(secret_free) struct secret buffer = { 0 };
+	const struct secret *whole = key_bytes(key, &buffer);
+	struct given_key cut = { 0 };
+	struct key *row;
+
+	if (!whole || !key_line_end_length(whole))
+		return -1;
+	cut.secret = (struct secret){ whole->data, whole->length - key_line_end_length(whole) };
+	row = keys_add(&scratch, &cut, NULL);
+	if (!row || keys_try_on(&scratch, volume, row, numbers) < 0)
+		return -1;
+	return __builtin_ffs((int)row->opens) - 1;
 }
 
 /* A keyslot has one key, so the boot's others need no trial on it. */

@@ -19,6 +19,12 @@ int keys_try(struct keys *keys, struct volume *volume, struct key *key,
 /* These are for trials that nobody waits for. They skip what takes minutes, and fail only -EIO. */
 int keys_try_on(struct keys *keys, struct volume *volume, struct key *key, uint32_t numbers);
 int keys_try_boots(struct keys *keys, struct volume *volume, uint32_t numbers);
+int keys_try_on_stronger(struct keys *keys, struct volume *volume, struct key *key,
+			 const struct keyslot_cost *cost);
+
+/* One of these keyslots that the key opens only without its final newline, or -1. */
+int keys_try_without_line_end(const struct keys *keys, struct volume *volume, const struct key *key,
+			      uint32_t numbers);
 
 /* Tries the boot's keys in the order that Linux does, and those that are exposed on all. */
 int keys_try_as_linux(struct keys *keys, struct volume *volume, const struct keyslot *const *order,

@@ -128,3 +128,23 @@ bool backups_are_volatile(const char *directory, const struct device *device)
 	       !(fstat(device->fd, &file) == 0 && S_ISREG(file.st_mode) &&
 		 fstatfs(device->fd, &of_device) == 0 && is_memory(&of_device));
 }
+
+int backups_check_directory(const char *path)
+{
+	struct stat file;
+
+	if (strlen(path) >= MESSAGE_MAX / 2)
+		return fail_without("--header-backup-dir", -EINVAL,
+				    "--header-backup-dir can have at most %d bytes",
+				    MESSAGE_MAX / 2 - 1);
+	if (stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
+		return fail_without("--header-backup-dir", -EINVAL,
+				    "--header-backup-dir: %s is not a directory", path);
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		path = dirname(strdupa(path));
+	if (access(path, W_OK) < 0)
+		return fail_without("--header-backup-dir", -EINVAL,
+				    "--header-backup-dir: cannot write to %s: %s", path,
+				    strerror(errno));
+	return 0;
+}

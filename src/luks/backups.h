@@ -18,6 +18,9 @@ bool backups_is_of(const struct snapshot *snapshot, const char *path,
 /* Fails if no backup can be made at `path`, and backups_is_of() takes no file there either. */
 int backups_check(const struct snapshot *snapshot, const char *path, const struct journal *journal);
 
+/* Fails for a directory that can take no backups. One that is missing can be made later. */
+int backups_check_directory(const char *path);
+
 /* The name of a volume's backup, counted from 1. Fails for a UUID that is no plain file name. */
 int backups_name(const char *directory, const char *uuid, unsigned int index, struct line *out);
 

@@ -527,10 +527,9 @@ static bool spare_takes_old_cost(const struct choice *choice)
 		return false;
 	if (!isnan(old_ms) && !isnan(choice->result->predicted_ms))
 		return old_ms < choice->result->predicted_ms;
-	if (old->family == KDF_PBKDF2)
-		return new->family != KDF_PBKDF2 || old->cost.t_cost < new->cost.t_cost;
-	return (double)old->cost.memory_kib * old->cost.t_cost <
-	       (double)new->cost.memory_kib *new->cost.t_cost;
+	if ((old->family == KDF_PBKDF2) != (new->family == KDF_PBKDF2))
+		return old->family == KDF_PBKDF2;
+	return keyslot_work(&old->cost) < keyslot_work(&new->cost);
 }
 
 static void take(struct choice *choice, struct keyslot_cost cost)

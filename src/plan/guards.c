@@ -247,6 +247,20 @@ static struct line describe_cost(const struct view *view)
 	return keyslot_describe_shape(&view->own->keyslot.kdf);
 }
 
+/* `remark` follows the other keyslot's cost. */
+static int check_no_weaker(const struct view *view, const struct keyslot *other, const char *remark)
+{
+	const char *how = other ? keyslot_weaker(&view->own->keyslot.kdf, &other->kdf) : NULL;
+
+	if (!how)
+		return 0;
+	return fail_without("--allow-weak", -ECANCELED,
+			    "%s is weaker than keyslot %d (%s)%s: %s. Ask for more, or %s.",
+			    describe_cost(view).text, other->number,
+			    keyslot_describe(&other->kdf).text, remark, how,
+			    plan_offer_weaker(view->disk->plan, "use --allow-weak"));
+}
+
 /* A key is as strong as the weakest of its keyslots. */
 static int check_twins(const struct view *view)
 {
@@ -260,13 +274,7 @@ static int check_twins(const struct view *view)
 			return 0;
 		twin = keyslot;
 	}
-	if (!twin || view->change->as_random)
-		return 0;
-	return fail_without("--allow-weak", -ECANCELED,
-			    "the new key is also that of keyslot %d (%s), and %s is weaker: %s. "
-			    "Ask for more, or use --allow-weak.",
-			    twin->number, keyslot_describe(&twin->kdf).text,
-			    describe_cost(view).text, keyslot_weaker(cost, &twin->kdf));
+	return check_no_weaker(view, twin, ", which has the new key too");
 }
 
 static int check_new_key(const struct view *view)
@@ -287,11 +295,10 @@ static int check_new_key(const struct view *view)
 			"anybody who has the disk could open the volume. If that is "
 			"meant, use --allow-weak.",
 			keys_exposure(&view->disk->keys, change->key));
-	return check_twins(view);
+	return change->as_random ? 0 : check_twins(view);
 }
 
-/* Finishing a write at the old cost is no worse, nor is a new key, unless the old one was random.
- */
+/* Finishing a write at the old cost is no worse. Nor is a new key, unless the old was random. */
 static bool only_keeps_cost(const struct change *change, const struct keyslot_cost *cost)
 {
 	const struct key *old = change->ended, *new = change->key;
@@ -307,9 +314,7 @@ static bool only_keeps_cost(const struct change *change, const struct keyslot_co
 static int check_strength(const struct view *view)
 {
 	const struct change *change = view->change;
-	const struct keyslot *old = change_replaced(change);
 	const struct keyslot_cost *cost = &view->own->keyslot.kdf;
-	const char *offer = plan_offer_weaker(view->disk->plan, "use --allow-weak");
 
 	if (view->disk->consent.weak || change->as_random || only_keeps_cost(change, cost))
 		return 0;
@@ -318,14 +323,9 @@ static int check_strength(const struct view *view)
 		return fail_without(
 			"--allow-weak", -ECANCELED,
 			"%s is below the published minimum (OWASP: %s). Ask for more, or %s.",
-			describe_cost(view).text, keyslot_missed_minimum(cost), offer);
-	if (old && keyslot_weaker(cost, &old->kdf))
-		return fail_without("--allow-weak", -ECANCELED,
-				    "%s is weaker than keyslot %d (%s): %s. Ask for more, or %s.",
-				    describe_cost(view).text, old->number,
-				    keyslot_describe(&old->kdf).text,
-				    keyslot_weaker(cost, &old->kdf), offer);
-	return 0;
+			describe_cost(view).text, keyslot_missed_minimum(cost),
+			plan_offer_weaker(view->disk->plan, "use --allow-weak"));
+	return check_no_weaker(view, change_replaced(change), "");
 }
 
 /* Whether the priority 'prefer' would put the key's keyslot ahead of one of these. */

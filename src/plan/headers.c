@@ -2,7 +2,6 @@
 #include "plan/headers.h"
 
 #include <libgen.h>
-#include <sys/stat.h>
 
 #include "luks/backups.h"
 #include "luks/conversion.h"
@@ -11,26 +10,6 @@
 #include "plan/guards.h"
 #include "plan/resume.h"
 #include "plan/volumes.h"
-
-int headers_check_directory(const char *path)
-{
-	struct stat file;
-
-	if (strlen(path) >= MESSAGE_MAX / 2)
-		return fail_without("--header-backup-dir", -EINVAL,
-				    "--header-backup-dir can have at most %d bytes",
-				    MESSAGE_MAX / 2 - 1);
-	if (stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
-		return fail_without("--header-backup-dir", -EINVAL,
-				    "--header-backup-dir: %s is not a directory", path);
-	if (access(path, F_OK) < 0 && errno == ENOENT)
-		path = dirname(strdupa(path));
-	if (access(path, W_OK) < 0)
-		return fail_without("--header-backup-dir", -EINVAL,
-				    "--header-backup-dir: cannot write to %s: %s", path,
-				    strerror(errno));
-	return 0;
-}
 
 /* The write checks again, with its real journal. */
 static int check_room_for_spare(const struct disk *disk, const struct device *device)

@@ -5,9 +5,6 @@
 
 /* What a plan does to a header as a whole: the conversion of LUKS1, and the backup. */
 
-/* One that is missing is made before the first write. */
-int headers_check_directory(const char *path);
-
 /* What keeps LUKS1 from being converted. `out_why` is a clause. */
 enum obstacle headers_find_obstacle(const struct disk *disk, struct line *out_why);
 

@@ -60,18 +60,6 @@ static bool goes_with_another(const struct disk *disk, const struct change *chan
 	return false;
 }
 
-/* The guards have to know if a new key has a stronger keyslot already. */
-static int try_on_stronger(struct disk *disk, struct change *change)
-{
-	uint32_t stronger = 0;
-
-	FOR_EACH_KEYSLOT (keyslot, &disk->found)
-		if (keyslot_weaker(&change->cost, &keyslot->kdf) &&
-		    !keys_opening(&disk->keys, keyslot->number))
-			stronger |= 1U << keyslot->number;
-	return keys_try_on(&disk->keys, &disk->volume, change->key, stronger);
-}
-
 /* Until its rehearsal, a change's effect only says whether it is meant to write. */
 static int choose(struct disk *disk, struct change *change, const struct round *round)
 {
@@ -88,8 +76,9 @@ static int choose(struct disk *disk, struct change *change, const struct round *
 		r = resume_add_key(disk, change);
 	if (r == 0 && change->operation == OPERATION_ADD_KEY && change->own.opened)
 		search_keep(disk->plan, change);
+	/* The guards have to know if a new key has a stronger keyslot already. */
 	if (r == 0 && change->key && change->operation != OPERATION_RETUNE && !disk->consent.weak)
-		r = try_on_stronger(disk, change);
+		r = keys_try_on_stronger(&disk->keys, &disk->volume, change->key, &change->cost);
 	change->effect.writes = is_picked || change->own.resumed ||
 				!keyslot_same_cost(&change->cost, &change->old.kdf) ||
 				change->as_random != change->old.is_marked_random;

@@ -63,24 +63,6 @@ int unlock_try_boots_keys(struct disk *disk, uint32_t also)
 	return keys_try_boots(&disk->keys, &disk->volume, also);
 }
 
-int unlock_without_line_end(struct disk *disk, const struct key *key, uint32_t numbers)
-{
-	CLEANUP(keys_free)
-	struct keys scratch = { .timings = disk->keys.timings, .bound = disk->keys.bound };
-	CLEANUP(secret_free) struct secret buffer = { 0 };
-	const struct secret *whole = key_bytes(key, &buffer);
-	struct given_key cut = { 0 };
-	struct key *row;
-
-	if (!whole || !key_line_end_length(whole) || disk_open(disk) < 0)
-		return -1;
-	cut.secret = (struct secret){ whole->data, whole->length - key_line_end_length(whole) };
-	row = keys_add(&scratch, &cut, NULL);
-	if (!row || keys_try_on(&scratch, &disk->volume, row, numbers) < 0)
-		return -1;
-	return __builtin_ffs((int)row->opens) - 1;
-}
-
 /*
  * A keyslot too large for this machine is passed over, and is the failure if no other opens.
  * Otherwise that is -EPERM, with the text.
@@ -105,7 +87,7 @@ static int try_in_order(struct disk *disk, struct key *key, const struct keyslot
 		return MIN(r, 0);
 	if (too_large.code)
 		return failure_raise(&too_large);
-	number = unlock_without_line_end(disk, key, tried);
+	number = keys_try_without_line_end(&disk->keys, &disk->volume, key, tried);
 	if (number < 0)
 		return fail(-EPERM, "%s", text.text);
 	return fail_without("--keyfile-size", -EPERM,

@@ -29,6 +29,3 @@ int unlock_authorise_removal(struct disk *disk, struct key *key);
 /* Adds the change of the key's keyslot, or of `ended`'s if that is not NULL. It may be resumed. */
 int unlock_add_change(struct disk *disk, enum operation operation, struct key *key,
 		      struct key *ended);
-
-/* One of these keyslots that the key opens only without its final newline, or -1. */
-int unlock_without_line_end(struct disk *disk, const struct key *key, uint32_t numbers);

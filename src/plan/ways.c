@@ -302,7 +302,7 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 		last = line_printf("one%s that %s can use",
 				   outcome == LOSES_ALL ? "" : " with a passphrase",
 				   opener->name.text);
-	if (new &&outcome == LOSES_ALL)
+	if (outcome == LOSES_ALL && new)
 		return fail(-ECANCELED,
 			    "keyslot %d is the last %s, and with this KDF or priority it would no "
 			    "longer be. Leave those as they are.",

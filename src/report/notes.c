@@ -284,9 +284,8 @@ static void note_dropped_journal(FILE *out, const struct disk *disk)
 	     journal_place(&disk->found, journal->token).text);
 	if (journal->is_retune && header_keyslot(&disk->found, journal->spare.number))
 		NOTE(out,
-		     "It names keyslot %d as its spare. If that is so, the keyslot holds a copy of "
-		     "a key, "
-		     "and needs a 'kdfcal remove-key'.",
+		     "It names keyslot %d as its spare. If that opens with a key that has another "
+		     "keyslot, remove it with 'kdfcal remove-key'.",
 		     journal->spare.number);
 }
 

@@ -338,7 +338,7 @@ class Strength(KeyCase):
     def test_a_new_key_gets_no_weaker_keyslot_than_it_has(self):
         self.format(argon2(16))
         self.volume.add_key(b"guest", PBKDF2)
-        says = "also that of keyslot 0"
+        says = "which has the new key too"
         self.keeps_key(says, stdin=b"guest\nold\n")
         for stdin in b"old\nold\n", b"guest\nold\n":
             self.refused(1, says, COST, "--priority prefer", command="add-key", stdin=stdin)
