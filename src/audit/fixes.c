@@ -298,7 +298,8 @@ static void say_what_else_changes(const struct judge *judge, struct finding *fin
 			    " The fix makes keyslot %d weaker. Run it on a larger machine.",
 			    remedy.subject);
 	else if (remedy.kind == REMEDY_LOWER)
-		line_append(&finding->message, " The fix makes keyslot %d weaker.", remedy.subject);
+		line_append(&finding->message, " The fix may make keyslot %d weaker.",
+			    remedy.subject);
 	else if (audited->key_file)
 		line_append(&finding->message,
 			    " The fix makes the boot's own key slower, which an upgrade does not. "

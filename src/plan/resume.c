@@ -40,6 +40,21 @@ int resume_check(const struct disk *disk, enum operation operation)
 	return 0;
 }
 
+/* A journal is believed by the free numbers around its spare, which a removal changes. */
+int resume_check_removal(const struct disk *disk, const struct header *after)
+{
+	if (steps_pending(&disk->journal, after) == disk_pending(disk))
+		return 0;
+	return resume_require_finished(disk);
+}
+
+/* A minimum is met by whatever an earlier command has begun. */
+bool resume_is_same_request(const struct disk *disk, const struct journal *journal)
+{
+	return disk->spec->goal.rules.is_minimum ||
+	       text_equal(journal->request.text, disk->journal.request.text);
+}
+
 int resume_pick_key(const struct disk *disk, struct key **out)
 {
 	*out = NULL;

@@ -14,6 +14,9 @@ int resume_require_finished(const struct disk *disk);
 
 /* Refuses so, unless this operation on the named keyslot finishes it, or removes none of it. */
 int resume_check(const struct disk *disk, enum operation operation);
+int resume_check_removal(const struct disk *disk, const struct header *after);
+
+bool resume_is_same_request(const struct disk *disk, const struct journal *journal);
 
 /* The key for an interrupted retune that the volume has: its spare's, or else another's. */
 int resume_pick_key(const struct disk *disk, struct key **out);

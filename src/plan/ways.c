@@ -354,12 +354,10 @@ int ways_check(const struct disk *disk, const struct change *change, const struc
 	if (!ending.keyslot)
 		return 0;
 	r = ways_check_keyslot(disk, ending.keyslot, ending.key);
+	if (r == 0 && !ending.key)
+		r = resume_check_removal(disk, after);
 	if (r < 0)
 		return r;
-	/* A journal is believed by the free numbers around its spare, which a removal changes. */
-	if (!ending.key &&
-	    steps_pending(&disk->journal, after) != steps_pending(&disk->journal, now))
-		return resume_require_finished(disk);
 	if (disk->openers.verdict == GRUB_OPENS && outcome_for_grub(&ending) > MAY_NOT_OPEN)
 		return refuse(&ending, outcome_for_grub(&ending), &disk->openers.grub);
 	if (find_outcome(&ending, NULL) > MAY_NOT_OPEN)

@@ -6,6 +6,7 @@
 #include "luks/writer.h"
 #include "plan/audits.h"
 #include "plan/rehearse.h"
+#include "plan/resume.h"
 #include "plan/volumes.h"
 #include "write/header.h"
 
@@ -66,10 +67,7 @@ static int write_keyslot(struct disk *disk, struct change *change, struct write_
 	change->effect.number = job->journal.new.number;
 	change->measured_ms = job->measured_ms;
 	change->was_written = true;
-	/* A minimum is met by whatever an earlier command has begun. */
-	change->was_resumed = change->own.resumed &&
-			      (disk->spec->goal.rules.is_minimum ||
-			       text_equal(job->journal.request.text, disk->journal.request.text));
+	change->was_resumed = change->own.resumed && resume_is_same_request(disk, &job->journal);
 	return 0;
 }
 
