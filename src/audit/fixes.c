@@ -360,8 +360,8 @@ struct line judge_command_to_go_last(const struct goal *goal, const struct audit
 	struct keyslot_cost cost = audited->keyslot.kdf;
 	const struct key_file *file = file_of(device, number);
 	struct line text =
-		line_printf("kdfcal retune %s --key-slot %d%s%s", judge_path(device).text, number,
-			    key_options(device, number).text, goal->opener_options.text);
+		line_printf("kdfcal retune %s --key-slot %d%s%s", judge_path(device->boot).text,
+			    number, key_options(device, number).text, goal->opener_options.text);
 
 	if (!audited->passphrase || (file && file->packed))
 		return (struct line){ "" };

@@ -30,9 +30,9 @@ struct finding *judge_report(struct judge *judge, enum finding_kind kind, int ke
 	return finding;
 }
 
-struct line judge_path(const struct audited_device *device)
+struct line judge_path(const struct volume_boot *boot)
 {
-	const char *path = device->boot->location.header_path.text;
+	const char *path = boot->location.header_path.text;
 
 	return text_pasteable_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text);
 }
@@ -42,7 +42,7 @@ int judge_device(const struct goal *goal, struct audited_device *device)
 	struct judge judge = {
 		.goal = goal,
 		.device = device,
-		.path = judge_path(device),
+		.path = judge_path(device->boot),
 		.live_spare = -1,
 	};
 

@@ -10,6 +10,9 @@ int judge_device(const struct goal *goal, struct audited_device *device);
 /* A bit for each finding that the cost itself is too low for, whatever opens its keyslot. */
 uint32_t judge_cost(const struct policy *policy, const struct keyslot_cost *cost);
 
+/* The path of the header, as a shell word. */
+struct line judge_path(const struct volume_boot *boot);
+
 /* The command that rewrites a keyslot at nearly its cost, so that it is tried last; or "". */
 struct line judge_command_to_go_last(const struct goal *goal, const struct audited_device *device,
 				     int number);
@@ -29,9 +32,6 @@ struct judge {
 	bool stays_luks1;    /* the fixes do not convert it */
 	int error;
 };
-
-/* The path of the header, as a shell word. */
-struct line judge_path(const struct audited_device *device);
 
 /* Returns NULL for a finding that is ignored, or that the device has already. */
 struct finding *judge_report(struct judge *judge, enum finding_kind kind, int keyslot,

@@ -67,8 +67,7 @@ static inline bool keys_may_lack_boots(const struct keys *keys)
 	return keys_lack_boots(keys) || !keys->boot->named;
 }
 
-/* If the boot's key is lacking, a given file that opens a keyslot, and that nobody would type, is
- * it. */
+/* A given file that opens a keyslot, and that nobody would type, stands for a lacking key. */
 void keys_guess_boots(const struct keys *keys, struct key *key);
 
 /* The file that gives the key to anybody who has the disk, or NULL. */

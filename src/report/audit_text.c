@@ -31,7 +31,7 @@ static void write_keyslot_notes(FILE *out, const struct audited_device *device)
 	bool any_scaled = false;
 
 	FOR_EACH_AUDITED (audited, device) {
-		const char *holder =
+		const char *manager =
 			opener_keyslot_manager(device->boot, &device->header, &audited->keyslot);
 		int number = audited->keyslot.number;
 
@@ -42,8 +42,8 @@ static void write_keyslot_notes(FILE *out, const struct audited_device *device)
 		if (audited->key_file)
 			SAY("Keyslot %d opens with the key file %s.", number,
 			    audit_key_name(device, number));
-		if (holder)
-			SAY("Keyslot %d is taken to hold the random key of %s.", number, holder);
+		if (manager)
+			SAY("Keyslot %d is taken to hold the random key of %s.", number, manager);
 		if (audited->own.profile && audited->own.profile != last_profile)
 			SAY("The times%s are those on %s.",
 			    last_profile ? label_printf(" from keyslot %d down", number).text : "",

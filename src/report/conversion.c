@@ -2,6 +2,7 @@
 /* The steps by which a user converts LUKS1 where kdfcal does not. */
 #include <libgen.h>
 
+#include "audit/judge.h"
 #include "report/advice.h"
 
 /* The first version whose own grub-install recognises LUKS2. */
@@ -18,7 +19,7 @@ struct line advice_lasting_name(const struct disk *disk)
 
 	if (text_starts_with(path, "/dev/") && text_equal(path, disk_path(disk)))
 		return text_pasteable_word(line_printf("UUID=%s", disk->found.uuid.text).text);
-	return text_pasteable_word(line_printf("%s%s", *path == '-' ? "./" : "", path).text);
+	return judge_path(&disk->boot);
 }
 
 static void advise_to_convert(const struct disk *disk, const struct advice_sink *sink)

@@ -229,10 +229,13 @@ static void note_order(const struct subject *s)
 
 	FOR_EACH_AUDITED (other, s->after) {
 		int number = other->keyslot.number;
-		struct line command = judge_command_to_go_last(s->goal, s->after, number);
+		struct line command;
 
-		if (!s->after->by_grub || !(overtakers & 1U << number) || !*command.text ||
+		if (!s->after->by_grub || !(overtakers & 1U << number) ||
 		    audit_rough_ms(other) <= s->goal->cost.tolerance * audit_rough_ms(s->own))
+			continue;
+		command = judge_command_to_go_last(s->goal, s->after, number);
+		if (!*command.text)
 			continue;
 		TELL("GRUB will try keyslot %d before keyslot %d. To restore the order, rewrite "
 		     "keyslot %d afterwards, with its own key:",
