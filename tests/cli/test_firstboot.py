@@ -4,7 +4,7 @@
 import unittest
 
 from harness import BUILD, ON_PATH, SOURCE, installed, run
-from volume import PBKDF2
+from volume import PBKDF2, Volume
 
 from system import SOUND, SystemCase
 
@@ -39,13 +39,35 @@ class Script(SystemCase):
         self.assertTrue(self.volume.opens(b"old"))
 
     def test_a_failure_leaves_the_work_to_the_next_boot(self):
-        for answer, says in [("exit 1", "no passphrase was given"), ("echo wrong", "status 2")]:
+        self.format(SOUND)
+        for answer in "exit 1", "echo", "echo wrong":
             self.stand_in("systemd-ask-password", answer)
-            self.boot(1, says)
+            self.boot(1, "lacked the passphrase of a keyslot")
+
+    def test_an_empty_attempt_in_the_cache_hides_no_later_one(self):
+        self.stand_in("systemd-ask-password", "printf 'wrong\\n\\nold\\n'")
+        self.boot(0, "changed 1 of")
+
+    def test_it_asks_until_a_second_volume_has_its_passphrase_too(self):
+        other = Volume.format(self.root / "other", SOUND)
+        other.cryptsetup("luksChangeKey -q", SOUND, stdin=b"old\nsecond\n")
+        self.put("etc/crypttab", "root /disk none\nhome /other none\n")
+        self.boot(1, "lacked the passphrase of a keyslot")
+        self.stand_in(
+            "systemd-ask-password", "case $* in *Another*) echo second;; *) echo old; esac"
+        )
+        self.boot(0, "are calibrated")
+
+    def test_a_system_without_any_passphrase_gets_done(self):
+        self.volume.add_token("systemd-tpm2", [0])
+        self.stand_in("systemd-ask-password", "exit 1")
+        self.boot(0, "changed 0 of")
 
     def test_the_line_tells_of_a_partial_success(self):
         self.volume.add_key(b"forgotten", PBKDF2)
-        self.boot(1, "changed 1 of them, and ended with status 8")
+        self.boot(
+            1, "changed 1 of them, lacked the passphrase of a keyslot, and ended with status 8"
+        )
 
     def test_only_a_limit_in_the_policy_lowers_a_cost(self):
         self.format(SOUND.replace("12288", "32768"))
