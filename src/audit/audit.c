@@ -35,6 +35,9 @@ static struct audited_keyslot survey_keyslot(const struct header *header,
 		.own.ms = NAN,
 	};
 
+	audited.pin_fits = !audited.direct || keyslot->pin.memory_kib <= opener->room.kib;
+	if (audited.direct && keyslot->pin.memory_kib)
+		audited.ahead_ms = NAN;
 	audited.skipped =
 		!audited.supported || (!audited.fits && !opener->rules->stops_without_memory);
 	return audited;
@@ -79,6 +82,17 @@ void audit_survey(const struct header *header, const struct opener *opener,
 	}
 }
 
+static int time_pin(const struct keyslot_timer *timer, struct audited_keyslot *audited)
+{
+	const struct keyslot pin = { .number = -1,
+				     .kdf = { KDF_ARGON2ID, .cost = audited->keyslot.pin } };
+	struct estimate estimate = { .ms = NAN };
+	int r = timer->time(timer->context, &pin, &estimate);
+
+	audited->ahead_ms = estimate.ms;
+	return r;
+}
+
 int audit_time(const struct keyslot_timer *timer, struct audited_device *device)
 {
 	struct failure first = { 0 };
@@ -90,6 +104,8 @@ int audit_time(const struct keyslot_timer *timer, struct audited_device *device)
 
 		if (keyslot->bound && !audited->skipped)
 			r = timer->time(timer->context, keyslot, &audited->own);
+		if (r == 0 && audited->direct && keyslot->pin.memory_kib)
+			r = time_pin(timer, audited);
 		if (r < 0)
 			failure_keep(&first, fail_in(r, "%s: cannot time keyslot %d", device->path,
 						     keyslot->number));

@@ -18,11 +18,12 @@ struct audited_keyslot {
 	bool tried;      /* with any key, rather than only by its number */
 	bool direct;     /* its token goes straight to it */
 	bool fits;       /* in the opener's memory */
+	bool pin_fits;   /* and so does the Argon2 of its PIN, if it has one */
 	bool supported;  /* the opener has its KDF and its hashes */
 	bool skipped;    /* the opener gives up on it at once, and goes on */
 	int blocker;     /* the keyslot at which the search ends before it, or -1 */
 	struct estimate own;
-	double ahead_ms; /* spent on the keyslots that are tried first */
+	double ahead_ms; /* spent on the keyslots that are tried first, or on its PIN */
 };
 
 /* The table's keys by the numbers of one header, which may be that of a rehearsal. */
@@ -102,8 +103,8 @@ static inline bool audit_honours_prefer(const struct audited_device *stage)
 /* Whether its key opens the volume in a usual unlock. */
 static inline bool audit_opens(const struct audited_keyslot *audited)
 {
-	return (audited->tried || audited->direct) && audited->fits && audited->supported &&
-	       audited->blocker < 0;
+	return (audited->tried || audited->direct) && audited->fits && audited->pin_fits &&
+	       audited->supported && audited->blocker < 0;
 }
 
 static inline double audit_wait_ms(const struct audited_keyslot *audited)

@@ -6,6 +6,12 @@
 #include "luks/snapshot.h"
 #include "system/survey.h"
 
+static void identify(struct listed_volume *listed)
+{
+	listed->device_id = locate_file_id(listed->boot.location.path.text);
+	listed->header_id = locate_file_id(listed->boot.location.header_path.text);
+}
+
 int inventory_add(struct inventory *inventory, __typeof__(locate_operand) *locate,
 		  const struct system *system, const char *operand, const char *header)
 {
@@ -14,17 +20,19 @@ int inventory_add(struct inventory *inventory, __typeof__(locate_operand) *locat
 	if (!listed)
 		return -ENOMEM;
 	failure_keep(&listed->failure, locate(system, operand, header, &listed->boot.location));
+	identify(listed);
 	return 0;
 }
 
 /* Two files may name one volume in different ways. */
 static bool is_listed(const struct inventory *inventory, const char *uuid,
-		      const struct location *location)
+		      const struct listed_volume *other)
 {
 	FOR_EACH (listed, inventory->volumes, inventory->count) {
 		if (uuid_starts_with(listed->uuid.text, uuid))
 			return true;
-		if (location && location_equal(&listed->boot.location, location))
+		if (other && file_id_equal(listed->header_id, other->header_id) &&
+		    file_id_equal(listed->device_id, other->device_id))
 			return true;
 	}
 	return false;
@@ -53,12 +61,14 @@ static int add_named(struct inventory *inventory, const struct system *system,
 	struct location *location = &found.boot.location;
 	int r = locate_named(system, volume, location, &found.absent);
 
+	identify(&found);
 	if (r == 0 &&
-	    (is_listed(inventory, "", location) || is_plain(volume, location->header_path.text)))
+	    (is_listed(inventory, "", &found) || is_plain(volume, location->header_path.text)))
 		return 0;
 	found.boot.volume.origin = system_file(system, &volume->origin);
 	/* GRUB's menu may also start the systems of other disks. */
-	found.absent &= volume->noauto || volume->nofail || !volume->by_linux;
+	found.absent &=
+		volume->noauto || volume->nofail || volume->may_be_gone || !volume->by_linux;
 	if (r == 0)
 		found.uuid = read_uuid(location->header_path.text);
 	else if (!found.absent)

@@ -6,6 +6,7 @@
 /* The volumes that a command is about. */
 struct inventory {
 	struct listed_volume {
+		struct file_id device_id, header_id;
 		struct volume_boot boot; /* its location, and the line of the file that names it */
 		struct label uuid;
 		bool absent;            /* it is not there, and the boot can do without it */

@@ -10,23 +10,25 @@ struct finding *judge_report(struct judge *judge, enum finding_kind kind, int ke
 {
 	struct audited_device *device = judge->device;
 	struct finding *finding;
+	struct line message;
 	va_list arguments;
 
+	va_start(arguments, format);
+	vsnprintf(message.text, sizeof(message.text), format, arguments);
+	va_end(arguments);
 	if (judge->goal->ignored[kind] >> (keyslot < 0 ? KEYSLOTS_MAX : keyslot) & 1 ||
 	    (keyslot >= 0 && keyslot == judge->live_spare))
 		return NULL;
 	FOR_EACH (other, device->findings, device->finding_count)
-		if (other->kind == kind && other->keyslot == keyslot)
+		if (other->kind == kind && other->keyslot == keyslot &&
+		    (kind != FINDING_KEY_FILE || text_equal(other->message.text, message.text)))
 			return NULL;
 	finding = ARRAY_APPEND(device->findings, device->finding_count);
 	if (!finding) {
 		judge->error = -ENOMEM;
 		return NULL;
 	}
-	*finding = (struct finding){ kind, keyslot, .remedy = remedy };
-	va_start(arguments, format);
-	vsnprintf(finding->message.text, sizeof(finding->message.text), format, arguments);
-	va_end(arguments);
+	*finding = (struct finding){ kind, keyslot, .message = message, .remedy = remedy };
 	return finding;
 }
 

@@ -4,9 +4,11 @@
 
 static struct line describe_exposure(const struct key_file *key)
 {
-	struct line text = line_printf("the key file %s", key->path.text);
+	struct line text = key_file_describe(key);
 
-	if (key->is_in_image)
+	if (!*key->holder.text)
+		return text;
+	if (key->is_in_image || key->is_spelled)
 		line_append(&text, " in %s", key->holder.text);
 	if (key->exposed_count > 1)
 		line_append(&text, " and in %zu more file%s", key->exposed_count - 1,
@@ -14,6 +16,13 @@ static struct line describe_exposure(const struct key_file *key)
 	line_append(&text, key->cover == COVER_NONE ? ", which is not encrypted"
 						    : ", which is not known to be encrypted");
 	return text;
+}
+
+static const char *describe_removal(const struct key_file *key)
+{
+	if (key->is_in_image)
+		return "rebuild or delete every image";
+	return key->is_spelled ? "remove that option" : "delete the file";
 }
 
 static void judge_exposed(struct judge *judge, int number, const struct key_file *key)
@@ -24,9 +33,7 @@ static void judge_exposed(struct judge *judge, int number, const struct key_file
 		     "stop the boot from using this key, and %s. After a good boot, remove keyslot "
 		     "%d with 'kdfcal remove-key': the old key has to go, since deleted files can "
 		     "be recovered. If somebody may have read it, also run 'cryptsetup reencrypt'.",
-		     number, describe_exposure(key).text,
-		     key->is_in_image ? "rebuild or delete every image" : "delete the file",
-		     number);
+		     number, describe_exposure(key).text, describe_removal(key), number);
 }
 
 static void judge_unchecked(struct judge *judge)
@@ -64,6 +71,6 @@ void judge_images(struct judge *judge)
 			judge, FINDING_STALE_INITRAMFS, -1, NO_REMEDY,
 			"%s The boot goes by the image. Rebuild it, or delete it if it is old.",
 			device->boot->volume.stale.text);
-	if (device->boot->named && device->boot->system)
+	if (device->boot->system && (device->boot->named || device->boot->system->root_was_named))
 		judge_unchecked(judge);
 }

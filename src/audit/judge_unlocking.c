@@ -56,6 +56,17 @@ static void judge_too_large(struct judge *judge, const struct audited_keyslot *a
 		     format_size(room->kib).text);
 }
 
+static void judge_pin(struct judge *judge, const struct keyslot *keyslot)
+{
+	const struct memory_room *room = &judge->opener->room;
+
+	judge_report(judge, FINDING_TOO_LARGE, keyslot->number, NO_REMEDY,
+		     "The PIN of keyslot %d needs %s, but %s leaves %s. Enrol the TPM again, with "
+		     "less for systemd-cryptenroll's --tpm2-argon2id-memory=.",
+		     keyslot->number, format_size(keyslot->pin.memory_kib).text, room->limit.text,
+		     format_size(room->kib).text);
+}
+
 static void judge_for_grub(struct judge *judge, const struct keyslot *keyslot)
 {
 	const struct opener *grub = judge->opener;
@@ -120,7 +131,7 @@ static void judge_crypttab(struct judge *judge)
 			     boot->volume.origin.text, only);
 	else
 		FOR_EACH_KEY (key, stage->keys.table)
-			if (key->is_useless)
+			if (key->is_useless && !key->file->is_optional)
 				judge_report(judge, FINDING_KEY_FILE, -1, NO_REMEDY,
 					     "The key file %s opens no keyslot that the boot "
 					     "tries. Restore it, or correct %s.",
@@ -178,6 +189,8 @@ static void judge_keyslot(struct judge *judge, const struct audited_keyslot *aud
 		judge_for_linux(judge, audited);
 	if (!audited->fits)
 		judge_too_large(judge, audited);
+	if (!audited->pin_fits)
+		judge_pin(judge, &audited->keyslot);
 	if (!audited->tried || audited->direct || !audited->fits || !audited->supported)
 		return;
 	if (blocker && (audited->passphrase || audited->unattended))

@@ -21,11 +21,27 @@ static int decode_utf16(const unsigned char *bytes, size_t length, bool big_endi
 	return 0;
 }
 
+static bool is_utf16(const char *bytes, size_t length)
+{
+	return length >= 2 &&
+	       (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
+}
+
+/* Over half of all random bytes are not printable ASCII. */
+bool textfile_looks_like_text(const char *bytes, size_t length)
+{
+	size_t odd = 0;
+
+	for (size_t i = 0; i < length; i++)
+		odd += (bytes[i] & 0x80) || (bytes[i] < ' ' && !memchr("\t\n\r", bytes[i], 3));
+	return is_utf16(bytes, length) || 3 * odd <= length;
+}
+
 int textfile_decode(const char *bytes, size_t length, char **out_text)
 {
 	size_t mark = length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
-	if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
+	if (is_utf16(bytes, length))
 		return decode_utf16((const unsigned char *)bytes + 2, length - 2,
 				    bytes[0] == '\xfe', out_text);
 	if (memchr(bytes, 0, length))

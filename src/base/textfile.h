@@ -9,5 +9,8 @@
  */
 int textfile_read(const char *path, size_t limit_mib, char **out_text);
 
-/* The same for bytes in memory. */
+/* Whether the start of a file is mostly text, or has the mark of UTF-16. */
+bool textfile_looks_like_text(const char *bytes, size_t length);
+
+/* What textfile_read() does, for bytes in memory. */
 int textfile_decode(const char *bytes, size_t length, char **out_text);

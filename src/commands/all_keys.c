@@ -58,7 +58,8 @@ static int try_boots_keys(struct disk *disk)
 
 		if (r == 0 && key->is_unseen && *key->file->found.text && !key_bytes(key, &buffer))
 			notice("%s.", failure_message());
-		if (r == 0 && key->is_useless && !key->opens && !has_line_end(disk, path, key))
+		if (r == 0 && key->is_useless && !key->opens && !key->file->is_optional &&
+		    !has_line_end(disk, path, key))
 			notice("%s opens no keyslot of %s.", path, disk_path(disk));
 	}
 	return r;

@@ -5,7 +5,7 @@
 
 #include "keys/given.h"
 #include "luks/random_key.h"
-#include "system/initramfs.h"
+#include "system/boot_keys.h"
 #include "system/places.h"
 
 const struct secret *key_bytes(const struct key *key, struct secret *buffer)
@@ -14,7 +14,7 @@ const struct secret *key_bytes(const struct key *key, struct secret *buffer)
 		return &key->given->secret;
 	if (key->file->packed)
 		return key->file->packed;
-	if (!*key->file->found.text || initramfs_read_key(key->file, buffer) < 0)
+	if (!*key->file->found.text || boot_keys_read(key->file, buffer) < 0)
 		return NULL;
 	return buffer;
 }
@@ -65,11 +65,8 @@ static bool reaches_initramfs(const struct volume_boot *boot, const struct key *
 			      const struct key_file *file)
 {
 	bool is_named = !key->file->packed;
-	size_t images = 0;
+	size_t images = boot->system->image_count;
 
-	FOR_EACH (image, boot->system->images, boot->system->image_count)
-		if (image->has_initramfs)
-			images++;
 	for (size_t i = 0; i < boot->keys.count; i++)
 		if (!boot->keys.all[i]->packed &&
 		    text_equal(boot->keys.all[i]->path.text, file->path.text))

@@ -110,6 +110,34 @@ static void read_keyslots(json_object *keyslots, json_object *digests, struct he
 	}
 }
 
+/* From version 262, systemd hardens the PIN of a TPM. Its memory is in bytes. */
+static struct kdf_cost pin_cost(json_object *token)
+{
+	double bytes = json_get_number(token, "tpm2_argon2id_memcost");
+	uint32_t kib = (uint32_t)fmin(fmax(bytes / 1024, 0), UINT32_MAX);
+
+	if (!text_equal(json_get_text(token, "type"), "systemd-tpm2") ||
+	    !json_get_flag(token, "tpm2-pin"))
+		return (struct kdf_cost){ 0 };
+	return (struct kdf_cost){ .memory_kib = kib,
+				  .m_cost = kib,
+				  .t_cost = MAX(count_in(token, "tpm2_argon2id_iterations"), 1),
+				  .threads = MAX(count_in(token, "tpm2_argon2id_lanes"), 1) };
+}
+
+static void read_pins(json_object *tokens, struct header *header)
+{
+	json_object_object_foreach (tokens, id, token) {
+		const struct kdf_cost pin = pin_cost(token);
+
+		(void)id;
+		FOR_EACH (keyslot, header->keyslots, header->keyslot_count)
+			if (keyslots_of(token) & 1U << keyslot->number &&
+			    pin.memory_kib > keyslot->pin.memory_kib)
+				keyslot->pin = pin;
+	}
+}
+
 /* Other tools keep a token when they change a key, but never the keyslot's salt. */
 static void read_marks(json_object *tokens, struct header *header)
 {
@@ -164,6 +192,7 @@ static int read_luks2(struct crypt_device *context, struct header *header)
 		return fail(-ENODEV, "the LUKS2 metadata cannot be read");
 	read_tokens(tokens, header);
 	read_keyslots(keyslots, digests, header);
+	read_pins(tokens, header);
 	read_marks(tokens, header);
 	requirements = json_get(json_get(header->metadata, "config", json_type_object),
 				"requirements", json_type_object);

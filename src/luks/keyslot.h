@@ -22,7 +22,8 @@ struct keyslot {
 	bool bound; /* it holds the key of the volume's data */
 	bool is_marked_random;
 	struct keyslot_cost kdf;
-	struct label salt; /* its identity: numbers are reused, salts are not */
+	struct kdf_cost pin; /* the Argon2id that its token runs on a PIN first, or zeros */
+	struct label salt;   /* its identity: numbers are reused, salts are not */
 	struct label cipher;
 	enum priority priority;
 	uint32_t tokens;                   /* a bit for each token bound to it */

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -23,6 +24,7 @@
 
 struct child_mailbox {
 	atomic_bool finished;
+	bool is_locked;
 	sem_t resumed;
 	struct failure failure;
 	alignas(max_align_t) char data[];
@@ -72,6 +74,28 @@ void child_limit_growth(uint64_t limit_kib)
 	setrlimit(RLIMIT_DATA, &limit);
 }
 
+/* A library's buffers get keys too, so all memory is locked, and overwritten when it is freed. */
+static bool protect_memory(uint64_t limit_kib)
+{
+	size_t size = (size_t)limit_kib * 1024;
+	void *room;
+
+	prctl(PR_SET_DUMPABLE, 0);
+#ifdef M_PERTURB
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_PERTURB, 0xff);
+#endif
+	if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) < 0)
+		return false;
+	/* Past ulimit -l, the lock would make allocations fail. */
+	room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (room == MAP_FAILED)
+		munlockall();
+	else
+		munmap(room, size);
+	return room != MAP_FAILED;
+}
+
 static _Noreturn void be_child(const struct child *child, pid_t parent)
 {
 	struct child_mailbox *mailbox = child->mailbox;
@@ -88,6 +112,8 @@ static _Noreturn void be_child(const struct child *child, pid_t parent)
 	sysfile_write("/proc/self/oom_score_adj", "1000");
 	leave_parent_files();
 	child_limit_growth(child->task.memory_limit_kib);
+	if (child->out_is_locked)
+		mailbox->is_locked = protect_memory(child->task.memory_limit_kib);
 
 	for (;;) {
 		failure_keep(&mailbox->failure, child->task.run(mailbox->data));
@@ -105,17 +131,20 @@ static size_t mailbox_size(const struct child *child)
 	return sizeof(*child->mailbox) + child->task.data_size;
 }
 
-static int start(const struct child_task *task, bool stays, struct child *out)
+static int start(const struct child_task *task, bool stays, bool *out_is_locked, struct child *out)
 {
 	pid_t parent = getpid();
 	int fork_errno;
 
 	out->task = *task;
 	out->stays = stays;
+	out->out_is_locked = out_is_locked;
 	out->mailbox = mmap(NULL, mailbox_size(out), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (out->mailbox == MAP_FAILED)
 		return fail_no_memory();
+	if (out_is_locked)
+		*out_is_locked = mlock(out->mailbox, mailbox_size(out)) == 0;
 	memcpy(out->mailbox->data, task->data, task->data_size);
 	sem_init(&out->mailbox->resumed, true, 0);
 
@@ -135,12 +164,12 @@ static int start(const struct child_task *task, bool stays, struct child *out)
 
 int child_start(const struct child_task *task, struct child *out)
 {
-	return start(task, false, out);
+	return start(task, false, NULL, out);
 }
 
 int child_start_staying(const struct child_task *task, struct child *out)
 {
-	return start(task, true, out);
+	return start(task, true, NULL, out);
 }
 
 void child_resume(struct child *child)
@@ -192,6 +221,8 @@ static int read_reply(const struct child *child)
 	failure.option[sizeof(failure.option) - 1] = '\0';
 	if (failure.code < 0)
 		return failure_raise(&failure);
+	if (child->out_is_locked)
+		*child->out_is_locked &= mailbox->is_locked;
 	memcpy(child->task.data, mailbox->data, child->task.data_size);
 	return 0;
 }
@@ -259,12 +290,17 @@ int child_finish(struct child *child, double deadline_ms)
 	return r;
 }
 
-int child_run(const struct child_task *task, double deadline_ms)
+int child_run_locked(const struct child_task *task, double deadline_ms, bool *out_is_locked)
 {
 	struct child child;
-	int r = child_start(task, &child);
+	int r = start(task, false, out_is_locked, &child);
 
 	if (r < 0)
 		return r;
 	return child_finish(&child, deadline_ms);
+}
+
+int child_run(const struct child_task *task, double deadline_ms)
+{
+	return child_run_locked(task, deadline_ms, NULL);
 }

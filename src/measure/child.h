@@ -23,6 +23,7 @@ struct child {
 	struct child_task task;
 	struct child_mailbox *mailbox;
 	bool stays;
+	bool *out_is_locked; /* NULL unless it meets keys */
 };
 
 int child_start(const struct child_task *task, struct child *out);
@@ -43,6 +44,9 @@ void child_resume(struct child *child);
 void child_abandon(struct child *child);
 
 int child_run(const struct child_task *task, double deadline_ms);
+
+/* The same for a task that meets keys. It tells whether all of that memory could be locked. */
+int child_run_locked(const struct child_task *task, double deadline_ms, bool *out_is_locked);
 
 /* For the child itself: from now on it can allocate only this much more. 0 sets no limit. */
 void child_limit_growth(uint64_t limit_kib);

@@ -55,7 +55,7 @@ static bool is_worth_measuring(const struct clock *clock, int number)
 	if (audits_time_all(goal) ||
 	    (change && clock->disk->consent.attended && change->effect.writes))
 		return true;
-	if (!change || !change->key ||
+	if (number < 0 || !change || !change->key ||
 	    change->opener->kind != clock->disk->plan->timings.spec.opener ||
 	    !(clock->moment == AFTER || change->effect.writes))
 		return false;
@@ -71,7 +71,7 @@ static int time_keyslot(void *context, const struct keyslot *keyslot, struct est
 {
 	const struct clock *clock = context;
 
-	out->ms = known_ms(clock, keyslot);
+	out->ms = keyslot->number < 0 ? NAN : known_ms(clock, keyslot);
 	if (!isnan(out->ms) || !is_worth_measuring(clock, keyslot->number))
 		return 0;
 	return estimate_keyslot(&clock->disk->plan->timings, keyslot, out);

@@ -86,6 +86,7 @@ struct change {
 struct disk {
 	struct plan *plan;
 	const struct write_spec *spec; /* the plan's */
+	struct file_id header_id;
 	struct volume_boot boot;
 	struct consent consent; /* with the answers about this volume */
 	struct openers openers;

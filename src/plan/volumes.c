@@ -12,14 +12,14 @@ static int add_disk(struct plan *plan, const struct listed_volume *listed, bool 
 	struct disk *disk;
 
 	FOR_EACH_DISK (other, plan)
-		if (!listed->failure.code &&
-		    location_shares_header(&other->boot.location, &listed->boot.location))
+		if (!listed->failure.code && file_id_equal(other->header_id, listed->header_id))
 			return 0;
 	disk = ARRAY_APPEND(plan->disks, plan->disk_count);
 	if (!disk)
 		return -ENOMEM;
 	disk->plan = plan;
 	disk->spec = plan->spec;
+	disk->header_id = listed->header_id;
 	disk->boot = listed->boot;
 	disk->absent = listed->absent;
 	disk->is_left_out = is_left_out;

@@ -71,7 +71,7 @@ static int check_number_can_go(const struct disk *disk, int number)
 		return fail(-ECANCELED,
 			    "%s says key-slot=%d, so the boot tries no other. Change that, rebuild "
 			    "the initramfs, and remove the keyslot after a good boot.",
-			    disk->boot.volume.origin.text, number);
+			    boot_pin_origin(&disk->boot, number).text, number);
 	return 0;
 }
 
@@ -87,11 +87,11 @@ int ways_check_keyslot(const struct disk *disk, const struct keyslot *keyslot,
 		if (of_boot->file && of_boot->opens & 1U << keyslot->number)
 			return fail(
 				-ECANCELED,
-				"the boot opens keyslot %d with the key file %s. Give it another "
+				"the boot opens keyslot %d with %s. Give it another "
 				"key with 'kdfcal add-key', or stop it from using this one. "
 				"Rebuild the initramfs, and use 'kdfcal remove-key' after a good "
 				"boot.",
-				keyslot->number, of_boot->file->path.text);
+				keyslot->number, key_file_describe(of_boot->file).text);
 	return key ? 0 : check_tokens_of_removal(disk, keyslot);
 }
 
@@ -233,9 +233,9 @@ static struct line find_unknown(const struct ending *ending)
 	if (boot->named && ending->keyslot->tokens)
 		return line_printf("its %s token may hold that key",
 				   token_manager(ending->now, ending->keyslot));
-	if (boot->volume.in_initramfs && system->unchecked.count)
-		return line_printf("what boots may hold a key that kdfcal cannot see (%s)",
-				   system->unchecked.first.text);
+	if (*boot->not_understood.text)
+		return line_printf("it is not understood, and may have any key (%s)",
+				   boot->not_understood.text);
 	if (*boot->volume.stale.text)
 		return line_printf("an initramfs differs from the crypttab");
 	if (system->root.problem_count &&
@@ -254,12 +254,19 @@ static bool linux_has_unseen_key(const struct disk *disk, int number)
 	return keys_lack_boots(&disk->keys);
 }
 
+static const char *name_unseen_key(const struct volume_boot *boot)
+{
+	for (size_t i = 0; i < boot->keys.count; i++)
+		if (!boot->keys.all[i]->packed && !*boot->keys.all[i]->found.text)
+			return boot->keys.all[i]->path.text;
+	return *boot->volume.key.path.text ? boot->volume.key.path.text : boot->volume.origin.text;
+}
+
 struct line ways_doubt(const struct disk *disk, const struct change *change,
 		       const struct header *now, const struct header *after)
 {
 	const struct ending ending = describe(disk, change, now, after);
 	const struct key *ended = ending.key;
-	const struct line *source = &disk->boot.volume.key.path;
 	bool looks_typed = ended && key_looks_typed(ended);
 	bool by_grub = disk->openers.verdict == GRUB_OPENS;
 
@@ -273,7 +280,7 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 		return line_printf("it gets a key that kdfcal cannot see or try, from %s (%s)",
 				   disk->boot.volume.key.elsewhere ? "a script or a device"
 								   : "a file",
-				   *source->text ? source->text : disk->boot.volume.origin.text);
+				   name_unseen_key(&disk->boot));
 	if (disk->boot.grub_reads_keys && disk->openers.verdict != GRUB_DOES_NOT_OPEN)
 		return line_printf("GRUB has a key that kdfcal cannot see");
 	if (!looks_typed && *find_unknown(&ending).text)

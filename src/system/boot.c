@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/boot.h"
 
+#include "base/secret.h"
 #include "base/units.h"
 #include "kdf/libcryptsetup.h"
 #include "system/crypttab.h"
+#include "system/programs.h"
+#include "system/understood.h"
 
 struct verdict {
 	enum grub_verdict grub;
@@ -36,12 +39,15 @@ static const struct line *find_kernel_outside(const struct system *system, const
 
 	if (lies_outside(boot, uuid, name) && (*boot->kernel.text || *boot->menu.text))
 		return *boot->kernel.text ? &boot->kernel : &boot->menu;
-	/* Another partition counts only if no boot loader would look into /boot. */
-	if (boot->stack.unmounted || *boot->menu.text || *grub->config_origin.text ||
-	    grub->has_modules || grub->image_count)
+	if (*system->copies_origin.text)
+		return &system->copies_origin;
+	if (boot->stack.unmounted || grub->image_count)
 		return NULL;
+	/* Another partition counts if it has its own menu, or no boot loader looks into /boot. */
 	FOR_EACH (place, system->places, PLACES)
-		if (*place->kernel.text && lies_outside(place, uuid, name))
+		if (*place->kernel.text && lies_outside(place, uuid, name) &&
+		    (*place->menu.text ||
+		     !(*boot->menu.text || *grub->config_origin.text || grub->has_modules)))
 			return &place->kernel;
 	return NULL;
 }
@@ -73,7 +79,8 @@ static struct verdict judge_grub(const struct system *system, const char *uuid, 
 	if (outside && system->root.problem_count)
 		return VERDICT(GRUB_UNKNOWN, "some of the configuration cannot be used");
 	if (outside)
-		return VERDICT(GRUB_DOES_NOT_OPEN, "%s lies outside it", FILE_OF(*outside));
+		return VERDICT(GRUB_DOES_NOT_OPEN, "%s %s outside it", FILE_OF(*outside),
+			       outside == &system->copies_origin ? "puts the kernels" : "lies");
 	if (holds_boot)
 		return VERDICT(GRUB_SUSPECTED,
 			       "/boot lies on it by %s, and no file says what opens it for that",
@@ -87,12 +94,86 @@ static struct verdict judge_grub(const struct system *system, const char *uuid, 
 	return VERDICT(GRUB_UNKNOWN, "nothing shows that the kernel lies outside it");
 }
 
-/* Whoever has the disk can try an exposed key on any volume. The others are for the initramfs. */
-static void add_packed_keys(const struct system *system, struct volume_boot *boot)
+struct gathering {
+	struct volume_boot *boot;
+	bool may_be_in_initramfs;
+};
+
+static void note_lack(struct volume_boot *boot, struct line lack)
 {
-	FOR_EACH (key, system->packed_keys, system->packed_key_count)
-		if (key->cover != COVER_UNSEEN || boot->volume.in_initramfs)
+	if (!*boot->not_understood.text)
+		boot->not_understood = lack;
+}
+
+static bool is_for_volume(const struct gathering *gathering, const struct named_volume *line)
+{
+	const struct named_volume *volume = &gathering->boot->volume;
+
+	if (line->is_default)
+		return !*volume->key.path.text && !(*line->name.text && *volume->name.text);
+	return *line->device.value.text || gathering->may_be_in_initramfs;
+}
+
+static void add_extra(void *context, const struct named_volume *line)
+{
+	struct gathering *gathering = context;
+	struct volume_boot *boot = gathering->boot;
+	struct named_volume *volume = &boot->volume;
+
+	if (!is_for_volume(gathering, line))
+		return;
+	key_files_add(&boot->keys, &line->key);
+	volume->key.elsewhere |= line->key.elsewhere;
+	volume->is_headless |= line->is_headless;
+	volume->tries_empty |= line->tries_empty;
+	if (line->keyslot >= 0 && !(volume->pinned & 1U << line->keyslot)) {
+		volume->pinned |= 1U << line->keyslot;
+		boot->pin_origins[line->keyslot] = &line->origin;
+	}
+	note_lack(boot, understood_lack_in_options(boot->system, line, volume->in_initramfs));
+}
+
+/* Whoever has the disk can try an exposed key on any volume. The others are for the initramfs. */
+static void add_found_keys(const struct gathering *gathering)
+{
+	static struct secret nothing = { (char *)"", 0 };
+	static const struct key_file empty = { .path = { "try-empty-password" },
+					       .is_spelled = true,
+					       .packed = &nothing,
+					       .cover = COVER_NONE };
+	struct volume_boot *boot = gathering->boot;
+
+	FOR_EACH (key, boot->system->packed_keys, boot->system->packed_key_count)
+		if (key->cover != COVER_UNSEEN || gathering->may_be_in_initramfs)
 			boot->keys.all[boot->keys.count++] = key;
+	if (boot->volume.tries_empty)
+		boot->keys.all[boot->keys.count++] = &empty;
+}
+
+/* If no table names a volume, nothing says that an initramfs does not open it. */
+static void gather(const struct identity *identity, bool holds_root, struct volume_boot *boot)
+{
+	const struct system *system = boot->system;
+	const struct named_volume *volume = &boot->volume;
+	struct gathering gathering = { boot, volume->in_initramfs ||
+						     (volume->by_linux && !volume->of_table) };
+
+	if (gathering.may_be_in_initramfs && system->has_read_images)
+		note_lack(boot, understood_lack_in_images(system, volume, holds_root));
+	locate_extras(system, identity, add_extra, &gathering);
+	note_lack(boot, understood_lack_in_options(system, volume, volume->in_initramfs));
+	if (boot->keys.is_past_limit)
+		note_lack(boot, line_printf("it names more than %d keys for it", NAMED_KEYS_MAX));
+	add_found_keys(&gathering);
+}
+
+static const struct boot_image *find_doubling_image(const struct system *system)
+{
+	FOR_EACH (image, system->images, system->image_count)
+		for (size_t i = 0; program_at(i); i++)
+			if (image->programs & 1U << i && program_at(i)->doubles_memory)
+				return image;
+	return NULL;
 }
 
 static bool is_opened_by_boot(const struct named_volume *volume)
@@ -119,6 +200,7 @@ void boot_describe(const struct system *system, struct location location,
 	struct named_volume *volume = &out->volume;
 	const char *uuid = identity.uuid;
 	struct verdict verdict;
+	bool holds_root;
 
 	*out = (struct volume_boot){ .location = location, .system = system };
 	out->named = locate_in_system(system, &identity, volume, &out->keys);
@@ -136,20 +218,24 @@ void boot_describe(const struct system *system, struct location location,
 		out->kernel.crashkernel_origin =
 			system_file(system, &system->kernel.crashkernel_origin);
 	}
+	if (!out->named && system->root_was_named)
+		gather(&identity, false, out);
 	if (!out->named)
 		return;
 	verdict = judge_grub(system, uuid, volume->name.text);
 	out->grub = verdict.grub;
 	out->grub_reason = verdict.reason;
 	out->grub_reads_keys = system->grub.reads_keys;
-	volume->in_initramfs |= stack_has(&system->root_fs, uuid, volume->name.text) ||
-				stack_has(&system->usr, uuid, volume->name.text);
+	holds_root = stack_has(&system->root_fs, uuid, volume->name.text) ||
+		     stack_has(&system->usr, uuid, volume->name.text);
+	volume->in_initramfs |= holds_root;
 	volume->by_linux |= volume->in_initramfs;
+	gather(&identity, holds_root, out);
 	volume->origin = system_file(system, &volume->origin);
-	add_packed_keys(system, out);
 	if (is_opened_by_boot(volume))
 		out->opened_at_once = count_opened_at_once(system);
-	out->by_booster = *system->booster_origin.text && volume->in_initramfs;
+	if (volume->in_initramfs)
+		out->doubles_memory = find_doubling_image(system);
 	out->by_kdump =
 		*out->kernel.crashkernel_origin.text && volume->in_initramfs && !volume->keeps_key;
 }
@@ -166,7 +252,9 @@ static struct line linux_fact(const struct volume_boot *boot)
 	if (*volume->name.text)
 		line_append(&fact, " as %s", volume->name.text);
 	if (*volume->key.path.text)
-		line_append(&fact, ", with the key file %s", volume->key.path.text);
+		line_append(&fact, ", with %s %s",
+			    volume->key.elsewhere ? "a key from" : "the key file",
+			    volume->key.path.text);
 	if (*volume->header.text)
 		line_append(&fact, ", with the header %s", volume->header.text);
 	if (volume->keyslot >= 0)
@@ -192,18 +280,18 @@ static size_t add_system_facts(const struct volume_boot *boot, struct line *out)
 	const struct system *system = boot->system;
 	size_t count = 0;
 
-	if (boot->by_booster)
+	if (boot->doubles_memory)
 		out[count++] = line_printf(
 			"booster tries keyslots of one priority in any order, and a second try of "
 			"Argon2 doubles its memory (%s).",
-			FILE_OF(system->booster_origin));
+			FILE_OF(*boot->doubles_memory->path));
 	if (boot->volume.by_heads)
 		out[count++] =
 			line_printf("Heads opens its last keyslot with a key from the TPM (%s).",
 				    FILE_OF((struct line){ HEADS_VOLUMES }));
-	if (system->unchecked.count)
-		out[count++] = line_printf("Not all that boots was checked (%s).",
-					   system->unchecked.first.text);
+	if (*boot->not_understood.text)
+		out[count++] = line_printf("The boot is not understood, and may have any key: %s.",
+					   boot->not_understood.text);
 	return count;
 }
 
@@ -223,7 +311,7 @@ size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX
 		out[count++] = line_printf("The system is in FIPS mode, and has only PBKDF2 (%s).",
 					   kernel->fips_origin.text);
 	if (!boot->named)
-		return count;
+		return count + (boot->system ? add_system_facts(boot, out + count) : 0);
 	out[count++] = line_printf("%s: %s.", verdicts[boot->grub], boot->grub_reason.text);
 	if (boot->grub == GRUB_OPENS)
 		out[count++] = grub_fact(&boot->grub_build);

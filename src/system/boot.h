@@ -23,12 +23,15 @@ struct volume_boot {
 	bool named;
 	struct named_volume volume; /* its origin is a path that the user can find */
 	struct key_files keys;      /* that the boot may have for it, as files or in its images */
+	const struct line *pin_origins[KEYSLOTS_MAX]; /* of the extras that pin a keyslot */
 	const struct system *system;
+	struct line not_understood; /* a clause, or "" */
 	enum grub_verdict grub;
 	struct line grub_reason; /* a clause that names the files */
 	struct grub_build grub_build;
 	bool grub_reads_keys;
-	bool by_kdump, by_booster;
+	bool by_kdump;
+	const struct boot_image *doubles_memory; /* one whose program does, or NULL */
 	size_t opened_at_once; /* the volumes that may be opened together, with it; or 0 */
 	struct kernel_settings kernel;
 };
@@ -44,6 +47,13 @@ static inline bool boot_knows_grub(const struct volume_boot *boot)
 static inline int boot_pinned_keyslot(const struct volume_boot *boot)
 {
 	return boot->named ? boot->volume.keyslot : -1;
+}
+
+/* The file that pins one of the keyslots of `volume.pinned`. */
+static inline struct line boot_pin_origin(const struct volume_boot *boot, int number)
+{
+	return boot->pin_origins[number] ? system_file(boot->system, boot->pin_origins[number])
+					 : boot->volume.origin;
 }
 
 static inline bool boot_is_fips(const struct volume_boot *boot)

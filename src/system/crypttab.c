@@ -5,19 +5,7 @@
 
 #define INITRAMFS_CRYPTTAB "/etc/crypttab.initramfs"
 
-/* Where systemd looks for the key of a line that names none. */
-static void find_default_key(const struct root *root, struct named_volume *volume)
-{
-	struct line key;
-
-	if (!*volume->key.path.text &&
-	    path_printf(&key, "/etc/cryptsetup-keys.d/%s.key", volume->name.text) == 0 &&
-	    root_has(root, key.text))
-		volume->key.path = key;
-}
-
-static int parse_line(const struct root *root, const struct table_line *line, const char *path,
-		      struct named_volume *out)
+static int parse_line(const struct table_line *line, const char *path, struct named_volume *out)
 {
 	const char *device = line->fields[1].text;
 
@@ -38,7 +26,6 @@ static int parse_line(const struct root *root, const struct table_line *line, co
 	out->in_initramfs = text_equal(path, INITRAMFS_CRYPTTAB);
 	out->of_table = true;
 	named_volume_set_key(out, words_unescape(line->fields[2].text).text);
-	find_default_key(root, out);
 	out->key.must_exist = !text_starts_with(out->key.path.text, "/run/");
 	return named_volume_set_options(out, line->fields[3].text);
 }
@@ -56,7 +43,7 @@ void crypttab_parse(struct root *root, const char *path, const char *text,
 					    SYSTEM_VOLUMES_MAX);
 			return;
 		}
-		if (parse_line(root, &line, path, &volume) < 0)
+		if (parse_line(&line, path, &volume) < 0)
 			root_record_problem(root, path, "line %zu: %s", reader.line_number,
 					    failure_message());
 		if (!*volume.device.value.text || !named_volume_is_luks(&volume))

@@ -94,6 +94,10 @@ static void read_package(struct root *root, const char *directory, struct grub_b
 
 void grub_conclude(struct root *root, struct grub_signs *signs)
 {
+	/* Where every GRUB lacks the module, its settings say nothing about volumes. */
+	if (signs->has_plain_image && !signs->image_count && !signs->has_modules &&
+	    !signs->has_unseen_image)
+		*signs->config_origin.text = *signs->cryptodisk_origin.text = '\0';
 	if (!signs->has_modules) {
 		read_package(root, "/usr/lib/grub", &signs->for_efi);
 		read_package(root, "/usr/share/grub2", &signs->for_efi);
@@ -120,6 +124,8 @@ struct grub_build grub_build_for(const struct grub_signs *signs, const char *uui
 	if (!grub_is_known(&build))
 		build = signs->for_efi;
 	grub_build_weaken(&build, &signs->for_others, luks_version);
+	/* Only cryptomount -A turns them on, and GRUB's own tools never write that. */
+	build.uses_cpu_features &= signs->with_features && !signs->without_features;
 	/* An image that was not seen may be older than all that was. */
 	if (signs->has_unseen_image && build.has_argon2)
 		return (struct grub_build){ 0 };
@@ -137,5 +143,6 @@ void grub_signs_free(struct grub_signs *signs)
 	FOR_EACH (image, signs->images, signs->image_count)
 		named_volumes_free(&image->opens);
 	free(signs->images);
+	extras_free(&signs->key_files);
 	named_volumes_free(&signs->opens);
 }

@@ -28,8 +28,11 @@ struct grub_signs {
 	bool has_modules;
 	bool has_unseen_image; /* one is damaged, or may lie on a partition that is not mounted */
 	bool reads_keys;       /* some key reaches it other than by the keyboard */
-	struct named_volumes opens; /* by UUID */
-	struct grub_build build;    /* for any volume */
+	bool has_plain_image;  /* one cannot open any volume by itself */
+	bool with_features, without_features; /* a cryptomount turns the CPU's on, or does not */
+	struct extras key_files;              /* a line for each */
+	struct named_volumes opens;           /* by UUID */
+	struct grub_build build;              /* for any volume */
 };
 
 /* Both hand the kernel command line to `cmdline`. `text` is NULL for a missing file. */

@@ -14,7 +14,7 @@ struct grub_build {
 	struct line origin;   /* the file of the weakest, or "" if nothing is known */
 	unsigned int version; /* or 0 if it is not known */
 	bool has_argon2;
-	bool uses_cpu_features; /* it is for x86-64 EFI, and of a version that does */
+	bool uses_cpu_features; /* it is for x86-64 EFI, of a version that can, and is told to */
 	bool is_exact;          /* the modules in its image have been seen */
 	bool keeps_modules; /* it is a distribution's image, and not made again by grub-install */
 	bool lacks_luks[3]; /* by the version of LUKS */

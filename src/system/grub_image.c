@@ -128,7 +128,9 @@ static struct named_volumes find_own_volumes(const struct cmdline_reader *cmdlin
 {
 	CLEANUP(named_volumes_free) struct named_volumes unused = { 0 };
 	struct kernel_settings settings = { 0 };
-	const struct cmdline_reader scratch = { cmdline->root, &unused, &settings, 0 };
+	CLEANUP(extras_free) struct extras extras = { 0 };
+	const struct cmdline_reader scratch = { cmdline->root, &unused, &extras, &settings,
+						.kind = LINE_OTHER };
 	const char *folders[] = { dirname(strdupa(path)), folder };
 	struct grub_signs own = { 0 };
 	struct line config;
@@ -143,6 +145,7 @@ static struct named_volumes find_own_volumes(const struct cmdline_reader *cmdlin
 	}
 	if (*own.any_volume_origin.text)
 		own.opens.count = 0;
+	extras_free(&own.key_files);
 	return own.opens;
 }
 
@@ -175,6 +178,7 @@ int grub_read_image(const struct cmdline_reader *cmdline, const char *place, con
 	folder = prefix_folder(place, modules.prefix.text);
 	if (*folder.text)
 		grub_read_folder(cmdline, folder.text, signs);
+	signs->has_plain_image |= !modules.has_cryptodisk;
 	/* One that is not signed loads whatever else it needs, if its folder is in the clear. */
 	if (!modules.has_cryptodisk || (!pe->is_signed && !strstr(script, "cryptomount") &&
 					has_module_files(cmdline->root, folder.text)))

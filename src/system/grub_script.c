@@ -53,28 +53,65 @@ static bool is_option(const char *word, const char *letters, const char *long_na
 	return *word == '-' && strpbrk(word, letters);
 }
 
+/* `rest` has the value, unless the option is of the form --name=VALUE. */
+static const char *take_value(const char **rest, struct long_word *word)
+{
+	const char *next = *rest;
+
+	if (strchr(word->text, '='))
+		return strchr(word->text, '=') + 1;
+	/* The end of the command is left for the caller. */
+	if (words_next_in_command(&next, word))
+		*rest = next;
+	return word->text;
+}
+
+/* Reads an option that has a value, and passes over any other. */
+static int read_key_option(struct script *script, const char **rest, struct long_word *word,
+			   struct key_file *key)
+{
+	const char *option = word->text, *value;
+
+	script->signs->reads_keys |= is_option(option, "kpP", " key-file password protector ");
+	if (is_option(option, "p", " password ")) {
+		value = take_value(rest, word);
+		return extras_add_key(script->cmdline->extras, script->path, "cryptomount -p",
+				      value);
+	}
+	if (is_option(option, "k", " key-file "))
+		return path_printf(&key->path, "%s", take_value(rest, word));
+	if (is_option(option, "O", " keyfile-offset "))
+		key->offset = strtoull(take_value(rest, word), NULL, 0);
+	else if (is_option(option, "S", " keyfile-size "))
+		key->size = strtoull(take_value(rest, word), NULL, 0);
+	else if (is_option(option, "HP", " header protector "))
+		take_value(rest, word);
+	return 0;
+}
+
 static void read_cryptomount(struct script *script, const char **rest)
 {
+	struct named_volume line = named_volume_new("", script->path);
+	struct grub_signs *signs = script->signs;
 	struct long_word word;
 	struct line operand = { "" };
-	bool by_uuid = false, value_follows = false;
+	bool by_uuid = false, uses_features = false;
+	int r = 0;
 
 	while (words_next_in_command(rest, &word)) {
-		if (value_follows || *word.text != '-') {
-			if (!value_follows)
-				operand = line_printf("%s", word.text);
-			value_follows = false;
+		if (*word.text != '-') {
+			operand = line_printf("%s", word.text);
 			continue;
 		}
 		by_uuid |= is_option(word.text, "u", " uuid ");
-		script->signs->opens_all |= is_option(word.text, "a", " all ");
-		script->signs->reads_keys |=
-			is_option(word.text, "kpP", " key-file password protector ");
-		value_follows = !strchr(word.text, '=') &&
-				is_option(word.text, "pkOSHP",
-					  " password key-file keyfile-offset keyfile-size header "
-					  "protector ");
+		uses_features |= is_option(word.text, "A", " hw-accel ");
+		signs->opens_all |= is_option(word.text, "a", " all ");
+		r = read_key_option(script, rest, &word, &line.key) ?: r;
 	}
+	if (r < 0 || extras_add(&signs->key_files, &line) < 0)
+		root_record_problem(script->cmdline->root, script->path, "%s", failure_message());
+	signs->with_features |= uses_features;
+	signs->without_features |= !uses_features;
 	note_uuid(script, by_uuid ? operand.text : "");
 }
 

@@ -1,70 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/initramfs.h"
 
-#include <sys/stat.h>
-
 #include "base/activity.h"
-#include "base/array.h"
 #include "base/secret.h"
-#include "luks/key_file.h"
+#include "system/boot_keys.h"
+#include "system/locate.h"
 #include "system/places.h"
 #include "system/unpack.h"
-
-int initramfs_read_key(const struct key_file *key, struct secret *out)
-{
-	secret_protect_process();
-	if (key->packed)
-		return secret_copy(out, key->packed->data, key->packed->length);
-	return key_file_read(key->found.text, key->offset, key->size, false, out);
-}
 
 static struct secret bytes_of(struct unpacked *unpacked, const struct unpacked_key *key)
 {
 	return (struct secret){ unpacked->bytes + key->start, key->length };
-}
-
-static struct key_file *find_or_add_key(struct system *system, const struct secret *bytes)
-{
-	struct key_file *key;
-
-	FOR_EACH (known, system->packed_keys, system->packed_key_count)
-		if (secret_equal(known->packed, bytes))
-			return known;
-	if (system->packed_key_count == UNPACK_KEYS_MAX) {
-		(void)fail(-EINVAL, "the images hold more than %d keys", UNPACK_KEYS_MAX);
-		return NULL;
-	}
-	key = ARRAY_APPEND(system->packed_keys, system->packed_key_count);
-	if (!key)
-		return NULL;
-	key->packed = calloc(1, sizeof(*key->packed));
-	if (key->packed && secret_copy(key->packed, bytes->data, bytes->length) == 0)
-		return key;
-	free(key->packed);
-	system->packed_key_count--;
-	return NULL;
-}
-
-/* `path` is the key's name in `holder`, or the holder itself. */
-static int add_key(struct system *system, const struct secret *bytes, const struct line *path,
-		   const struct line *holder)
-{
-	enum cover cover = places_cover(system, holder->text);
-	struct key_file *key = find_or_add_key(system, bytes);
-
-	if (!key)
-		return -EINVAL;
-	key->exposed_count += cover != COVER_UNSEEN && !text_equal(key->counted.text, holder->text);
-	if (path != holder && !text_equal(key->counted.text, holder->text))
-		key->image_count++;
-	key->counted = *holder;
-	if (*key->path.text && cover <= key->cover)
-		return 0;
-	key->path = *path;
-	key->holder = system_file(system, holder);
-	key->is_in_image = path != holder;
-	key->cover = cover;
-	return 0;
 }
 
 /* Whether the image has a file of that path, with another key than the system's own file. */
@@ -77,7 +23,7 @@ static bool has_other_key(struct unpacked *unpacked, const struct key_file *in_i
 		const struct secret bytes = bytes_of(unpacked, found);
 
 		if (*own->found.text && text_equal(found->path.text, in_image->path.text))
-			return initramfs_read_key(own, &key) == 0 && !secret_equal(&key, &bytes);
+			return boot_keys_read(own, &key) == 0 && !secret_equal(&key, &bytes);
 	}
 	return false;
 }
@@ -117,7 +63,7 @@ static struct line find_difference(const struct named_volume *own, const struct 
 	return (struct line){ "" };
 }
 
-static void note_stale(const struct system *system, const struct boot_image *image,
+static void note_stale(const struct system *system, const struct boot_file *image,
 		       struct line difference, struct named_volume *volume)
 {
 	if (*difference.text && !*volume->stale.text)
@@ -143,14 +89,26 @@ static void compare_keys(const struct system *system, struct unpacked *unpacked)
 		const struct key_file *key = line && *line->key.path.text ? &line->key : &own->key;
 
 		if (has_other_key(unpacked, key, &own->key))
-			note_stale(system, unpacked->image,
+			note_stale(system, unpacked->file,
 				   line_printf("holds another key than %s", own->key.path.text),
 				   own);
 	}
 }
 
+/* An old image may have a script or an option that the system's crypttab no longer has. */
+static int add_options(struct system *system, const struct named_volume *own,
+		       struct named_volume line)
+{
+	line.device = own->device;
+	line.header = own->header;
+	line.keyslot = -1;
+	if (!line.key.elsewhere)
+		line.key = (struct key_file){ 0 };
+	return extras_add(&system->extras, &line);
+}
+
 /* The boot goes by the newest image, whatever the system's crypttab says by now. */
-static int add_line(struct system *system, const struct boot_image *image, struct named_volume line)
+static int add_line(struct system *system, const struct boot_file *image, struct named_volume line)
 {
 	struct named_volume *own = find_own(&system->volumes, &line);
 
@@ -160,12 +118,15 @@ static int add_line(struct system *system, const struct boot_image *image, struc
 	if (!own) {
 		line.is_in_image = true;
 		line.of_table = false;
-		/* An old image may name a disk that is gone. */
-		line.nofail |= image != system->images;
+		line.may_be_gone = system->image_count && system->images->path != &image->path;
 		return named_volumes_add(&system->volumes, &line);
 	}
 	note_stale(system, image, find_difference(own, &line), own);
-	if (own->is_in_image || is_other_device(&own->device, &line.device))
+	if (is_other_device(&own->device, &line.device))
+		return 0;
+	if (add_options(system, own, line) < 0)
+		return -EINVAL;
+	if (own->is_in_image)
 		return 0;
 	own->is_in_image = true;
 	/* Another system on the same partition may use the same name. */
@@ -175,87 +136,90 @@ static int add_line(struct system *system, const struct boot_image *image, struc
 		own->origin = image->path;
 	}
 	own->by_linux = true;
+	own->on_cmdline |= line.on_cmdline;
 	own->in_initramfs |= line.in_initramfs;
 	own->noauto &= line.noauto;
 	return 0;
 }
 
-static int read_image(struct system *system, const struct boot_image *image)
+static int add_contents(struct system *system, struct unpacked *unpacked)
+{
+	const struct boot_file *file = unpacked->file;
+	struct failure first = { 0 };
+
+	if (unpacked->starts)
+		system->images[system->image_count++] =
+			(struct boot_image){ &file->path, unpacked->programs };
+	FOR_EACH (key, unpacked->keys, unpacked->key_count) {
+		const struct secret bytes = bytes_of(unpacked, key);
+		const struct key_file where = { key->path, .is_spelled = key->is_spelled,
+						.is_in_image = true };
+
+		failure_keep(&first,
+			     boot_keys_add(system, &bytes, &where, &file->path, unpacked->starts));
+	}
+	compare_keys(system, unpacked);
+	FOR_EACH (line, unpacked->volumes, unpacked->volume_count)
+		failure_keep(&first, add_line(system, file, *line));
+	FOR_EACH (line, unpacked->extras, unpacked->extra_count) {
+		line->origin = file->path;
+		failure_keep(&first, extras_add(&system->extras, line));
+	}
+	return failure_raise(&first);
+}
+
+/* `count` is that of the files so far which were archives, or could not be told from one. */
+static int read_archive(struct system *system, struct boot_file *file, size_t *count)
 {
 	CLEANUP(unpacked_free) struct unpacked *unpacked = NULL;
 	struct failure first = { 0 };
 
-	activity_begin(line_printf("reading %s", image->path.text).text, 0);
-	failure_keep(&first, unpack_image(system, image, &unpacked));
+	if (*count == ARCHIVES_MAX)
+		return fail(-EINVAL, "there are more than %d archives", ARCHIVES_MAX);
+	activity_begin(line_printf("reading %s", file->path.text).text, 0);
+	failure_keep(&first, unpack_file(system, file, &unpacked));
 	activity_end();
 	if (!unpacked)
 		return -ENOMEM;
-	if (unpacked->is_booster && !*system->booster_origin.text)
-		system->booster_origin = image->path;
-	FOR_EACH (key, unpacked->keys, unpacked->key_count) {
-		const struct secret bytes = bytes_of(unpacked, key);
-
-		failure_keep(&first, add_key(system, &bytes, &key->path, &image->path));
-	}
-	compare_keys(system, unpacked);
-	FOR_EACH (line, unpacked->volumes, unpacked->volume_count)
-		failure_keep(&first, add_line(system, image, *line));
+	if (unpacked->is_other && file->archive == ARCHIVE_MAYBE)
+		return 0;
+	++*count;
+	file->may_be_key &= unpacked->is_other;
+	if (unpacked->is_other)
+		failure_keep(&first, fail(-EINVAL, "it is no archive, or is damaged"));
+	failure_keep(&first, add_contents(system, unpacked));
 	return failure_raise(&first);
 }
 
-/* Fails only for a file that is there, in the clear, and cannot be read. */
-static int read_loose_key(struct system *system, const struct line *path, struct key_file key)
+/* A file in a place that could not be used may hide a key, like an image that could not be read. */
+static void note_problems(struct system *system)
 {
-	CLEANUP(secret_free) struct secret bytes = { 0 };
-	struct stat file;
+	const struct root *root = &system->root;
+	size_t count = root->problem_count;
 
-	if (root_resolve(&system->root, path->text, &key.found) ||
-	    stat(key.found.text, &file) < 0 || !S_ISREG(file.st_mode) || !file.st_size ||
-	    places_cover(system, path->text) == COVER_UNSEEN)
-		return 0;
-	if (initramfs_read_key(&key, &bytes) < 0)
-		return -EINVAL;
-	return add_key(system, &bytes, path, path);
-}
+	FOR_EACH (problem, root->problems, MIN(count, ROOT_PROBLEMS_KEPT))
+		if (places_find(system, problem->path.text))
+			places_note_unchecked(system, problem->path.text, problem->cause.text);
+	FOR_EACH (place, system->places, PLACES) {
+		const struct line inside = line_printf("%s/", place->path);
 
-static void note_unchecked(struct system *system, const struct line *path, const char *why)
-{
-	struct unchecked_images *unchecked = &system->unchecked;
-	enum cover cover = places_cover(system, path->text);
-
-	if (unchecked->count++ && cover <= unchecked->cover)
-		return;
-	unchecked->cover = cover;
-	unchecked->first = line_printf("%s: %s", system_file(system, path).text, why);
-}
-
-/* Each dialect puts the path somewhere between colons, and the device may be this place's. */
-static void look_for_key(struct system *system, const char *place, const struct key_file *key)
-{
-	char *rest = strdupa(key->path.text);
-	struct line path;
-
-	for (const char *field; (field = strsep(&rest, ":"));)
-		if (path_printf(&path, "%s/%s", place,
-				text_without(text_without(field, place), "/")) == 0 &&
-		    read_loose_key(system, &path, *key) < 0)
-			note_unchecked(system, &path, failure_message());
+		if (place_is_absent(place))
+			places_note_unchecked(system, inside.text, "it is not mounted");
+		else if (count > ROOT_PROBLEMS_KEPT && root_has(root, place->path))
+			places_note_unchecked(system, inside.text, "too many files cannot be used");
+	}
 }
 
 void initramfs_read_all(struct system *system)
 {
+	size_t count = 0;
+
 	secret_protect_process();
-	FOR_EACH (image, system->images, system->image_count)
-		if ((image->has_initramfs && read_image(system, image) < 0) ||
-		    (image->is_key &&
-		     read_loose_key(system, &image->path, (struct key_file){ 0 }) < 0))
-			note_unchecked(system, &image->path, failure_message());
-	FOR_EACH (place, system->places, PLACES) {
-		if (place_is_absent(place))
-			note_unchecked(system, (struct line[]){ line_printf("%s/", place->path) },
-				       "it is not mounted");
-		FOR_EACH (volume, system->volumes.all, system->volumes.count)
-			if (volume->key.elsewhere)
-				look_for_key(system, place->path, &volume->key);
-	}
+	FOR_EACH (file, system->files, system->file_count)
+		if (file->archive != ARCHIVE_NOT && read_archive(system, file, &count) < 0)
+			places_note_unchecked(system, file->path.text, failure_message());
+	boot_keys_search(system);
+	note_problems(system);
+	locate_identify(system);
+	system->has_read_images = true;
 }

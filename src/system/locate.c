@@ -101,51 +101,70 @@ int locate_named(const struct system *system, const struct named_volume *volume,
 	return refuse_missing(&volume->device, cause);
 }
 
-static bool is_same_file(const char *a, const char *b)
+struct file_id locate_file_id(const char *path)
 {
-	struct stat one, other;
+	struct stat file;
 
-	if (stat(a, &one) < 0 || stat(b, &other) < 0)
-		return false;
-	if (S_ISBLK(one.st_mode) && S_ISBLK(other.st_mode))
-		return one.st_rdev == other.st_rdev;
-	return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+	if (stat(path, &file) < 0)
+		return (struct file_id){ 0 };
+	if (S_ISBLK(file.st_mode))
+		return (struct file_id){ file.st_rdev, 0 };
+	return (struct file_id){ file.st_dev, file.st_ino };
 }
 
-bool location_shares_header(const struct location *a, const struct location *b)
+static struct file_id identify(const struct root *root, const struct device_name *name)
 {
-	return is_same_file(a->header_path.text, b->header_path.text);
+	struct line path;
+
+	if (name->kind == NAME_PARTUUID || name->kind == NAME_PARTLABEL)
+		return locate_file_id(device_name_link(name).text);
+	if (name->kind != NAME_PATH || !*name->value.text ||
+	    resolve_path(root, name->value.text, &path))
+		return (struct file_id){ 0 };
+	return locate_file_id(path.text);
 }
 
-bool location_equal(const struct location *a, const struct location *b)
+static void identify_lines(const struct root *root, struct named_volumes *lines)
 {
-	return location_shares_header(a, b) && is_same_file(a->path.text, b->path.text);
+	FOR_EACH (line, lines->all, lines->count) {
+		const struct device_name header = device_name_parse(line->header.text);
+
+		line->device_id = identify(root, &line->device);
+		line->header_id = identify(root, &header);
+	}
+}
+
+void locate_identify(struct system *system)
+{
+	identify_lines(&system->root, &system->volumes);
+	identify_lines(&system->root, &system->extras.lines);
 }
 
 /* A volume's identity, with what is read from its partition table once it is needed. */
 struct match {
-	const struct root *root;
 	const struct identity *identity;
+	struct file_id device_id, header_id;
 	struct partition_names partition;
 	bool has_partition;
 };
 
-static bool is_named_by(struct match *match, const struct device_name *name, const char *path)
+static struct match match_of(const struct identity *identity)
+{
+	return (struct match){ identity, locate_file_id(identity->location->path.text),
+			       locate_file_id(identity->location->header_path.text),
+			       .has_partition = false };
+}
+
+static bool is_named_by_tag(struct match *match, const struct device_name *name)
 {
 	const char *value = name->value.text;
-	struct line resolved;
 
-	if (!*value)
+	if (!*value || name->kind == NAME_PATH)
 		return false;
-	if (name->kind == NAME_PATH)
-		return resolve_path(match->root, value, &resolved) == 0 &&
-		       is_same_file(resolved.text, path);
 	if (name->kind == NAME_UUID)
 		return uuid_starts_with(match->identity->uuid, value);
 	if (name->kind == NAME_LABEL)
 		return text_equal(match->identity->label, value);
-	if (is_same_file(device_name_link(name).text, path))
-		return true;
 	if (!match->has_partition && is_block_device(match->identity->location->path.text))
 		match->partition = signature_partition_names(match->identity->location->path.text);
 	match->has_partition = true;
@@ -157,23 +176,48 @@ static bool is_named_by(struct match *match, const struct device_name *name, con
 static bool has_header(struct match *match, const struct named_volume *volume)
 {
 	const struct location *location = match->identity->location;
-	struct device_name header = device_name_parse(volume->header.text);
 
 	if (!*volume->header.text)
 		return text_equal(location->header_path.text, location->path.text);
-	return is_named_by(match, &header, location->header_path.text);
+	return file_id_equal(volume->header_id, match->header_id) ||
+	       is_named_by_tag(match,
+			       (struct device_name[]){ device_name_parse(volume->header.text) });
 }
 
 static bool describes(struct match *match, const struct named_volume *volume)
 {
-	return is_named_by(match, &volume->device, match->identity->location->path.text) ||
+	return file_id_equal(volume->device_id, match->device_id) ||
+	       is_named_by_tag(match, &volume->device) ||
 	       (*volume->header.text && has_header(match, volume));
+}
+
+void locate_extras(const struct system *system, const struct identity *identity,
+		   void (*visit)(void *context, const struct named_volume *line), void *context)
+{
+	struct match match = match_of(identity);
+
+	FOR_EACH (line, system->extras.lines.all, system->extras.lines.count)
+		if (!*line->device.value.text || describes(&match, line))
+			visit(context, line);
+}
+
+void key_files_add(struct key_files *keys, const struct key_file *key)
+{
+	if (!*key->path.text)
+		return;
+	for (size_t i = 0; i < keys->count; i++)
+		if (key_file_equal(keys->all[i], key))
+			return;
+	if (keys->count < NAMED_KEYS_MAX)
+		keys->all[keys->count++] = key;
+	else
+		keys->is_past_limit = true;
 }
 
 bool locate_in_system(const struct system *system, const struct identity *identity,
 		      struct named_volume *out, struct key_files *out_keys)
 {
-	struct match match = { .root = &system->root, .identity = identity };
+	struct match match = match_of(identity);
 	bool found = false, header_has_line = false, tries_several = false;
 
 	*out = named_volume_new("", "");
@@ -193,8 +237,8 @@ bool locate_in_system(const struct system *system, const struct identity *identi
 		found = true;
 		if (volume->keyslot >= 0)
 			out->pinned |= 1U << volume->keyslot;
-		if (*volume->key.path.text && out_keys->count < KEY_FILES_MAX / 2)
-			out_keys->all[out_keys->count++] = &volume->key;
+		out->key.elsewhere |= volume->key.elsewhere;
+		key_files_add(out_keys, &volume->key);
 	}
 	if (tries_several)
 		out->keyslot = -1;
@@ -242,7 +286,7 @@ static int locate_header(const struct system *system, const char *operand, const
 			 struct location *out)
 {
 	const struct identity identity = { out, "", "" };
-	struct match match = { .root = &system->root, .identity = &identity };
+	struct match match;
 	const struct named_volume *named =
 		named_volumes_by_name(&system->volumes, text_without(operand, MAPPER));
 	struct key_files unused = { 0 };
@@ -251,6 +295,7 @@ static int locate_header(const struct system *system, const char *operand, const
 	if (header)
 		return 0;
 	out->header_path = out->path;
+	match = match_of(&identity);
 	if (named && *named->header.text && describes(&match, named))
 		return follow_header(system, named, out);
 	if (!locate_in_system(system, &identity, &volume, &unused))

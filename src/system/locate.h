@@ -12,8 +12,15 @@ struct location {
 
 bool locate_holds_luks(const char *path);
 
-bool location_shares_header(const struct location *a, const struct location *b);
-bool location_equal(const struct location *a, const struct location *b);
+struct file_id locate_file_id(const char *path);
+
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+	return (a.device || a.inode) && a.device == b.device && a.inode == b.inode;
+}
+
+/* Looks once where the paths of the system's volumes lead, since each is compared with all. */
+void locate_identify(struct system *system);
 
 /* Fails with -ENODEV. `out_absent` tells a device that is not there from other causes. */
 int locate_named(const struct system *system, const struct named_volume *volume,
@@ -37,14 +44,21 @@ struct identity {
 	const char *uuid, *label;
 };
 
-/* A volume has at most 32 keyslots, and a system at most as many keys in its images. */
-#define KEY_FILES_MAX 64
+#define NAMED_KEYS_MAX 32
 
 struct key_files {
-	const struct key_file *all[KEY_FILES_MAX];
+	const struct key_file *all[NAMED_KEYS_MAX + PACKED_KEYS_MAX + 1];
 	size_t count;
+	bool is_past_limit;
 };
+
+/* Adds a key that a line names, unless it is there. */
+void key_files_add(struct key_files *keys, const struct key_file *key);
 
 /* Merges all that the system says about a volume. It opens no device but the volume's own. */
 bool locate_in_system(const struct system *system, const struct identity *identity,
 		      struct named_volume *out, struct key_files *out_keys);
+
+/* Visits the extras that name that volume, and those that name none. */
+void locate_extras(const struct system *system, const struct identity *identity,
+		   void (*visit)(void *context, const struct named_volume *line), void *context);

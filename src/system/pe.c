@@ -2,7 +2,7 @@
 #include "system/pe.h"
 
 /* From Microsoft's PE Format. */
-#define HEADERS_BYTES_MAX 8192
+#define HEADERS_BYTES_MAX 65536
 #define SIGNATURE_POINTER 0x3c
 #define COFF_BYTES 24
 #define SECTION_BYTES 40
@@ -65,6 +65,8 @@ bool pe_parse(struct span start, struct pe *out)
 	out->is_signed = span_number(
 		optional, is_32 ? CERTIFICATES_SIZE_IN_PE32 : CERTIFICATES_SIZE_IN_PE64, 4);
 	out->section_count = MIN(span_number(start, coff + 6, 2), PE_SECTIONS_MAX);
+	out->lacks_sections = out->section_count < span_number(start, coff + 6, 2) ||
+			      !span_part(start, table, out->section_count * SECTION_BYTES).data;
 	for (size_t i = 0; i < out->section_count; i++)
 		out->sections[i] =
 			parse_section(span_part(start, table + i * SECTION_BYTES, SECTION_BYTES));
@@ -74,8 +76,11 @@ bool pe_parse(struct span start, struct pe *out)
 bool pe_read(int fd, struct pe *out)
 {
 	uint8_t start[HEADERS_BYTES_MAX];
-	ssize_t length = pread(fd, start, sizeof(start), 0);
+	ssize_t length = pread(fd, start, 2, 0);
 
+	if (length != 2 || memcmp(start, "MZ", 2) != 0)
+		return false;
+	length = pread(fd, start, sizeof(start), 0);
 	return length > 0 && pe_parse((struct span){ start, (size_t)length }, out);
 }
 

@@ -22,12 +22,13 @@ struct extent {
 	uint64_t offset, length;
 };
 
-#define PE_SECTIONS_MAX 96
+#define PE_SECTIONS_MAX 1024
 
 /* The table of an EFI program. */
 struct pe {
 	size_t word_bytes; /* 4 or 8 */
 	bool is_x86_64, is_signed;
+	bool lacks_sections; /* its table is cut short, or is past the limit */
 	struct pe_section {
 		struct label name;
 		struct extent extent;

@@ -1,192 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/places.h"
 
-#include <fnmatch.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
 #include "system/mounts.h"
 #include "system/words.h"
 
-/* Enough for EFI/VENDOR/grub/PLATFORM and for ostree's folders. */
-#define DEPTH_MAX 4
-#define IMAGES_MAX 100
-
-static const char *const place_paths[PLACES] = { "/boot", "/boot/efi", "/efi", "/boot/firmware" };
+/* proxmox-boot-tool lists the EFI partitions here to which it copies kernels and images. */
+#define PROXMOX_PARTITIONS "/etc/kernel/proxmox-boot-uuids"
 
 struct search {
 	struct system *system;
 	struct place *place;
 	const struct cmdline_reader *cmdline;
+	void (*visit)(struct system *system, const char *path, void *context);
+	void *context;
 };
 
-/* `patterns` stand between spaces, and are for the end of the path. */
-static bool matches(const char *path, const char *patterns)
+void places_begin(struct system *system)
 {
-	char *rest = strdupa(patterns);
+	static const char *const paths[PLACES] = { "/boot", "/boot/efi", "/efi", "/boot/firmware" };
+	CLEANUP(free_pointer) char *partitions = root_read(&system->root, PROXMOX_PARTITIONS);
+	struct table_line line;
 
-	for (const char *pattern; (pattern = strsep(&rest, " "));) {
-		const char *end = strrchr(path, '/');
-
-		for (const char *slash = pattern; end > path && (slash = strchr(slash, '/'));
-		     slash++)
-			end = memrchr(path, '/', (size_t)(end - path));
-		if (fnmatch(pattern, end + 1, FNM_CASEFOLD | FNM_PATHNAME) == 0)
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < PLACES; i++)
+		system->places[i].path = paths[i];
+	if (words_next_table_line(&(struct table_reader){ partitions, 0 }, &line))
+		system->copies_origin = line_printf(PROXMOX_PARTITIONS);
 }
 
-static const struct place *places_find(const struct system *system, const char *path)
+struct place *places_find(const struct system *system, const char *path)
 {
 	const struct place *found = NULL;
 
 	FOR_EACH (place, system->places, PLACES)
 		if (place->path && path_lies_in(path, place->path))
 			found = place;
-	return found;
+	return (struct place *)found;
 }
 
 static bool is_to_enter(const struct search *search, const char *directory)
 {
 	return places_find(search->system, directory) == search->place &&
-	       !matches(directory, "lost+found");
-}
-
-/* Returns the open file, or -1. One that the firmware may start has to be readable. */
-static int open_file(struct root *root, const char *path)
-{
-	int fd = root_open_file(root, path);
-
-	if (fd < 0 && (strcasestr(path, "/EFI/") || matches(path, "*.efi")))
-		root_record_problem(root, path, "%s", failure_message());
-	return fd;
-}
-
-static bool starts_with_cpio(int fd)
-{
-	char start[6] = "";
-
-	return pread(fd, start, 5, 0) > 0 && text_equal(start, "07070");
-}
-
-/* A compressed file may be anything, so only its name tells. */
-static bool is_named_like_initramfs(const char *path)
-{
-	return matches(path, "*initr* *ramdisk* booster*.img *.cpio *.cpio.*") &&
-	       !matches(path, "*.asc *.conf *.hmac *.sig *.sha* *.txt");
-}
-
-static void add_image(struct system *system, struct boot_image image)
-{
-	struct line real;
-	struct stat file;
-
-	if (!root_meet(&system->root, image.path.text) ||
-	    root_resolve(&system->root, image.path.text, &real) || stat(real.text, &file) < 0)
-		return;
-	image.time = file.st_mtime;
-	if (system->image_count == IMAGES_MAX)
-		root_record_problem(&system->root, image.path.text, "there are more than %d images",
-				    IMAGES_MAX);
-	else if (!ARRAY_APPEND(system->images, system->image_count))
-		root_record_problem(&system->root, image.path.text, "%s", failure_message());
-	else
-		system->images[system->image_count - 1] = image;
-}
-
-static void note(struct line *origin, const char *path)
-{
-	if (!*origin->text)
-		*origin = line_printf("%s", path);
-}
-
-static bool visit_for_images(void *context, const char *path, bool is_directory)
-{
-	const struct search *search = context;
-	struct boot_image image = { .path = line_printf("%s", path) };
-	CLEANUP(close_fd) int fd = -1;
-	struct pe pe;
-	bool is_program;
-
-	if (is_directory)
-		return is_to_enter(search, path);
-	fd = open_file(&search->system->root, path);
-	is_program = pe_read(fd, &pe);
-	if (is_program) {
-		image.has_cmdline = pe_find(&pe, ".cmdline");
-		image.has_initramfs = pe_find(&pe, ".initrd");
-	} else {
-		image.is_key = key_file_is_named_like_one(path);
-		image.has_initramfs =
-			!image.is_key && (is_named_like_initramfs(path) || starts_with_cpio(fd));
-	}
-	if (image.has_cmdline || image.has_initramfs || image.is_key)
-		add_image(search->system, image);
-	if (matches(path, "booster*.img"))
-		note(&search->system->booster_origin, path);
-	if (image.has_initramfs || (is_program && pe_find(&pe, ".linux")) ||
-	    matches(path,
-		    "vmlinu* kernel*.img *Image *Image-[0-9]* Image.gz entries/*.conf Linux/*.efi"))
-		note(&search->place->kernel, path);
-	if (matches(path, "grub.cfg extlinux.conf syslinux.cfg boot.scr"))
-		note(&search->place->menu, path);
-	return false;
-}
-
-static int compare_age(const void *a, const void *b)
-{
-	const struct boot_image *one = a, *other = b;
-
-	if (one->is_key != other->is_key)
-		return one->is_key - other->is_key;
-	if (one->time != other->time)
-		return one->time > other->time ? -1 : 1;
-	return strcmp(one->path.text, other->path.text);
+	       !words_match_path(directory, "lost+found");
 }
 
 static void walk(struct search search, root_visitor *visit)
 {
 	FOR_EACH (place, search.system->places, PLACES) {
 		search.place = place;
-		root_walk(&search.system->root, place->path, DEPTH_MAX, visit, &search);
+		root_walk(&search.system->root, place->path, visit, &search);
 	}
 }
 
-void places_find_images(struct system *system)
+static bool visit_file(void *context, const char *path, bool is_directory)
 {
-	for (size_t i = 0; i < PLACES; i++)
-		system->places[i].path = place_paths[i];
-	walk((struct search){ .system = system }, visit_for_images);
-	if (system->images)
-		qsort(system->images, system->image_count, sizeof(*system->images), compare_age);
+	const struct search *search = context;
+
+	if (!is_directory)
+		search->visit(search->system, path, search->context);
+	return is_directory && is_to_enter(search, path);
 }
 
-void places_read_cmdlines(const struct cmdline_reader *cmdline, struct system *system)
+void places_walk(struct system *system,
+		 void (*visit)(struct system *system, const char *path, void *context),
+		 void *context)
 {
-	bool is_old = false;
+	walk((struct search){ .system = system, .visit = visit, .context = context }, visit_file);
+}
 
-	FOR_EACH (image, system->images, system->image_count) {
-		size_t known = system->volumes.count;
-		CLEANUP(free_pointer) char *text = NULL;
-		CLEANUP(close_fd) int fd = -1;
-		struct pe pe;
+/* The system's own path, without links, of a regular file in a place. */
+static bool find_file(const struct system *system, const char *directory, const char *name,
+		      struct line *out)
+{
+	struct line path, real;
+	struct stat file;
 
-		if (!image->has_cmdline)
-			continue;
-		fd = open_file(&system->root, image->path.text);
-		if (pe_read(fd, &pe) &&
-		    pe_load(fd, pe_find(&pe, ".cmdline"), CMDLINE_BYTES_MAX, &text) < 0)
-			root_record_problem(&system->root, image->path.text, "%s",
-					    failure_message());
-		else if (text)
-			cmdline_parse(cmdline, image->path.text, text);
-		/* An old image may name a disk that is gone. */
-		for (; is_old && known < system->volumes.count; known++)
-			system->volumes.all[known].nofail = true;
-		is_old = true;
+	if (path_printf(&path, "%s/%s", directory, name) < 0 ||
+	    root_resolve(&system->root, path.text, &real) || stat(real.text, &file) < 0 ||
+	    !S_ISREG(file.st_mode))
+		return false;
+	*out = line_printf("%s", real.text + strlen(system->root.directory.text));
+	/* The place itself may be a link. */
+	if (!places_find(system, out->text))
+		*out = path;
+	return places_find(system, out->text);
+}
+
+bool places_resolve(struct system *system, const char *origin, const char *name,
+		    void (*visit)(struct system *system, const char *path, const void *context),
+		    const void *context)
+{
+	/* Limine has a hash after the name. */
+	struct line plain = line_printf("%.*s", (int)strcspn(name, "#"), name), path;
+	bool found = false;
+
+	for (char *backslash; (backslash = strchr(plain.text, '\\'));)
+		*backslash = '/';
+	if (*plain.text != '/' && find_file(system, dirname(strdupa(origin)), plain.text, &path)) {
+		visit(system, path.text, context);
+		return true;
 	}
+	for (const char *rest = plain.text; rest && *rest && !found; rest = strchr(rest + 1, '/')) {
+		FOR_EACH (place, system->places, PLACES) {
+			if (!place->path ||
+			    !find_file(system, place->path, text_without(rest, "/"), &path))
+				continue;
+			visit(system, path.text, context);
+			found = true;
+		}
+	}
+	return found;
+}
+
+bool places_may_start(const char *path)
+{
+	return strcasestr(path, "/EFI/") || words_match_path(path, "*.efi");
 }
 
 static bool visit_for_grub(void *context, const char *path, bool is_directory)
@@ -197,13 +127,14 @@ static bool visit_for_grub(void *context, const char *path, bool is_directory)
 	struct pe pe;
 
 	if (is_directory) {
-		if (matches(path, "grub grub2 EFI/*") && places_find(system, path) == search->place)
+		if (words_match_path(path, "grub grub2 EFI/*") &&
+		    places_find(system, path) == search->place)
 			grub_read_folder(search->cmdline, path, &system->grub);
 		/* A platform's folder holds the images that grub-install has copied from. */
-		return is_to_enter(search, path) && !matches(path, "grub/*-efi grub2/*-efi");
+		return is_to_enter(search, path) &&
+		       !words_match_path(path, "grub/*-efi grub2/*-efi");
 	}
-	/* The firmware may start any file in an EFI folder. */
-	if (strcasestr(path, "/EFI/") || matches(path, "*.efi"))
+	if (places_may_start(path))
 		program = root_open_file(&system->root, path);
 	if (pe_read(program, &pe) && pe_find(&pe, "mods") && root_meet(&system->root, path) &&
 	    grub_read_image(search->cmdline, search->place->path, path, program, &pe,
@@ -270,6 +201,8 @@ enum cover places_cover(struct system *system, const char *path)
 	const struct place *place = places_find(system, path);
 	struct stack own;
 
+	if (place && *system->copies_origin.text)
+		return COVER_NONE;
 	stack_read(&system->root, system->kernel_directory.text, &system->volumes,
 		   dirname(strdupa(path)), &own);
 	/* Beside an encrypted root, another plain file system may be a stick that is taken away. */
@@ -283,6 +216,18 @@ enum cover places_cover(struct system *system, const char *path)
 	if (grub_opens_any(&system->grub) && !place->stack.is_own)
 		return COVER_UNSEEN;
 	return COVER_UNKNOWN;
+}
+
+void places_note_unchecked(struct system *system, const char *path, const char *why)
+{
+	struct unchecked_images *unchecked = &system->unchecked;
+	const struct line name = line_printf("%s", path), cause = line_printf("%s", why);
+	enum cover cover = unchecked->cover == COVER_NONE ? COVER_NONE : places_cover(system, path);
+
+	if (unchecked->count++ && cover <= unchecked->cover)
+		return;
+	unchecked->cover = cover;
+	unchecked->first = line_printf("%s: %s", system_file(system, &name).text, cause.text);
 }
 
 bool places_expose(const struct system *system, const char *path)

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <search.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 
@@ -33,7 +34,7 @@ int root_open(const char *directory, struct root *out)
 
 void root_close(struct root *root)
 {
-	free(root->met);
+	tdestroy(root->met, free);
 }
 
 /* Follows links here, because the kernel would take an absolute one from this process's root. */
@@ -91,8 +92,10 @@ void root_record_problem(struct root *root, const char *path, const char *format
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
-	if (root->problem_count++ == 0)
-		root->problem = line_printf("%s%s: %s", root->directory.text, path, cause);
+	if (root->problem_count < ROOT_PROBLEMS_KEPT)
+		root->problems[root->problem_count] =
+			(struct problem){ line_printf("%s", path), line_printf("%s", cause) };
+	root->problem_count++;
 }
 
 /* A link that leads nowhere may lead into a file system that is not mounted. */
@@ -149,21 +152,29 @@ int root_open_file(const struct root *root, const char *path)
 	return fd < 0 ? fail(-1, "%s", strerror(errno)) : fd;
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+	return memcmp(a, b, 2 * sizeof(uint64_t));
+}
+
 bool root_meet(struct root *root, const char *path)
 {
-	struct met_file *met;
+	uint64_t *id, **known = NULL;
 	struct line real;
 	struct stat file;
 
 	if (!find(root, path, &real) || stat(real.text, &file) < 0)
 		return false;
-	FOR_EACH (known, root->met, root->met_count)
-		if (known->device == file.st_dev && known->inode == file.st_ino)
-			return false;
-	met = ARRAY_APPEND(root->met, root->met_count);
-	if (met)
-		*met = (struct met_file){ file.st_dev, file.st_ino };
-	return true;
+	id = calloc(2, sizeof(*id));
+	if (id) {
+		id[0] = file.st_dev;
+		id[1] = file.st_ino;
+		known = tsearch(id, &root->met, compare_ids);
+	}
+	if (known && *known == id)
+		return true;
+	free(id);
+	return !known;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -235,7 +246,8 @@ static void walk_directory(struct walk *walk, const char *directory, const char 
 		struct line path, real_path;
 		struct stat file;
 
-		if (*entry->d_name == '.' || ++walk->count > SYSTEM_WALK_FILES_MAX)
+		if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
+		    ++walk->count > SYSTEM_WALK_FILES_MAX)
 			continue;
 		if (path_printf(&path, "%s/%s", directory, entry->d_name) < 0 ||
 		    path_printf(&real_path, "%s/%s", real, entry->d_name) < 0)
@@ -244,20 +256,22 @@ static void walk_directory(struct walk *walk, const char *directory, const char 
 			root_record_problem(walk->root, path.text, "%s", strerror(errno));
 		else if (S_ISREG(file.st_mode))
 			walk->visit(walk->context, path.text, false);
-		else if (S_ISDIR(file.st_mode) && walk->visit(walk->context, path.text, true) &&
-			 depth > 1)
-			walk_directory(walk, path.text, real_path.text, depth - 1);
+		else if (S_ISDIR(file.st_mode) && depth == SYSTEM_WALK_DEPTH_MAX)
+			root_record_problem(walk->root, path.text,
+					    "it lies more than %d folders deep",
+					    SYSTEM_WALK_DEPTH_MAX);
+		else if (S_ISDIR(file.st_mode) && walk->visit(walk->context, path.text, true))
+			walk_directory(walk, path.text, real_path.text, depth + 1);
 	}
 }
 
-void root_walk(struct root *root, const char *directory, int depth, root_visitor *visit,
-	       void *context)
+void root_walk(struct root *root, const char *directory, root_visitor *visit, void *context)
 {
 	struct walk walk = { root, visit, context, 0 };
 	struct line real;
 
 	if (find(root, directory, &real))
-		walk_directory(&walk, directory, real.text, depth);
+		walk_directory(&walk, directory, real.text, 0);
 	if (walk.count > SYSTEM_WALK_FILES_MAX)
 		root_record_problem(root, directory, "it holds more than %d files",
 				    SYSTEM_WALK_FILES_MAX);

@@ -8,18 +8,18 @@
 #define SYSTEM_FILE_MIB_MAX 4
 #define SYSTEM_DIRECTORY_FILES_MAX 1000
 #define SYSTEM_WALK_FILES_MAX 100000
+#define SYSTEM_WALK_DEPTH_MAX 32
+#define ROOT_PROBLEMS_KEPT 16
 
 /* A system's files, seen as that system sees them: no path or link leads out of its directory. */
 struct root {
 	struct line directory; /* without a final slash, and so "" for the running system */
-	/* The first file that exists and could not be used, and why; or "". */
-	struct line problem;
+	/* The first files that exist and could not be used. The count is that of all. */
+	struct problem {
+		struct line path, cause;
+	} problems[ROOT_PROBLEMS_KEPT];
 	size_t problem_count;
-	struct met_file {
-		dev_t device;
-		ino_t inode;
-	} * met;
-	size_t met_count;
+	void *met; /* a tree for tsearch() */
 };
 
 /* `directory` is NULL for the running system. */
@@ -64,6 +64,5 @@ bool root_has_any(struct root *root, const char *directory, const char *pattern)
 /* Gets the system's path of a regular file or a directory. Returns whether to look into that. */
 typedef bool root_visitor(void *context, const char *path, bool is_directory);
 
-/* Visits what lies up to `depth` levels below a directory, in order, and follows no link there. */
-void root_walk(struct root *root, const char *directory, int depth, root_visitor *visit,
-	       void *context);
+/* Visits all that lies below a directory, in order, and follows no link there. */
+void root_walk(struct root *root, const char *directory, root_visitor *visit, void *context);

@@ -2,10 +2,13 @@
 #include "system/survey.h"
 
 #include <elf.h>
-#include <sys/stat.h>
 
 #include "base/secret.h"
+#include "system/boot_files.h"
+#include "system/boot_keys.h"
 #include "system/crypttab.h"
+#include "system/entries.h"
+#include "system/locate.h"
 #include "system/places.h"
 
 /* The ELF machine of a system's programs, or 0. */
@@ -80,29 +83,25 @@ static void add_mounted_volumes(struct system *system)
 	}
 }
 
-/* systemd also takes a key from a socket, which is not ours to read. */
-static void find_key_file(struct system *system, struct key_file *key)
+/* Its /etc and /usr lie in a deployment, of which it may have several. */
+static void check_for_ostree(struct root *root)
 {
-	struct stat file;
-	int cause;
+	CLEANUP(root_listing_free) struct root_listing systems = { 0 };
 
-	if (key->elsewhere || !*key->path.text)
-		return;
-	cause = root_resolve(&system->root, key->path.text, &key->found);
-	key->is_missing = cause == ENOENT && key->must_exist;
-	if (cause || stat(key->found.text, &file) < 0 || !S_ISREG(file.st_mode)) {
-		*key->found.text = '\0';
-		return;
-	}
-	key->holder = key->found;
-	key->cover = places_cover(system, key->found.text + strlen(system->root.directory.text));
-	key->exposed_count = key->cover != COVER_UNSEEN;
+	if (!root_has(root, "/etc"))
+		systems = root_list(root, "/ostree/deploy", "*");
+	if (systems.count)
+		root_record_problem(
+			root, "/etc",
+			"an ostree system has it in a deployment. Point --root at one in "
+			"%s%s/deploy/, after mounting %s/boot on that one's boot",
+			root->directory.text, systems.paths->text, root->directory.text);
 }
 
 int system_read(const struct system_spec *spec, struct system *out)
 {
-	const struct cmdline_reader cmdline = { &out->root, &out->volumes, &out->kernel,
-						spec->memory_kib };
+	const struct cmdline_reader cmdline = { &out->root,   &out->volumes,    &out->extras,
+						&out->kernel, spec->memory_kib, LINE_OWN };
 	struct root *root = &out->root;
 	int r;
 
@@ -113,12 +112,15 @@ int system_read(const struct system_spec *spec, struct system *out)
 	if (r < 0)
 		return r;
 	out->architecture = find_foreign_architecture(root);
+	check_for_ostree(root);
+	places_begin(out);
 	crypttab_read(root, &out->volumes);
 	/* Where command lines differ, the first counts: what has booted, and then what will. */
 	cmdline_read_running(&cmdline);
-	places_find_images(out);
-	places_read_cmdlines(&cmdline, out);
+	entries_read_programs(&cmdline, out);
 	cmdline_read_files(&cmdline);
+	entries_read_texts(&cmdline, out);
+	boot_files_find(out);
 	grub_read(&cmdline, &out->grub);
 	places_read_grub(&cmdline, out);
 	FOR_EACH (volume, out->grub.opens.all, out->grub.opens.count)
@@ -129,8 +131,8 @@ int system_read(const struct system_spec *spec, struct system *out)
 	grub_conclude(root, &out->grub);
 	if (out->root_fs.is_mounted)
 		add_mounted_volumes(out);
-	FOR_EACH (volume, out->volumes.all, out->volumes.count)
-		find_key_file(out, &volume->key);
+	boot_keys_locate(out);
+	locate_identify(out);
 	return 0;
 }
 
@@ -142,7 +144,8 @@ void system_free(struct system *system)
 		free(key->packed);
 	}
 	free(system->packed_keys);
-	free(system->images);
+	free(system->files);
+	extras_free(&system->extras);
 	named_volumes_free(&system->volumes);
 	grub_signs_free(&system->grub);
 	root_close(&system->root);
@@ -150,7 +153,9 @@ void system_free(struct system *system)
 
 struct line system_problem(const struct system *system)
 {
-	struct line text = line_printf("cannot use %s", system->root.problem.text);
+	const struct problem *first = system->root.problems;
+	struct line text = line_printf("cannot use %s%s: %s", system->root.directory.text,
+				       first->path.text, first->cause.text);
 
 	if (system->root.problem_count > 1)
 		line_append(&text, "; and there are more such problems");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "system/archive.h"
 #include "system/grub.h"
 #include "system/stack.h"
 
@@ -19,12 +20,16 @@ static inline bool place_is_absent(const struct place *place)
 	return place->stack.unmounted && place->stack.is_own;
 }
 
-/* An initramfs, an EFI program that holds one or a kernel's command line, or a key beside them. */
-struct boot_image {
+/* A file in a place that may be an archive, an EFI program with one, or a key. */
+struct boot_file {
 	struct line path;
 	time_t time;
-	bool has_cmdline, has_initramfs, is_key;
+	enum archive_sign archive;
+	bool may_be_key;
 };
+
+#define ARCHIVES_MAX 100
+#define PACKED_KEYS_MAX 32
 
 /* All that a system's files say about how it boots. Nothing in it is run or changed. */
 struct system {
@@ -33,15 +38,24 @@ struct system {
 	struct line kernel_directory; /* it holds proc and sys: "" outside tests */
 	struct label architecture;    /* of its programs if that is not this machine's, or "" */
 	struct named_volumes volumes;
+	struct extras extras;
 	struct kernel_settings kernel;
 	struct grub_signs grub;
 	struct stack root_fs, usr;
 	struct place places[PLACES]; /* the first is /boot */
-	struct boot_image *images;   /* the newest first */
-	size_t image_count;
-	struct line booster_origin; /* an initramfs of booster's, or "" */
+	struct boot_file *files;     /* the newest first */
+	size_t file_count;
+	struct line lost_archive;  /* a clause on one that an entry names, or "" */
+	struct line copies_origin; /* it says that /boot is copied to plain partitions, or "" */
 
 	/* Only initramfs_read_all() sets these. */
+	bool has_read_images;
+	/* The archives that start a boot. Others only bring files. */
+	struct boot_image {
+		const struct line *path;
+		uint32_t programs;
+	} images[ARCHIVES_MAX];
+	size_t image_count;
 	struct key_file *packed_keys; /* no two are the same */
 	size_t packed_key_count;
 	struct unchecked_images {

@@ -1,53 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Picks the crypttab, the command line and the key files out of an initramfs. */
+/* Picks the programs, their tables and their keys out of an initramfs. */
 #include "system/unpack.h"
 
-#include <fnmatch.h>
+#include <search.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
+#include "base/message.h"
 #include "measure/child.h"
-#include "system/archive.h"
+#include "system/contents.h"
 #include "system/crypttab.h"
+#include "system/key_signs.h"
+#include "system/programs.h"
 #include "system/words.h"
 
 #define MEMORY_KIB_MAX (256 * KIB_PER_MIB)
-#define FILES_MAX 200000
 #define SMALL_FILE_BYTES_MAX 65536
 #define SMALL_FILES_BYTES_MAX (16 << 20)
-#define LINKS_MAX 8
+#define EROFS_MAGIC 0xe0f5e1e2
+#define EROFS_MAGIC_OFFSET 1024
+#define SQUASHFS_MAGIC 0x73717368
+#define START_BYTES (EROFS_MAGIC_OFFSET + 4)
 
-struct file {
-	char *path, *target;
-	char *bytes; /* with a zero after them, or NULL if they were not kept */
-	uint64_t inode, size;
-};
-
-/* A key may come before the crypttab that names it, so all that may be one is kept to the end. */
-struct contents {
-	const struct system *system;
-	struct file *files;
-	size_t count;
+struct unpacking {
+	struct unpacked *out;
+	struct contents contents;
+	void *named_keys; /* a tree of the paths that the system's files name */
 	uint64_t kept_bytes;
 };
 
-static void contents_free(struct contents *contents)
-{
-	FOR_EACH (file, contents->files, contents->count) {
-		free(file->path);
-		free(file->target);
-		if (file->bytes)
-			explicit_bzero(file->bytes, (size_t)file->size);
-		free(file->bytes);
-	}
-	free(contents->files);
-}
-
+/* The last two are the microcode's. */
 static bool is_among_programs(const char *path)
 {
-	static const char *const folders[] = {
-		"/bin", "/kernel", "/lib", "/lib64", "/sbin", "/usr"
-	};
+	static const char *const folders[] = { "/bin", "/lib",    "/lib64",     "/sbin",
+					       "/usr", "/kernel", "/early_cpio" };
 
 	FOR_EACH (folder, folders, ARRAY_SIZE(folders))
 		if (path_lies_in(path, *folder))
@@ -55,203 +41,223 @@ static bool is_among_programs(const char *path)
 	return false;
 }
 
-static bool is_crypttab(const char *path)
+static int compare_texts(const void *a, const void *b)
 {
-	return text_equal(path, "/etc/crypttab") || text_equal(path, "/cryptroot/crypttab");
+	return strcmp(a, b);
 }
 
-static bool is_cmdline(const char *path)
+/* A key may come before the crypttab that names it, so all that may be one is kept to the end. */
+static size_t bytes_to_keep(const struct unpacking *unpacking, const struct member *member)
 {
-	return fnmatch("/etc/cmdline.d/*.conf", path, FNM_PATHNAME) == 0;
-}
-
-static bool is_to_keep(const struct contents *contents, const struct member *member)
-{
-	const struct named_volumes *volumes = &contents->system->volumes;
 	const char *path = member->path;
+	enum role role = programs_role_of(path, NULL);
+	bool is_wanted = (role != ROLE_NONE && role != ROLE_PROGRAM) || key_signs_in_name(path) ||
+			 tfind(path, &unpacking->named_keys, compare_texts);
 
-	if (member->size > UNPACK_KEY_BYTES_MAX || member->target)
-		return false;
-	FOR_EACH (volume, volumes->all, volumes->count)
-		if (text_equal(volume->key.path.text, path))
-			return true;
-	return is_crypttab(path) || is_cmdline(path) || key_file_is_named_like_one(path) ||
-	       (!is_among_programs(path) && member->size <= SMALL_FILE_BYTES_MAX &&
-		contents->kept_bytes < SMALL_FILES_BYTES_MAX);
-}
-
-static int take(void *context, const struct member *member, char **out_place)
-{
-	struct contents *contents = context;
-	bool keeps = is_to_keep(contents, member);
-	struct file *file;
-
-	if (contents->count == FILES_MAX)
-		return fail(-EINVAL, "it holds more than %d files", FILES_MAX);
-	file = ARRAY_APPEND(contents->files, contents->count);
-	if (!file)
-		return -ENOMEM;
-	*file = (struct file){ strdup(member->path), .inode = member->inode, .size = member->size };
-	if (member->target)
-		file->target = strdup(member->target);
-	if (keeps)
-		*out_place = file->bytes = calloc((size_t)member->size + 1, 1);
-	if (!file->path || (member->target && !file->target) || (keeps && !file->bytes))
-		return fail_no_memory();
-	contents->kept_bytes += keeps * member->size;
-	return 0;
-}
-
-/* Of several hard links, only the last has the content. */
-static const struct file *find_content(const struct contents *contents, const struct file *file)
-{
-	for (const struct file *other = file;
-	     file->inode && other < contents->files + contents->count; other++)
-		if (other->inode == file->inode && other->size)
-			return other;
-	return file;
-}
-
-/* A later archive replaces the files of an earlier one. */
-static const struct file *find_before(const struct contents *contents, const struct file *end,
-				      const char *path)
-{
-	while (end > contents->files)
-		if (text_equal((--end)->path, path))
-			return end;
-	return NULL;
-}
-
-/* Follows the links in every part of a path. */
-static const struct file *resolve(const struct contents *contents, const char *name)
-{
-	const struct file *end = contents->files + contents->count, *file = NULL;
-	struct line done = { "" }, rest = line_printf("%s", name);
-
-	for (int links = 0; *rest.text && links < LINKS_MAX;) {
-		size_t length = strcspn(rest.text, "/");
-		struct line part = line_printf("%.*s", (int)length, rest.text), path = done;
-
-		rest = line_printf("%s", text_without(rest.text + length, "/"));
-		if (text_equal(part.text, "..") && *path.text)
-			*strrchr(path.text, '/') = '\0';
-		else if (*part.text && !text_is_among(part.text, " . .. "))
-			line_append(&path, "/%s", part.text);
-		file = find_before(contents, end, path.text);
-		if (!file || !file->target) {
-			done = path;
-			continue;
-		}
-		if (*file->target == '/')
-			*done.text = '\0';
-		rest = line_printf("%s/%s", file->target, rest.text);
-		file = NULL;
-		links++;
-	}
-	return file;
-}
-
-static const struct file *find(const struct contents *contents, const char *name)
-{
-	const struct file *file = resolve(contents, name);
-
-	return file ? find_content(contents, file) : NULL;
-}
-
-static int refuse_unkept(const char *path)
-{
-	return fail(-EINVAL, "its file %s is too large, or lies among its programs", path);
-}
-
-static int add_key(const struct file *file, const struct key_file *key, struct unpacked *out)
-{
-	size_t start = 0, length;
-
-	if (key->offset >= file->size)
+	if (member->target || (!is_wanted && is_among_programs(path)))
 		return 0;
-	if (!file->bytes)
-		return refuse_unkept(key->path.text);
-	length = (size_t)MIN(file->size - key->offset, key->size ?: UINT64_MAX);
+	if (member->size > (is_wanted ? UNPACK_KEY_BYTES_MAX : SMALL_FILE_BYTES_MAX))
+		return START_BYTES;
+	return is_wanted || unpacking->kept_bytes < SMALL_FILES_BYTES_MAX ? (size_t)member->size
+									  : 0;
+}
+
+static int take(void *context, const struct member *member, struct wanted_bytes *out)
+{
+	struct unpacking *unpacking = context;
+	size_t kept = bytes_to_keep(unpacking, member);
+
+	unpacking->kept_bytes += kept;
+	return contents_add(&unpacking->contents, member, kept, out);
+}
+
+static int check_kept(const struct packed_file *file)
+{
+	if (file->content->kept == file->content->size)
+		return 0;
+	return fail(-EINVAL, "its file %s is too large, or lies among its programs", file->path);
+}
+
+static int add_bytes(const struct line *path, struct secret bytes, bool is_spelled,
+		     struct unpacked *out)
+{
+	size_t start = 0;
+
 	FOR_EACH (known, out->keys, out->key_count) {
-		if (text_equal(known->path.text, key->path.text) && known->length == length &&
-		    memcmp(out->bytes + start, file->bytes + key->offset, length) == 0)
+		if (text_equal(known->path.text, path->text) &&
+		    secret_equal(&(struct secret){ out->bytes + start, known->length }, &bytes))
 			return 0;
 		start += known->length;
 	}
-	if (out->key_count == UNPACK_KEYS_MAX || length > UNPACK_KEY_BYTES_MAX - start)
+	if (out->key_count == UNPACK_KEYS_MAX || bytes.length > UNPACK_KEY_BYTES_MAX - start)
 		return fail(-EINVAL, "it holds more than %d key files, or 1 MiB of them",
 			    UNPACK_KEYS_MAX);
-	memcpy(out->bytes + start, file->bytes + key->offset, length);
-	out->keys[out->key_count++] = (struct unpacked_key){ key->path, start, length };
+	memcpy(out->bytes + start, bytes.data, bytes.length);
+	out->keys[out->key_count++] =
+		(struct unpacked_key){ *path, is_spelled, start, bytes.length };
 	return 0;
+}
+
+static int add_key(const struct packed_file *file, const struct key_file *key, struct unpacked *out)
+{
+	const struct packed_file *content = file->content;
+
+	if (file->target || key->offset >= content->size)
+		return 0;
+	if (check_kept(file) < 0)
+		return -EINVAL;
+	return add_bytes(&key->path,
+			 (struct secret){ content->bytes + key->offset,
+					  (size_t)MIN(content->size - key->offset,
+						      key->size ?: UINT64_MAX) },
+			 false, out);
 }
 
 /* A copy that a later archive replaces can still be read. The one that boots comes first. */
-static int add_copies(const struct contents *contents, const struct key_file *key,
-		      struct unpacked *out)
+static void add_named_keys(const struct contents *contents, const struct named_volume *lines,
+			   size_t count, struct unpacked *out)
 {
-	int r = 0;
-
-	for (const struct file *file = resolve(contents, key->path.text); file && r == 0;
-	     file = find_before(contents, file, file->path))
-		if (!file->target)
-			r = add_key(find_content(contents, file), key, out);
-	return r;
+	FOR_EACH (line, lines, count)
+		for (const struct packed_file *file = contents_find(contents, line->key.path.text);
+		     file; file = file->earlier)
+			failure_keep(&out->failure, add_key(file, &line->key, out));
 }
 
-static int pick_keys(const struct contents *contents, struct unpacked *out)
+/* An archive that starts nothing is there to bring files, and so any of those may be a key. */
+static bool may_be_key(const struct unpacked *out, const char *path, const struct packed_file *file,
+		       bool is_brought)
 {
-	const struct named_volumes *of_system = &contents->system->volumes;
-	int r = 0;
+	const struct secret start = { file->content->bytes, file->content->kept };
+	enum role role = programs_role_of(path, NULL);
 
-	FOR_EACH (volume, out->volumes, out->volume_count)
-		if (r == 0)
-			r = add_copies(contents, &volume->key, out);
-	FOR_EACH (volume, of_system->all, of_system->count)
-		if (r == 0)
-			r = add_copies(contents, &volume->key, out);
-	FOR_EACH (file, contents->files, contents->count)
-		if (r == 0 && key_file_is_named_like_one(file->path))
-			r = add_copies(contents,
-				       &(struct key_file){ .path = line_printf("%s", file->path) },
-				       out);
-	return r;
+	if (role != ROLE_NONE)
+		return role == ROLE_KEY || role == ROLE_SEALED_KEY;
+	is_brought &= !is_among_programs(path);
+	if (!is_brought && !key_signs_in_name(path))
+		return false;
+	if (start.length < file->content->size)
+		return !start.length || key_signs_in_content(&start);
+	return is_brought ? key_signs_in_content(&start)
+			  : key_signs_in_file(&out->system->volumes, path, &start);
 }
 
-static int pick_volumes(const struct contents *contents, struct unpacked *out)
+static bool starts_image(const struct packed_file *file)
 {
-	CLEANUP(named_volumes_free) struct named_volumes volumes = { 0 };
-	/* No file is found under a device. */
-	struct root nowhere = { .directory = { "/dev/null" } };
-	struct kernel_settings unused = { 0 };
-	struct long_word cmdline = { "" };
+	return text_equal(file->path, "/init") ||
+	       programs_role_of(file->path, NULL) == ROLE_PROGRAM;
+}
+
+static void add_unnamed_keys(const struct contents *contents, struct unpacked *out)
+{
+	const struct packed_file *end = contents->files + contents->count, *next = contents->files;
+	bool part_starts = false;
 
 	FOR_EACH (named, contents->files, contents->count) {
-		const struct file *file = NULL;
+		const struct packed_file *file = named;
 
-		if (is_crypttab(named->path) || is_cmdline(named->path))
-			file = find(contents, named->path);
-		if (file && !file->bytes)
-			return refuse_unkept(named->path);
-		if (file && is_cmdline(named->path))
-			words_append_lines(&cmdline, file->bytes);
-		else if (file && (file == named || named->target || named->inode))
-			crypttab_parse(&nowhere, named->path, file->bytes, &volumes);
+		if (named == next)
+			for (part_starts = false; next < end && next->part == named->part; next++)
+				part_starts = part_starts || starts_image(next);
+		out->starts |= part_starts;
+		if (named->target && !is_among_programs(named->path))
+			file = contents_find(contents, named->path);
+		if (file && may_be_key(out, named->path, file, !part_starts && !named->target))
+			failure_keep(&out->failure,
+				     add_key(file,
+					     &(struct key_file){
+						     .path = line_printf("%s", named->path) },
+					     out));
 	}
-	cmdline_parse(&(struct cmdline_reader){ &nowhere, &volumes, &unused, 0 }, "/etc/cmdline.d",
-		      cmdline.text);
-	if (nowhere.problem_count)
-		return fail(-EINVAL, "its %s", nowhere.problem.text + strlen("/dev/null"));
-	if (volumes.count > UNPACK_VOLUMES_MAX)
-		return fail(-EINVAL, "it names more than %d volumes", UNPACK_VOLUMES_MAX);
-	FOR_EACH (volume, volumes.all, volumes.count)
-		out->volumes[out->volume_count++] = *volume;
+}
+
+static bool is_file_system(const struct packed_file *file)
+{
+	const struct span start = { (const uint8_t *)file->bytes, file->kept };
+
+	return span_number(start, 0, 4) == SQUASHFS_MAGIC ||
+	       span_number(start, EROFS_MAGIC_OFFSET, 4) == EROFS_MAGIC;
+}
+
+/* Reads a file by its role. What it adds to the kernel's command line goes to `cmdline`. */
+static int read_file(const struct contents *contents, const struct packed_file *named,
+		     const struct cmdline_reader *reader, struct long_word *cmdline,
+		     struct unpacked *out)
+{
+	uint32_t program = 0;
+	enum role role = programs_role_of(named->path, &program);
+	const struct packed_file *file;
+
+	if (role == ROLE_NESTED || is_file_system(named))
+		return fail(-EINVAL, "its file %s is a file system, which kdfcal cannot read",
+			    named->path);
+	if (role == ROLE_SEALED_KEY)
+		return extras_add_sealed_key(reader->extras, "", named->path);
+	if (role == ROLE_PROGRAM)
+		out->programs |= program;
+	if (role != ROLE_TABLE && role != ROLE_CMDLINE)
+		return 0;
+	file = contents_find(contents, named->path);
+	if (!file || (file != named && text_equal(file->path, named->path)))
+		return 0;
+	if (check_kept(file) < 0)
+		return -EINVAL;
+	if (role == ROLE_CMDLINE)
+		words_append_lines(cmdline, file->content->bytes);
+	else
+		crypttab_parse(reader->root, named->path, file->content->bytes, reader->volumes);
 	return 0;
 }
 
-static int read_contents(const struct unpacked *task, struct contents *out)
+static int copy_lines(const struct named_volumes *lines, size_t most, struct named_volume *out,
+		      size_t *out_count)
 {
-	CLEANUP(close_fd) int fd = root_open_file(&task->system->root, task->image->path.text);
+	for (; *out_count < MIN(lines->count, most); ++*out_count)
+		out[*out_count] = lines->all[*out_count];
+	return lines->count > most ? fail(-EINVAL, "it has more than %zu lines for volumes", most)
+				   : 0;
+}
+
+static void read_settings(const struct contents *contents, struct unpacked *out)
+{
+	CLEANUP(named_volumes_free) struct named_volumes volumes = { 0 };
+	CLEANUP(extras_free) struct extras extras = { 0 };
+	/* No file is found under a device. */
+	struct root nowhere = { .directory = { "/dev/null" } };
+	struct kernel_settings unused = { 0 };
+	const struct cmdline_reader reader = { &nowhere, &volumes, &extras, &unused,
+					       .kind = LINE_OWN };
+	struct long_word cmdline = { "" };
+	struct failure *failure = &out->failure;
+
+	FOR_EACH (named, contents->files, contents->count)
+		failure_keep(failure, read_file(contents, named, &reader, &cmdline, out));
+	cmdline_parse(&reader, "/etc/cmdline", cmdline.text);
+	if (nowhere.problem_count)
+		failure_keep(failure, fail(-EINVAL, "its %s: %s", nowhere.problems->path.text,
+					   nowhere.problems->cause.text));
+	failure_keep(failure,
+		     copy_lines(&volumes, UNPACK_VOLUMES_MAX, out->volumes, &out->volume_count));
+	add_named_keys(contents, volumes.all, volumes.count, out);
+	add_named_keys(contents, extras.lines.all, extras.lines.count, out);
+	/* The volumes have their own lines. */
+	for (size_t i = extras.lines.count; i-- > 0;)
+		if (extras.lines.all[i].on_cmdline)
+			extras.lines.all[i] = extras.lines.all[--extras.lines.count];
+	failure_keep(failure,
+		     copy_lines(&extras.lines, UNPACK_EXTRAS_MAX, out->extras, &out->extra_count));
+	FOR_EACH (key, extras.keys, extras.key_count)
+		failure_keep(failure,
+			     extras_check_key(key)
+				     ?: add_bytes((struct line[]){ line_printf("%s", key->name) },
+						  *key->bytes, true, out));
+}
+
+/* Returns 1 if the file holds no archive. */
+static int read_archives(struct unpacking *unpacking)
+{
+	const struct unpacked *task = unpacking->out;
+	CLEANUP(close_fd) int fd = root_open_file(&task->system->root, task->file->path.text);
+	struct walker walker = { take, unpacking, 0 };
 	struct stat file;
 	struct pe pe;
 	int r = 0;
@@ -261,30 +267,54 @@ static int read_contents(const struct unpacked *task, struct contents *out)
 	if (fstat(fd, &file) < 0)
 		return fail(-EINVAL, "%s", strerror(errno));
 	if (!pe_read(fd, &pe))
-		return archive_walk(fd, (struct extent){ 0, (uint64_t)file.st_size }, take, out);
+		return archive_walk(fd, (struct extent){ 0, (uint64_t)file.st_size }, &walker);
 	for (size_t i = 0; r == 0 && i < pe.section_count; i++)
-		if (text_equal(pe.sections[i].name.text, ".initrd"))
-			r = archive_walk(fd, pe.sections[i].extent, take, out);
-	return r;
+		if (text_equal(pe.sections[i].name.text, ".initrd") && pe.sections[i].extent.length)
+			r = archive_walk(fd, pe.sections[i].extent, &walker);
+	return r ?: !walker.parts;
+}
+
+static void keep_nothing(void *path)
+{
+	(void)path;
+}
+
+static int want_keys(struct unpacking *unpacking, const struct named_volumes *lines)
+{
+	FOR_EACH (line, lines->all, lines->count)
+		if (!tsearch(line->key.path.text, &unpacking->named_keys, compare_texts))
+			return fail_no_memory();
+	return 0;
 }
 
 /* What comes before a part that cannot be read still counts. */
 static int unpack_in_child(void *data)
 {
 	struct unpacked *out = data;
-	CLEANUP(contents_free) struct contents contents = { .system = out->system };
+	const struct system *system = out->system;
+	struct unpacking unpacking = { .out = out };
+	const struct contents *contents = &unpacking.contents;
+	int r = want_keys(&unpacking, &system->volumes)
+			?: want_keys(&unpacking, &system->extras.lines);
 
-	failure_keep(&out->failure, read_contents(out, &contents));
-	if (out->failure.code == -ENOMEM)
-		return 0;
-	failure_keep(&out->failure, pick_volumes(&contents, out));
-	failure_keep(&out->failure, pick_keys(&contents, out));
-	out->is_booster = find(&contents, "/etc/booster.init.yaml");
+	r = r ?: read_archives(&unpacking);
+	out->is_other = r > 0;
+	if (failure_keep(&out->failure, MIN(r, 0)) != -ENOMEM &&
+	    failure_keep(&out->failure, contents_index(&unpacking.contents)) == 0) {
+		read_settings(contents, out);
+		add_named_keys(contents, system->volumes.all, system->volumes.count, out);
+		add_named_keys(contents, system->extras.lines.all, system->extras.lines.count, out);
+		add_unnamed_keys(contents, out);
+	}
+	tdestroy(unpacking.named_keys, keep_nothing);
+	contents_free(&unpacking.contents);
 	return 0;
 }
 
-int unpack_image(const struct system *system, const struct boot_image *image, struct unpacked **out)
+int unpack_file(const struct system *system, const struct boot_file *file, struct unpacked **out)
 {
+	static bool has_warned;
+	bool is_locked = false;
 	struct child_task task = { unpack_in_child, calloc(1, sizeof(**out)), sizeof(**out),
 				   "unpacking it", MEMORY_KIB_MAX };
 	int r;
@@ -293,14 +323,23 @@ int unpack_image(const struct system *system, const struct boot_image *image, st
 	if (!*out)
 		return fail_no_memory();
 	(*out)->system = system;
-	(*out)->image = image;
-	r = child_run(&task, UNPACK_SECONDS_MAX * 1000);
-	return r < 0 ? r : failure_raise(&(*out)->failure);
+	(*out)->file = file;
+	r = mlock((*out)->bytes, sizeof((*out)->bytes));
+	failure_keep(&(*out)->failure,
+		     child_run_locked(&task, UNPACK_SECONDS_MAX * 1000, &is_locked));
+	if ((*out)->key_count && (r < 0 || !is_locked) && !has_warned) {
+		has_warned = true;
+		notice("the keys in an initramfs could not be locked in memory (see ulimit -l), "
+		       "and may be swapped out.");
+	}
+	return failure_raise(&(*out)->failure);
 }
 
 void unpacked_free(struct unpacked **unpacked)
 {
-	if (*unpacked)
+	if (*unpacked) {
 		explicit_bzero((*unpacked)->bytes, sizeof((*unpacked)->bytes));
+		munlock((*unpacked)->bytes, sizeof((*unpacked)->bytes));
+	}
 	free(*unpacked);
 }

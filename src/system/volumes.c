@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/volumes.h"
 
-#include <fnmatch.h>
-
 #include "base/array.h"
 #include "base/units.h"
 #include "luks/header.h"
@@ -26,22 +24,53 @@ static bool names_a_device_too(const char *text)
 			 device_name_parse(text).kind != NAME_PATH);
 }
 
-bool key_file_is_named_like_one(const char *path)
+bool key_file_equal(const struct key_file *a, const struct key_file *b)
 {
-	const char *name = basename(path);
+	return text_equal(a->path.text, b->path.text) && a->offset == b->offset &&
+	       a->size == b->size && a->elsewhere == b->elsewhere;
+}
 
-	/* NetworkManager has a library of that name. */
-	return fnmatch("*.key", name, 0) == 0 || (strstr(name, "keyfile") && !strstr(name, ".so"));
+struct line key_file_describe(const struct key_file *key)
+{
+	return line_printf("the key %s %s", key->is_spelled ? "of" : "file", key->path.text);
 }
 
 void named_volume_set_key(struct named_volume *volume, const char *text)
 {
-	if (!*text || text_equal(text, "none") || text_equal(text, "-"))
+	const char *device = text + strcspn(text, ":");
+
+	/* openSUSE's GRUB makes the last of these from the passphrase that it was given. */
+	if (!*text || text_equal(text, "none") || text_equal(text, "-") ||
+	    text_equal(text, "/.virtual-root.key"))
 		return;
+	/* To dracut, the device / is the initramfs itself. */
+	if (text_equal(device, ":/") || text_starts_with(device, ":/:")) {
+		volume->key.path =
+			line_printf("%s%.*s", *text == '/' ? "" : "/", (int)(device - text), text);
+		return;
+	}
 	volume->key.path = line_printf("%s", text);
 	volume->key.elsewhere |= names_a_device_too(text) || text_starts_with(text, "/dev/");
 	volume->says_other_format |=
 		text_equal(text, "/dev/urandom") || text_equal(text, "/dev/random");
+}
+
+/* Debian's scripts get the key field. cat reads that file, and two others ask at a prompt. */
+static void set_keyscript(struct named_volume *volume, const char *script)
+{
+	if (!*script || text_equal(script, "/bin/cat") || text_equal(script, "/usr/bin/cat"))
+		return;
+	script = text_without(text_without(script, "/usr"), "/lib/cryptsetup/");
+	if (text_is_among(script, " askpass decrypt_keyctl scripts/decrypt_keyctl "))
+		volume->key = (struct key_file){ 0 };
+	else
+		volume->key.elsewhere = true;
+}
+
+static void set_flag(const char *option, const char *name, bool *flag)
+{
+	if (text_equal(option, name) || words_value_of(option, name))
+		*flag = words_is_yes(words_value_of(option, name) ?: "yes");
 }
 
 static int set_number(const char *option, uint64_t most, uint64_t *out)
@@ -57,7 +86,6 @@ static int set_number(const char *option, uint64_t most, uint64_t *out)
 static int set_option(struct named_volume *volume, const char *option)
 {
 	const char *header = words_value_of(option, "header");
-	const char *headless = words_value_of(option, "headless");
 	uint64_t keyslot;
 
 	volume->says_luks |= text_is_among(option, " luks ");
@@ -68,11 +96,12 @@ static int set_option(struct named_volume *volume, const char *option)
 	volume->noauto |= text_is_among(option, " noauto ");
 	volume->nofail |= text_is_among(option, " nofail ");
 	volume->keeps_key |= text_is_among(option, " link-volume-key ");
-	volume->key.elsewhere |= text_is_among(option, " keyscript fido2-cid ");
-	volume->key.elsewhere |= *volume->key.path.text &&
-				 text_is_among(option, " tpm2-device fido2-device pkcs11-uri ");
-	if (text_is_among(option, " headless "))
-		volume->is_headless = !headless || words_is_yes(headless);
+	volume->key.elsewhere |= text_is_among(option, " fido2-cid ");
+	volume->has_token |= text_is_among(option, " tpm2-device fido2-device pkcs11-uri ");
+	volume->key.elsewhere |= *volume->key.path.text && volume->has_token;
+	set_keyscript(volume, words_value_of(option, "keyscript") ?: "");
+	set_flag(option, "headless", &volume->is_headless);
+	set_flag(option, "try-empty-password", &volume->tries_empty);
 	if (header) {
 		volume->header = line_printf("%s", header);
 		volume->header_elsewhere = names_a_device_too(header);
@@ -91,10 +120,23 @@ static int set_option(struct named_volume *volume, const char *option)
 	return 0;
 }
 
+/* The list is full only with many names that no program has, so it may be cut. */
+void named_volume_note_options(struct named_volume *volume, const char *options)
+{
+	for (struct line option; words_next_option(&options, &option);) {
+		struct line name =
+			line_printf(",%.*s,", (int)strcspn(option.text, "="), option.text);
+
+		if (!strstr(line_printf(",%s", volume->options.text).text, name.text))
+			line_append(&volume->options, "%s", name.text + 1);
+	}
+}
+
 int named_volume_set_options(struct named_volume *volume, const char *options)
 {
 	int result = 0;
 
+	named_volume_note_options(volume, options);
 	for (struct line option; words_next_option(&options, &option);)
 		if (set_option(volume, option.text) < 0)
 			result = -EINVAL;
@@ -109,8 +151,10 @@ void named_volume_merge(struct named_volume *volume, const struct named_volume *
 		volume->header = other->header;
 		volume->header_elsewhere = other->header_elsewhere;
 	}
-	if (!*volume->key.path.text && *other->key.path.text)
+	if (!*volume->key.path.text && !volume->key.elsewhere && *other->key.path.text)
 		volume->key = other->key;
+	volume->key.elsewhere |= other->key.elsewhere && !*other->key.path.text;
+	named_volume_note_options(volume, other->options.text);
 	if (volume->keyslot < 0 && !volume->options_are_final)
 		volume->keyslot = other->keyslot;
 	if (!*volume->stale.text)
@@ -120,7 +164,12 @@ void named_volume_merge(struct named_volume *volume, const struct named_volume *
 	volume->by_linux |= other->by_linux;
 	volume->by_heads |= other->by_heads;
 	volume->in_initramfs |= other->in_initramfs;
+	volume->on_cmdline |= other->on_cmdline;
+	volume->has_token |= other->has_token;
+	volume->is_in_image |= other->is_in_image;
+	volume->may_be_gone &= other->may_be_gone || !other->by_linux;
 	volume->is_headless |= other->is_headless;
+	volume->tries_empty |= other->tries_empty;
 	volume->keeps_key |= other->keeps_key;
 	volume->says_luks |= other->says_luks;
 }

@@ -2,6 +2,7 @@
 #include "system/words.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 /* The last one is the end-of-file mark of DOS editors. */
 #define BLANKS " \t\v\f\x1a"
@@ -207,6 +208,32 @@ const char *words_assigned_to(const char *word, const char *name)
 	if (words_value_of(word, name))
 		return words_value_of(word, name);
 	return words_value_of(word, label_printf("%s+", name).text);
+}
+
+static bool matches(const char *path, const char *pattern)
+{
+	const char *start = strrchr(path, '/');
+	int last = (unsigned char)pattern[strlen(pattern) - 1];
+
+	/* An image has many files, and this is far quicker than fnmatch(). */
+	if (!start ||
+	    (isalnum(last) && tolower(last) != tolower((unsigned char)*(strchr(start, 0) - 1))))
+		return false;
+	if (*pattern == '/')
+		return fnmatch(pattern, path, FNM_PATHNAME) == 0;
+	for (const char *slash = pattern; start > path && (slash = strchr(slash, '/')); slash++)
+		start = memrchr(path, '/', (size_t)(start - path)) ?: path;
+	return fnmatch(pattern, start + 1, FNM_CASEFOLD | FNM_PATHNAME) == 0;
+}
+
+bool words_match_path(const char *path, const char *patterns)
+{
+	char *rest = strdupa(patterns);
+
+	for (const char *pattern; (pattern = strsep(&rest, " "));)
+		if (matches(path, pattern))
+			return true;
+	return false;
 }
 
 bool words_is_yes(const char *word)

@@ -62,5 +62,8 @@ const char *words_value_of(const char *word, const char *name);
 /* The same, and also for `name+=value`. */
 const char *words_assigned_to(const char *word, const char *name);
 
+/* `patterns` are a shell's, between spaces. One without a first slash is for the path's end. */
+bool words_match_path(const char *path, const char *patterns);
+
 /* Whether it says yes, as in 1, y, yes, true or on. */
 bool words_is_yes(const char *word);

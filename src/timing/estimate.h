@@ -14,6 +14,7 @@ struct estimate {
 };
 
 struct keyslot_timer {
+	/* A number of -1 is for a derivation outside of any keyslot. */
 	int (*time)(void *context, const struct keyslot *keyslot, struct estimate *out);
 	void *context;
 };

@@ -112,7 +112,7 @@ void timings_spare_memory(const struct timings *timings, struct size_limit *limi
 							   : "half of the RAM");
 	lower_to_whole_mib(limit, timings_boot_room(timings, timings->spec.opener).kib,
 			   "all that the unlocker can have");
-	if (boot && boot->by_booster)
+	if (boot && boot->doubles_memory)
 		lower_to_whole_mib(limit, part_of_ram_kib(timings, 4),
 				   "a quarter of the RAM, since booster may double it");
 	if (boot && boot->by_kdump && boot->kernel.crashkernel_kib)
@@ -248,7 +248,7 @@ void timings_complete_profile(struct timings *timings)
 struct memory_room timings_room_beside(const struct volume_boot *boot, struct memory_room room,
 				       uint64_t other_kib)
 {
-	if (!boot->by_booster || !other_kib)
+	if (!boot->doubles_memory || !other_kib)
 		return room;
 	room.kib -= MIN(other_kib, room.kib / 2);
 	line_append(&room.limit, ", less what booster keeps from another keyslot,");

@@ -120,7 +120,7 @@ class Keys(ImageCase):
         old = self.file("key", random.Random(1).randbytes(64))
         self.volume.cryptsetup("luksAddKey -q --key-file -", SOUND, after=old, stdin=b"old")
         key = "-d", old, "--new-keyfile", self.file("new", "new")
-        self.refused(1, "what boots may hold a key", self.board(), *key, command="change-key")
+        self.refused(1, "may have any key", self.board(), *key, command="change-key")
 
 
 @needs("libarchive")
@@ -251,7 +251,10 @@ class Reading(ImageCase):
             trace = "-f -s 999 -e trace=openat -o", log, os.fsencode(KDFCAL)
             run("strace", *trace, *arguments, self.in_root, self.board(), stdin=b"old")
             self.assertIn("crypttab", log.read_text())
-            return log.read_text().count("initrd.img") - 1  # one look is at its start
+            processes = [line.split()[0] for line in log.read_text().splitlines()]
+            lines = zip(processes, log.read_text().splitlines(), strict=True)
+            # kdfcal itself only looks at its start.
+            return sum("initrd.img" in line and pid != processes[0] for pid, line in lines)
 
         self.initramfs(WITH_KEY)
         (self.root / "boot/initrd.img").symlink_to("initrd.img-6.1")

@@ -11,10 +11,10 @@ import unittest
 
 from crashes import CrashCase
 from harness import KDFCAL, process_stat, run, wait_until
-from images import cpio
+from images import initramfs
 from volume import PBKDF2, Volume, argon2, pbkdf2
 
-from system import SOUND, UNDISTURBED, UUID
+from system import IMAGE, SOUND, UNDISTURBED, UUID
 
 COST = "--mem 9M --t-cost 4 --threads 1"
 FIRST, SECOND = (random.Random(seed).randbytes(64) for seed in (1, 2))
@@ -171,12 +171,12 @@ class WaysIn(KeyCase):
     def test_a_key_in_an_image_has_to_be_this_volumes_and_in_every_image(self):
         key = self.add_file("first.key", FIRST)
         self.volume.add_key(b"third", PBKDF2)
-        self.put("boot/initrd.img-1", cpio({"first.key": FIRST}))
+        self.put(IMAGE, initramfs({"first.key": FIRST}))
         self.refused(1, UNKNOWN, "-S 0 -d", key, command="remove-key")
         self.put("etc/crypttab", "root /disk /first.key\n")
-        other = self.put("boot/initrd.img-2", cpio({"init": ""}))
+        other = self.put("boot/initrd.img-2", initramfs())
         self.refused(1, UNKNOWN, "-S 0 -d", key, command="remove-key")
-        other.write_bytes(cpio({"first.key": FIRST}))
+        other.write_bytes(initramfs({"first.key": FIRST}))
         self.write("-S 0 -d", key, command="remove-key")
 
     def test_a_key_file_inside_the_volume_is_no_way_in(self):
@@ -184,9 +184,9 @@ class WaysIn(KeyCase):
         self.volume.add_key(b"third", PBKDF2)
         self.put("etc/crypttab", "")
         self.put("etc/kernel/cmdline", "cryptdevice=/disk:root")
-        self.put("boot/initramfs-linux.img", cpio({"init": ""}))
+        self.put(IMAGE, initramfs())
         self.refused(1, UNKNOWN, "-S 0 -d", key, command="remove-key")
-        self.put("boot/initramfs-linux.img", cpio({"crypto_keyfile.bin": FIRST}))
+        self.put(IMAGE, initramfs({"crypto_keyfile.bin": FIRST}))
         self.write("-S 0 -d", key, command="remove-key")
 
     def test_nor_is_one_inside_a_volume_that_is_opened_later(self):
@@ -209,7 +209,7 @@ class WaysIn(KeyCase):
             ("etc/crypttab", "root /disk none keyscript=/bin/fetch\n"),
             ("etc/kernel/cmdline", f"rd.luks.uuid={UUID} rd.luks.key=/k:/"),
             ("boot/grub/grub.cfg", f"cryptomount -u {UUID} -k (hd0,1)/k\n"),
-            ("boot/grub/grub.cfg", f"cryptomount -u {UUID} -p old\n"),
+            ("boot/grub/grub.cfg", f"cryptomount -u {UUID} -p $secret\n"),
         ]:
             self.put("etc/crypttab", "root /disk none\n")
             self.put("etc/kernel/cmdline", "")
@@ -283,7 +283,7 @@ class WaysIn(KeyCase):
 
     def test_a_boot_that_is_not_understood_does_not_hold_a_typed_key(self):
         key = self.add_file("some file", FIRST)
-        self.put("boot/initrd.img", "not an archive")
+        self.put(IMAGE, initramfs(program="bin/unknown"))
         self.keeps_key(UNKNOWN, "-d", key, "--random-key --new-keyfile", self.file("new", SECOND))
         self.write(command="change-key")
 

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from harness import installed, run
+from images import initramfs
 from volume import LUKS1, PBKDF2, SMALL, Volume
 
 from system import BINARY_KEY, SOUND, UUID, SystemCase
@@ -122,7 +123,7 @@ class Keys(PlainBoot):
         self.format(SOUND)
         self.volume.add_key(b"other", SOUND)
         self.audit("--no-measure --unlock-mem 34M", status=0)
-        self.put("boot/booster-linux.img", "")
+        self.put("boot/any", initramfs(program="etc/booster.init.yaml"))
         self.assertIn(("too-large", 0), self.findings("--no-measure --unlock-mem 34M"))
 
 

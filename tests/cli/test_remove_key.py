@@ -9,10 +9,10 @@ import shlex
 import unittest
 
 from harness import KDFCAL, Terminal, run
-from images import cpio
+from images import initramfs
 from volume import LUKS1, PBKDF2, Volume
 
-from system import BINARY_KEY, SOUND, UUID, SystemCase
+from system import BINARY_KEY, IMAGE, SOUND, UUID, SystemCase
 
 PROMPT = "would not open the volume at a passphrase prompt"
 
@@ -154,7 +154,7 @@ class Refusals(RemovalCase):
     def test_the_boots_key(self):
         key = self.add_key_file()
         self.keeps(2, 1, "with the key file /etc/keys/root.key", stdin=b"")
-        self.put("boot/initrd.img", cpio({"etc/keys/root.key": BINARY_KEY}))
+        self.put(IMAGE, initramfs({"etc/keys/root.key": BINARY_KEY}))
         self.remove(1, "--key-file", key, says="Only a key file was tried")
 
     def test_a_tokens_keyslot_names_the_tool(self):
@@ -183,8 +183,8 @@ class Doubts(RemovalCase):
         self.put("boot/grub/grub.cfg", f"cryptomount -u {UUID} -k (hd0,1)/key\n")
         self.keeps(1, 1, "GRUB has a key")
         self.install_grub("2.12", opens=False)
-        self.put("boot/initrd.img", "not an archive")
-        self.keeps(1, 1, "what boots may hold a key")
+        self.put("boot/initrd.img", b"\x89LZO")
+        self.keeps(1, 1, "may have any key")
 
     def test_a_key_file_does_not_prove_that_anybody_can_answer_the_boots_prompt(self):
         key = self.file("key", BINARY_KEY)
@@ -202,7 +202,7 @@ class Doubts(RemovalCase):
     def test_nor_a_key_file_that_the_initramfs_lacks(self):
         key = self.add_key_file()
         table = {"etc/crypttab": (self.root / "etc/crypttab").read_bytes()}
-        self.put("boot/initrd.img", cpio(table))
+        self.put(IMAGE, initramfs(table))
         self.keeps(0, 1, "the boot may need keyslot 0", "--key-file", key)
 
     def test_nor_a_passphrase_that_no_usual_unlock_tries(self):

@@ -3,7 +3,9 @@
 #include "fuzz.h"
 #include "system/boot.h"
 #include "system/crypttab.h"
+#include "system/entries.h"
 #include "system/survey.h"
+#include "system/understood.h"
 
 static void check_volumes(const struct named_volumes *volumes)
 {
@@ -20,8 +22,8 @@ void fuzz_system(const uint8_t *bytes, size_t length)
 {
 	/* No file is found under a device. */
 	CLEANUP(system_free) struct system system = { .root.directory = { "/dev/null" } };
-	const struct cmdline_reader reader = { &system.root, &system.volumes, &system.kernel,
-					       8 * KIB_PER_GIB };
+	const struct cmdline_reader reader = { &system.root,   &system.volumes, &system.extras,
+					       &system.kernel, 8 * KIB_PER_GIB, LINE_OWN };
 	CLEANUP(free_pointer) char *text = NULL;
 
 	if (textfile_decode((const char *)bytes, length, &text) < 0)
@@ -31,9 +33,14 @@ void fuzz_system(const uint8_t *bytes, size_t length)
 	cmdline_parse(&reader, "/etc/kernel/cmdline", text);
 	grub_parse_config(&reader, "/boot/grub/grub.cfg", text, &system.grub);
 	grub_parse_defaults(&reader, "/etc/default/grub", text, &system.grub);
+	entries_parse(&reader, &system, "/boot/limine.conf", text, strlen(text));
+	FOR_EACH (line, system.extras.lines.all, system.extras.lines.count) {
+		require(line->keyslot >= -1 && line->keyslot < KEYSLOTS_MAX);
+		understood_lack_in_options(&system, line, true);
+	}
 	check_volumes(&system.volumes);
 	check_volumes(&system.grub.opens);
-	require(!system.root.problem_count == !*system.root.problem.text);
+	require(!system.root.problem_count == !*system.root.problems->path.text);
 }
 
 static void check_modules(struct span section, size_t word_bytes)

@@ -18,6 +18,11 @@ def cpio(files):
     return archive
 
 
+def initramfs(files=None, program="usr/lib/systemd/systemd-cryptsetup"):
+    """An archive that starts a boot, and has a program that kdfcal understands."""
+    return cpio({"init": "#!/bin/sh\n", program: "\x7fELF", **(files or {})})
+
+
 def compressed(command, data):
     return subprocess.run(command.split(), input=data, capture_output=True, check=True).stdout
 

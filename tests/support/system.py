@@ -3,13 +3,15 @@
 
 import json
 
-from harness import SOURCE, Case
+from harness import SOURCE, Case, has
+from images import initramfs
 from volume import CHEAP, PBKDF2, SMALL, Volume
 
 UUID = "0b0071e5-7e57-4d15-b007-00000000cafe"
 LAYOUT = f"{SMALL} --sector-size 512 --uuid {UUID}"
 BINARY_KEY = bytes(range(64))
 SOUND = CHEAP.replace("memory 64", "memory 12288")
+IMAGE = "boot/initrd.img-6.1"
 UNDISTURBED = "--allow-disturbed --allow-slower"
 
 
@@ -39,6 +41,8 @@ class SystemCase(Case):
         plain_boot = "" if opens else "/dev/sda1 /boot ext4\n"
         self.put("etc/fstab", f"/dev/mapper/root / ext4\n{plain_boot}")
         self.put("boot/grub/i386-pc/modinfo.sh", f'grub_version="{version}"\n')
+        if has("libarchive"):
+            self.put(IMAGE, initramfs({"scripts/local-top/cryptroot": ""}))
         if version == "2.14":
             self.put("boot/grub/i386-pc/argon2.mod", "")
 

@@ -85,7 +85,7 @@ TEST(a_bad_line_is_named_and_the_rest_is_read)
 		     "etc/cryptsetup-keys.d/root.key", "", PLAIN_CONFIG);
 
 	assert_int_equal(system->root.problem_count, 2);
-	assert_contains(system->root.problem.text, "/etc/crypttab: line 2");
+	assert_contains(system_problem(system).text, "/etc/crypttab: line 2");
 	assert_string_equal(boot.volume.key.path.text, "/etc/cryptsetup-keys.d/root.key");
 	assert_int_equal(boot.grub, GRUB_UNKNOWN);
 }
@@ -333,7 +333,12 @@ TEST(the_oldest_installed_grub_counts)
 	"boot/grub/x86_64-efi/modinfo.sh", "grub_version=\"2.14-4\"\n", \
 		"boot/grub/x86_64-efi/argon2.mod", ""
 #define OLD "grub_version=\"2.06\"\n"
-	READ(CRYPTTAB, NEW_EFI);
+	READ(CRYPTTAB, NEW_EFI, "boot/grub/grub.cfg", "cryptomount -u " OURS);
+	assert_false(boot.grub_build.uses_cpu_features);
+	READ(CRYPTTAB, NEW_EFI, "boot/grub/grub.cfg", "cryptomount -A -u " OURS,
+	     "boot/grub/x86_64-efi/load.cfg", "cryptomount -u " OURS);
+	assert_false(boot.grub_build.uses_cpu_features);
+	READ(CRYPTTAB, NEW_EFI, "boot/grub/grub.cfg", "cryptomount -A -u " OURS);
 	assert_true(boot.grub_build.version == 214 && boot.grub_build.has_argon2 &&
 		    boot.grub_build.uses_cpu_features);
 	READ(CRYPTTAB, NEW_EFI, "boot/grub/i386-pc/modinfo.sh", OLD);
@@ -364,7 +369,7 @@ TEST(no_path_leads_out_of_the_root)
 	assert_int_equal(root_resolve(&root, "/out/passwd", &path), ENOENT);
 	assert_int_equal(mkfifo(line_printf("%s/pipe", directory.text).text, 0600), 0);
 	assert_null(root_read(&root, "/pipe"));
-	assert_contains(root.problem.text, "not a regular file");
+	assert_contains(root.problems->cause.text, "not a regular file");
 	tree_remove(&directory);
 }
 
@@ -377,7 +382,7 @@ TEST(no_path_of_a_system_is_cut)
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		snprintf(text, sizeof(text), "rd.luks.uuid=" OURS " %s/%01500d", starts[i], 0);
-		assert_contains(READ("etc/kernel/cmdline", text)->root.problem.text, "too long");
+		assert_contains(system_problem(READ("etc/kernel/cmdline", text)).text, "too long");
 		assert_false(boot.named);
 	}
 	assert_int_equal(root_open(directory.text, &root), 0);

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system/entries.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/textfile.h"
+#include "system/boot_files.h"
+#include "system/places.h"
+#include "system/words.h"
+
+#define TEXT_BYTES_MAX (1 << 20)
+#define START_BYTES 65536
+#define BLANKS " \t"
+#define ARCHIVE_COMMANDS " initrd initrd16 initrdefi initramfs module_path "
+
+struct entry {
+	const struct cmdline_reader *cmdline;
+	struct system *system;
+	const char *path;
+	bool is_first;
+	struct long_word parameters;
+	bool has_root, has_archive;
+	struct line missing; /* an archive that it names, or "" */
+};
+
+/* Only the newest command line with a volume is sure to be for disks that are still there. */
+static void parse_cmdline(const struct cmdline_reader *cmdline, const char *path, const char *text,
+			  bool is_first)
+{
+	struct cmdline_reader reader = *cmdline;
+
+	reader.kind = LINE_OTHER;
+	if (is_first)
+		reader.kind = cmdline->extras->has_own_line ? LINE_OLD : LINE_OWN;
+	cmdline_parse(&reader, path, text);
+}
+
+static void end_entry(struct entry *entry)
+{
+	bool is_cmdline = entry->has_root || strchr(entry->parameters.text, '=');
+
+	if (*entry->parameters.text)
+		parse_cmdline(entry->cmdline, entry->path, entry->parameters.text, entry->is_first);
+	/* An entry with none of its files here is another system's. */
+	if (entry->has_archive && *entry->missing.text && !*entry->system->lost_archive.text)
+		entry->system->lost_archive =
+			line_printf("%s loads %s, which was not found",
+				    system_file(entry->system,
+						(struct line[]){ line_printf("%s", entry->path) })
+					    .text,
+				    entry->missing.text);
+	entry->is_first &= !is_cmdline;
+	entry->has_root = entry->has_archive = false;
+	*entry->missing.text = *entry->parameters.text = '\0';
+}
+
+static void name_archives(struct entry *entry, const char *names, size_t length)
+{
+	struct line all = line_printf("%.*s", (int)MIN(length, MESSAGE_MAX), names);
+	char *rest = all.text;
+
+	for (const char *name; (name = strsep(&rest, BLANKS ",;\"'"));) {
+		if (*name == '#')
+			return;
+		if (*name && boot_files_expect(entry->system, entry->path, name))
+			entry->has_archive = true;
+		else if (strpbrk(name, "/\\") && !strchr(name, '$'))
+			entry->missing = line_printf("%s", name);
+	}
+}
+
+/* A quote ends it, unless that opens a value. Returns what follows it. */
+static const char *copy_parameter(const char *next, struct long_word *out)
+{
+	words_append(out, "");
+	for (;;) {
+		size_t length = strcspn(next, BLANKS ";\"'"), used = strlen(out->text);
+		const char *quote = next + length, *end = NULL;
+
+		if (length && quote[-1] == '=' && *quote && strchr("\"'", *quote))
+			end = strchr(quote + 1, *quote);
+		snprintf(out->text + used, sizeof(out->text) - used, "%.*s\"%.*s\"", (int)length,
+			 next, end ? (int)(end - quote - 1) : 0, quote + (end != NULL));
+		if (!end)
+			return quote;
+		next = end + 1;
+	}
+}
+
+/* A word may follow a quote, or the name of a variable that holds the command line. */
+static void read_line(struct entry *entry, const char *next)
+{
+	for (bool is_first = true; *(next += strspn(next, BLANKS ";\"'=:")) && *next != '#';
+	     is_first = false) {
+		size_t length = strcspn(next, BLANKS ";\"'=:");
+		bool has_value = next[length] == '=';
+		struct label word;
+
+		if (!is_first && !has_value && !text_starts_with(next, "rd.") &&
+		    !text_starts_with(next, "crypt")) {
+			next += length;
+			continue;
+		}
+		word = label_printf("%.*s%s", (int)MIN(length, sizeof(word.text) - 2), next,
+				    has_value ? "=" : "");
+		if ((has_value || !text_starts_with(next, "luks")) && cmdline_reads(word.text)) {
+			next = copy_parameter(next, &entry->parameters);
+			continue;
+		}
+		next += length;
+		entry->has_root |= text_equal(word.text, "root=");
+		for (char *letter = word.text; *letter; letter++)
+			*letter = (char)tolower((unsigned char)*letter);
+		if (*next && text_is_among(word.text, ARCHIVE_COMMANDS))
+			name_archives(entry, next + 1,
+				      has_value ? strcspn(next + 1, BLANKS) : strlen(next + 1));
+	}
+}
+
+/* Leaves lines that end in LF, and have only spaces and tabs for blanks. */
+static void tidy(char *bytes, size_t length)
+{
+	for (char *next = bytes; next < bytes + length; next++) {
+		size_t blank = 0;
+
+		if (*next == '\\' && (next[1] == '\n' || next[1] == '\r'))
+			blank = words_line_length(next);
+		else if (text_starts_with(next, "\xc2\xa0"))
+			blank = 2;
+		memset(next, ' ', blank);
+		if (!*next || *next == '\r' || *next == '\x1a')
+			*next = '\n';
+	}
+}
+
+void entries_parse(const struct cmdline_reader *cmdline, struct system *system, const char *path,
+		   char *bytes, size_t length)
+{
+	/* The Boot Loader Specification has one entry in each file, and joins its lines. */
+	bool is_one_entry = words_match_path(path, "entries/*.conf");
+	struct entry entry = { cmdline, system, path, .is_first = true };
+
+	tidy(bytes, length);
+	for (const char *line; (line = strsep(&bytes, "\n"));) {
+		read_line(&entry, line);
+		if (!is_one_entry || !bytes)
+			end_entry(&entry);
+	}
+}
+
+/* Bytes that are no text do not stop it, since U-Boot's scripts and damaged files have some. */
+static void read_text(const struct cmdline_reader *cmdline, struct system *system, const char *path)
+{
+	CLEANUP(close_fd) int fd = root_open_file(&system->root, path);
+	CLEANUP(free_pointer) char *bytes = NULL;
+	CLEANUP(free_pointer) char *text = NULL;
+	struct stat file;
+	ssize_t length;
+	bool is_whole;
+
+	if (fd < 0 || fstat(fd, &file) < 0)
+		return;
+	is_whole = file.st_size <= TEXT_BYTES_MAX;
+	length = is_whole ? (ssize_t)file.st_size : START_BYTES;
+	bytes = calloc((size_t)length + 1, 1);
+	if (!bytes || pread(fd, bytes, (size_t)length, 0) != length) {
+		root_record_problem(&system->root, path, "it cannot be read to its end");
+		return;
+	}
+	if (textfile_decode(bytes, (size_t)length, &text) < 0)
+		text = NULL;
+	if (!is_whole && strstr(text ?: bytes, "root="))
+		root_record_problem(&system->root, path, "it is a menu of more than 1 MiB");
+	if (text) {
+		size_t decoded = strlen(text);
+
+		entries_parse(cmdline, system, path, text, decoded);
+		explicit_bzero(text, decoded);
+	} else {
+		entries_parse(cmdline, system, path, bytes, (size_t)length);
+	}
+	explicit_bzero(bytes, (size_t)length);
+}
+
+/* Each profile of a unified kernel image may have a command line, and so has an add-on. */
+static void read_program(const struct cmdline_reader *cmdline, struct system *system,
+			 const char *path)
+{
+	CLEANUP(close_fd) int fd = root_open_file(&system->root, path);
+	struct pe pe;
+
+	if (!pe_read(fd, &pe))
+		return;
+	FOR_EACH (section, pe.sections, pe.section_count) {
+		CLEANUP(free_pointer) char *text = NULL;
+
+		if (!text_equal(section->name.text, ".cmdline"))
+			continue;
+		if (pe_load(fd, section, CMDLINE_BYTES_MAX, &text) < 0)
+			root_record_problem(&system->root, path, "%s", failure_message());
+		else
+			parse_cmdline(cmdline, path, text, section == pe_find(&pe, ".cmdline"));
+	}
+}
+
+struct listing {
+	bool takes_text;
+	struct listed {
+		char *path;
+		time_t time;
+	} * files;
+	size_t count;
+};
+
+static void list_file(struct system *system, const char *path, void *context)
+{
+	struct listing *listing = context;
+	CLEANUP(close_fd) int fd = root_open_file(&system->root, path);
+	char start[512];
+	ssize_t length = pread(fd, start, sizeof(start), 0);
+	bool is_wanted =
+		length > 1 && (listing->takes_text ? textfile_looks_like_text(start, (size_t)length)
+						   : memcmp(start, "MZ", 2) == 0);
+	struct listed listed = { 0 };
+	struct stat file;
+
+	explicit_bzero(start, sizeof(start));
+	if (!is_wanted || fstat(fd, &file) < 0)
+		return;
+	listed = (struct listed){ strdup(path), file.st_mtime };
+	if (listed.path && ARRAY_APPEND(listing->files, listing->count)) {
+		listing->files[listing->count - 1] = listed;
+		return;
+	}
+	free(listed.path);
+	root_record_problem(&system->root, path, "out of memory");
+}
+
+static int compare_age(const void *a, const void *b)
+{
+	const struct listed *one = a, *other = b;
+
+	return (one->time < other->time) - (one->time > other->time)
+		       ?: strcmp(one->path, other->path);
+}
+
+static void read_all(const struct cmdline_reader *cmdline, struct system *system, bool takes_text)
+{
+	struct listing listing = { .takes_text = takes_text };
+
+	places_walk(system, list_file, &listing);
+	if (listing.files)
+		qsort(listing.files, listing.count, sizeof(*listing.files), compare_age);
+	FOR_EACH (file, listing.files, listing.count) {
+		(takes_text ? read_text : read_program)(cmdline, system, file->path);
+		free(file->path);
+	}
+	free(listing.files);
+}
+
+void entries_read_programs(const struct cmdline_reader *cmdline, struct system *system)
+{
+	read_all(cmdline, system, false);
+}
+
+void entries_read_texts(const struct cmdline_reader *cmdline, struct system *system)
+{
+	read_all(cmdline, system, true);
+}
