@@ -67,6 +67,9 @@ helpers = [
   shared_module('inject', 'faults/inject.c', dependencies: preloaded, override_options: unsanitized),
   shared_module('small_machine', 'support/small_machine.c', dependencies: preloaded, override_options: unsanitized),
 ]
+if libarchive.found()
+  helpers += shared_module('without_zstd', 'support/without_zstd.c', dependencies: libarchive, override_options: unsanitized)
+endif
 foreach behaviour : [
   'aborts',
   'chatty',

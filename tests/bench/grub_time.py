@@ -30,7 +30,7 @@ class Case:
     kdf: str
     t_cost: int
     memory_kib: int
-    cpu_features: bool
+    by_hand: bool
     # For each round, each of these over the boot code's time.
     measured: list[float] = field(default_factory=list)
     estimated: list[float] = field(default_factory=list)
@@ -57,18 +57,30 @@ def link(scratch: Path) -> Path:
     return program
 
 
-def make_root(scratch: Path, platform: str) -> Path:
-    """A system from which kdfcal learns the version and whether CPU features are used."""
-    directory = scratch / platform / "boot/grub" / platform
+def install_turns_features_on() -> bool:
+    """They count only after cryptomount -A, so this looks at what grub-install writes."""
+    commands = re.findall(rb"cryptomount[ -~]*", Path("/usr/sbin/grub-install").read_bytes())
+    if not commands:
+        sys.exit("grub-install has no cryptomount")
+    return any(b" -A" in command for command in commands)
+
+
+def make_root(scratch: Path, by_hand: bool) -> Path:
+    """An EFI system as grub-install leaves it, or one whose owner has added -A."""
+    root = scratch / f"root-{by_hand}"
+    directory = root / "boot/grub/x86_64-efi"
     directory.mkdir(parents=True)
     for file in [INSTALLED / "modinfo.sh", *INSTALLED.glob("argon2.mod")]:
         (directory / file.name).write_bytes(file.read_bytes())
-    return scratch / platform
+    option = "-A" if by_hand or install_turns_features_on() else ""
+    (directory / "load.cfg").write_text(f"cryptomount {option} -u {'1' * 32}\n")
+    return root
 
 
 def time_boot_code(program: Path, case: Case) -> float:
     name = case.kdf.removeprefix("pbkdf2-")
-    ms, key = output(program, name, case.t_cost, case.memory_kib, int(case.cpu_features)).split()
+    features = case.by_hand or install_turns_features_on()
+    ms, key = output(program, name, case.t_cost, case.memory_kib, int(features)).split()
     if (
         not case.memory_kib
         and key != hashlib.pbkdf2_hmac(name, PASSWORD, SALT, case.t_cost, 64).hex()
@@ -102,18 +114,18 @@ def main() -> None:
     is_newer = (INSTALLED / "argon2.mod").exists()
     costs = [(f"pbkdf2-{name}", 300000, 0) for name in ["sha256", "sha512", "sha1"]]
     costs += [("argon2id", 6, 102400)] if is_newer else []
-    cases = [Case(*cost, features) for cost in costs for features in sorted({False, is_newer})]
+    cases = [Case(*cost, by_hand) for cost in costs for by_hand in sorted({False, is_newer})]
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
         program = link(scratch)
-        roots = {False: make_root(scratch, "i386-pc"), True: make_root(scratch, "x86_64-efi")}
+        roots = {by_hand: make_root(scratch, by_hand) for by_hand in (False, True)}
         for _ in range(rounds):
             for case in cases:
-                run_round(kdfcal, program, roots[case.cpu_features], case)
-    print("| GRUB | KDF | CPU features | Boot code / libgcrypt | Error | Without | In range |")
+                run_round(kdfcal, program, roots[case.by_hand], case)
+    print("| GRUB | KDF | With -A | Boot code / libgcrypt | Error | Without | In range |")
     for case in cases:
         print(
-            f"| {version} | {case.kdf} | {'yes' if case.cpu_features else 'no'} "
+            f"| {version} | {case.kdf} | {'yes' if case.by_hand else 'no'} "
             f"| {1 / statistics.median(case.library):.1f} | {describe(case.measured)} "
             f"| {describe(case.estimated)} | {case.in_range}/{rounds} |"
         )

@@ -196,8 +196,8 @@ class Formats(ImageCase):
             part, other = compressed(command, self.with_key), compressed(command, EARLY)
             rows = [part, EARLY + bytes(512) + part, other + part, part + bytes(-len(part) % 512)]
             rows.append(other + bytes(4 + -len(other) % 4) + self.with_key)
-            # libarchive cannot find the end of these two if something else follows.
-            unread = {"xz": [4], "lz4": [3, 4]}.get(command.split()[0], [])
+            # libarchive cannot find the end of xz if something else follows.
+            unread = [4] * command.startswith("xz")
             for index, row in enumerate(rows):
                 with self.subTest(command, row=index):
                     self.put("boot/initrd.img", row)

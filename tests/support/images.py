@@ -28,14 +28,17 @@ def compressed(command, data):
 
 
 def efi_program(sections):
+    """The sections are a dictionary, or pairs where a name comes twice."""
+    sections = list(sections.items()) if isinstance(sections, dict) else sections
+    first = 4096 + 40 * len(sections)
     start = b"MZ".ljust(0x3C, b"\0") + struct.pack("<I", 0x40)
     start += struct.pack("<4sHH12xH2xH238x", b"PE", 0x8664, len(sections), 240, 0x20B)
     body = b""
-    for name, data in sections.items():
+    for name, data in sections:
         size = len(data)
-        start += struct.pack("<8s4I16x", name.encode(), size, 0, size, 4096 + len(body))
+        start += struct.pack("<8s4I16x", name.encode(), size, 0, size, first + len(body))
         body += data
-    return start.ljust(4096, b"\0") + body
+    return start.ljust(first, b"\0") + body
 
 
 def uki(cmdline, initramfs=b""):
