@@ -3,6 +3,8 @@
 
 #include <fcntl.h>
 
+#include "base/text.h"
+
 static int decode_utf16(const unsigned char *bytes, size_t length, bool big_endian, char **out_text)
 {
 	char *end = *out_text = calloc(length * 3 + 1, 1);
@@ -27,14 +29,21 @@ static bool is_utf16(const char *bytes, size_t length)
 	       (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
 }
 
-/* Over half of all random bytes are not printable ASCII. */
+/* Text in any encoding has no controls. Over half of all random bytes are not even UTF-8. */
 bool textfile_looks_like_text(const char *bytes, size_t length)
 {
-	size_t odd = 0;
+	size_t controls = 0, invalid = 0, step;
 
-	for (size_t i = 0; i < length; i++)
-		odd += (bytes[i] & 0x80) || (bytes[i] < ' ' && !memchr("\t\n\r", bytes[i], 3));
-	return is_utf16(bytes, length) || 3 * odd <= length;
+	for (size_t i = 0; i < length; i += MAX(step, 1)) {
+		char next[5] = "";
+		uint32_t character;
+
+		memcpy(next, bytes + i, MIN(length - i, sizeof(next) - 1));
+		step = text_decode(next, &character);
+		controls += (uint8_t)*next < ' ' && !memchr("\t\n\r", *next, 3);
+		invalid += *next && !step;
+	}
+	return is_utf16(bytes, length) || !controls || 3 * (controls + invalid) <= length;
 }
 
 int textfile_decode(const char *bytes, size_t length, char **out_text)

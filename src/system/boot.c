@@ -150,13 +150,19 @@ static void add_found_keys(const struct gathering *gathering)
 		boot->keys.all[boot->keys.count++] = &empty;
 }
 
-/* If no table names a volume, nothing says that an initramfs does not open it. */
+/* Only a table's line for a volume that is known not to hold the root says that it is not. */
+static bool may_be_in_initramfs(const struct system *system, const struct named_volume *volume)
+{
+	bool knows_root = system->root_fs.complete || stack_is_encrypted(&system->root_fs);
+
+	return volume->in_initramfs || !knows_root || (volume->by_linux && !volume->of_table);
+}
+
 static void gather(const struct identity *identity, bool holds_root, struct volume_boot *boot)
 {
 	const struct system *system = boot->system;
 	const struct named_volume *volume = &boot->volume;
-	struct gathering gathering = { boot, volume->in_initramfs ||
-						     (volume->by_linux && !volume->of_table) };
+	struct gathering gathering = { boot, may_be_in_initramfs(system, volume) };
 
 	if (gathering.may_be_in_initramfs && system->has_read_images)
 		note_lack(boot, understood_lack_in_images(system, volume, holds_root));
@@ -284,7 +290,7 @@ static size_t add_system_facts(const struct volume_boot *boot, struct line *out)
 		out[count++] = line_printf(
 			"booster tries keyslots of one priority in any order, and a second try of "
 			"Argon2 doubles its memory (%s).",
-			FILE_OF(*boot->doubles_memory->path));
+			FILE_OF(boot->doubles_memory->file->path));
 	if (boot->volume.by_heads)
 		out[count++] =
 			line_printf("Heads opens its last keyslot with a key from the TPM (%s).",

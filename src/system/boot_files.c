@@ -38,16 +38,46 @@ static void add_file(struct system *system, struct boot_file file)
 		system->files[system->file_count - 1] = file;
 }
 
-static void expect(struct system *system, const char *path, const void *unused)
+struct loading {
+	const char *entry;
+	struct line lost;
+};
+
+static void expect(struct system *system, const char *path, const void *context)
 {
-	(void)unused;
+	const struct loading *loading = context;
+	struct place *place = places_find(system, path);
+
 	add_file(system, (struct boot_file){ line_printf("%s", path), .archive = ARCHIVE_SURELY });
-	note(&places_find(system, path)->kernel, path);
+	note(&place->kernel, path);
+	if (places_find(system, loading->entry) == place)
+		note(&place->menu, loading->entry);
+	FOR_EACH (file, system->files, *loading->lost.text ? system->file_count : 0)
+		if (text_equal(file->path.text, path))
+			file->lost = loading->lost;
 }
 
-bool boot_files_expect(struct system *system, const char *entry, const char *name)
+static void pass(struct system *system, const char *path, const void *context)
 {
-	return places_resolve(system, entry, name, expect, NULL);
+	(void)system, (void)path, (void)context;
+}
+
+/* One that is missing matters only beside an image, since the entry may be another system's. */
+bool boot_files_expect(struct system *system, const char *entry, char *names)
+{
+	struct loading loading = { entry, { "" } };
+	char *rest = strdupa(names);
+	bool found = false;
+
+	/* A loader fills in $NAME and %v, and a word without a dot or a slash is its option. */
+	for (const char *name; (name = strsep(&rest, " "));)
+		if (strpbrk(name, "./\\") && !strpbrk(name, "$%") &&
+		    !places_resolve(system, entry, name, pass, NULL))
+			loading.lost = line_printf("%s%s loads %s, which was not found",
+						   system->root.directory.text, entry, name);
+	for (const char *name; (name = strsep(&names, " "));)
+		found |= *name && places_resolve(system, entry, name, expect, &loading);
+	return found;
 }
 
 /* lanzaboote's stubs have the path of a file in place of its content. */
@@ -120,7 +150,7 @@ static void visit(struct system *system, const char *path, void *unused)
 	    words_match_path(path, "vmlinu* kernel*.img *Image *Image-[0-9]* Image.gz "
 				   "entries/*.conf Linux/*.efi"))
 		note(&place->kernel, path);
-	if (words_match_path(path, "grub.cfg extlinux.conf syslinux.cfg boot.scr entries/*.conf"))
+	if (words_match_path(path, "grub.cfg extlinux.conf syslinux.cfg boot.scr"))
 		note(&place->menu, path);
 }
 

@@ -13,6 +13,8 @@
 #define TEXT_BYTES_MAX (1 << 20)
 #define START_BYTES 65536
 #define BLANKS " \t"
+#define QUOTES "\"'"
+#define SEPARATORS BLANKS QUOTES ";=:"
 #define ARCHIVE_COMMANDS " initrd initrd16 initrdefi initramfs module_path "
 
 struct entry {
@@ -21,8 +23,8 @@ struct entry {
 	const char *path;
 	bool is_first;
 	struct long_word parameters;
-	bool has_root, has_archive;
-	struct line missing; /* an archive that it names, or "" */
+	bool has_root;
+	struct long_word archives; /* their names */
 };
 
 /* Only the newest command line with a volume is sure to be for disks that are still there. */
@@ -37,23 +39,20 @@ static void parse_cmdline(const struct cmdline_reader *cmdline, const char *path
 	cmdline_parse(&reader, path, text);
 }
 
-static void end_entry(struct entry *entry)
+static void end_cmdline(struct entry *entry)
 {
-	bool is_cmdline = entry->has_root || strchr(entry->parameters.text, '=');
-
 	if (*entry->parameters.text)
 		parse_cmdline(entry->cmdline, entry->path, entry->parameters.text, entry->is_first);
-	/* An entry with none of its files here is another system's. */
-	if (entry->has_archive && *entry->missing.text && !*entry->system->lost_archive.text)
-		entry->system->lost_archive =
-			line_printf("%s loads %s, which was not found",
-				    system_file(entry->system,
-						(struct line[]){ line_printf("%s", entry->path) })
-					    .text,
-				    entry->missing.text);
-	entry->is_first &= !is_cmdline;
-	entry->has_root = entry->has_archive = false;
-	*entry->missing.text = *entry->parameters.text = '\0';
+	entry->is_first &= !entry->has_root && !strchr(entry->parameters.text, '=');
+	entry->has_root = false;
+	*entry->parameters.text = '\0';
+}
+
+static void end_archives(struct entry *entry)
+{
+	if (*entry->archives.text)
+		boot_files_expect(entry->system, entry->path, entry->archives.text);
+	*entry->archives.text = '\0';
 }
 
 static void name_archives(struct entry *entry, const char *names, size_t length)
@@ -61,25 +60,33 @@ static void name_archives(struct entry *entry, const char *names, size_t length)
 	struct line all = line_printf("%.*s", (int)MIN(length, MESSAGE_MAX), names);
 	char *rest = all.text;
 
-	for (const char *name; (name = strsep(&rest, BLANKS ",;\"'"));) {
-		if (*name == '#')
-			return;
-		if (*name && boot_files_expect(entry->system, entry->path, name))
-			entry->has_archive = true;
-		else if (strpbrk(name, "/\\") && !strchr(name, '$'))
-			entry->missing = line_printf("%s", name);
-	}
+	if (strlen(entry->archives.text) + MESSAGE_MAX >= sizeof(entry->archives.text))
+		end_archives(entry);
+	for (const char *name; (name = strsep(&rest, BLANKS ",;\"'")) && *name != '#';)
+		words_append(&entry->archives, name);
 }
 
-/* A quote ends it, unless that opens a value. Returns what follows it. */
-static const char *copy_parameter(const char *next, struct long_word *out)
+/* The length up to a blank, the end of a command or of the `wrapper`, or a value's quote. */
+static size_t plain_length(const char *text, char wrapper)
+{
+	size_t length = 0;
+
+	for (; !strchr(BLANKS, text[length]) && text[length] != wrapper; length++)
+		if ((text[length] == ';' && strchr(BLANKS, text[length + 1])) ||
+		    (strchr(QUOTES, text[length]) && text[length - 1] == '='))
+			break;
+	return length;
+}
+
+/* `wrapper` is the quote that is open around it, if any. Returns what follows it. */
+static const char *copy_parameter(const char *next, char wrapper, struct long_word *out)
 {
 	words_append(out, "");
 	for (;;) {
-		size_t length = strcspn(next, BLANKS ";\"'"), used = strlen(out->text);
+		size_t length = plain_length(next, wrapper), used = strlen(out->text);
 		const char *quote = next + length, *end = NULL;
 
-		if (length && quote[-1] == '=' && *quote && strchr("\"'", *quote))
+		if (*quote && strchr(QUOTES, *quote) && quote[-1] == '=')
 			end = strchr(quote + 1, *quote);
 		snprintf(out->text + used, sizeof(out->text) - used, "%.*s\"%.*s\"", (int)length,
 			 next, end ? (int)(end - quote - 1) : 0, quote + (end != NULL));
@@ -89,34 +96,57 @@ static const char *copy_parameter(const char *next, struct long_word *out)
 	}
 }
 
-/* A word may follow a quote, or the name of a variable that holds the command line. */
-static void read_line(struct entry *entry, const char *next)
+/* Returns the start of the next word, or NULL at a comment or the end. */
+static const char *find_word(const char *line, const char *next, char *wrapper)
 {
-	for (bool is_first = true; *(next += strspn(next, BLANKS ";\"'=:")) && *next != '#';
-	     is_first = false) {
-		size_t length = strcspn(next, BLANKS ";\"'=:");
-		bool has_value = next[length] == '=';
-		struct label word;
+	for (; *next && strchr(SEPARATORS, *next); next++)
+		if (strchr(QUOTES, *next) && (!*wrapper || *wrapper == *next))
+			*wrapper = *wrapper ? '\0' : *next;
+	if (*next == '#' && (next == line || strchr(BLANKS, next[-1])))
+		return NULL;
+	return *next ? next : NULL;
+}
 
-		if (!is_first && !has_value && !text_starts_with(next, "rd.") &&
-		    !text_starts_with(next, "crypt")) {
-			next += length;
-			continue;
-		}
-		word = label_printf("%.*s%s", (int)MIN(length, sizeof(word.text) - 2), next,
-				    has_value ? "=" : "");
-		if ((has_value || !text_starts_with(next, "luks")) && cmdline_reads(word.text)) {
-			next = copy_parameter(next, &entry->parameters);
+static bool is_archive_command(struct label word)
+{
+	for (char *letter = word.text; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return text_is_among(word.text, ARCHIVE_COMMANDS);
+}
+
+/*
+ * A word may follow a quote, or the name of a variable that holds the command line. Returns whether
+ * the line starts with a command for archives.
+ */
+static bool read_line(struct entry *entry, const char *line)
+{
+	const char *next = line;
+	char wrapper = '\0';
+
+	for (bool is_first = true; (next = find_word(line, next, &wrapper)); is_first = false) {
+		size_t length = strcspn(next, SEPARATORS);
+		bool has_value = next[length] == '=';
+		struct label word = { "" };
+
+		/* Most words of most files need no closer look. */
+		if (is_first || has_value || text_starts_with(next, "rd.") ||
+		    text_starts_with(next, "crypt"))
+			word = label_printf("%.*s%s", (int)MIN(length, sizeof(word.text) - 2), next,
+					    has_value ? "=" : "");
+		if (*word.text && (has_value || !text_starts_with(next, "luks")) &&
+		    cmdline_reads(word.text)) {
+			next = copy_parameter(next, wrapper, &entry->parameters);
 			continue;
 		}
 		next += length;
 		entry->has_root |= text_equal(word.text, "root=");
-		for (char *letter = word.text; *letter; letter++)
-			*letter = (char)tolower((unsigned char)*letter);
-		if (*next && text_is_among(word.text, ARCHIVE_COMMANDS))
-			name_archives(entry, next + 1,
-				      has_value ? strcspn(next + 1, BLANKS) : strlen(next + 1));
+		if (!*word.text || !*next || !is_archive_command(word))
+			continue;
+		name_archives(entry, next + 1, strcspn(next + 1, has_value ? BLANKS : ""));
+		if (!has_value)
+			return true;
 	}
+	return false;
 }
 
 /* Leaves lines that end in LF, and have only spaces and tabs for blanks. */
@@ -144,9 +174,12 @@ void entries_parse(const struct cmdline_reader *cmdline, struct system *system, 
 
 	tidy(bytes, length);
 	for (const char *line; (line = strsep(&bytes, "\n"));) {
-		read_line(&entry, line);
-		if (!is_one_entry || !bytes)
-			end_entry(&entry);
+		bool may_go_on = read_line(&entry, line);
+
+		if (!bytes || !is_one_entry)
+			end_cmdline(&entry);
+		if (!bytes || (!is_one_entry && !may_go_on))
+			end_archives(&entry);
 	}
 }
 

@@ -76,7 +76,7 @@ static int read_key_option(struct script *script, const char **rest, struct long
 	if (is_option(option, "p", " password ")) {
 		value = take_value(rest, word);
 		return extras_add_key(script->cmdline->extras, script->path, "cryptomount -p",
-				      value);
+				      strchr(value, '$') ? NULL : value);
 	}
 	if (is_option(option, "k", " key-file "))
 		return path_printf(&key->path, "%s", take_value(rest, word));

@@ -101,7 +101,9 @@ static int add_options(struct system *system, const struct named_volume *own,
 {
 	line.device = own->device;
 	line.header = own->header;
-	line.keyslot = -1;
+	/* Beside a crypttab, another pin makes the image stale. */
+	if (own->of_table)
+		line.keyslot = -1;
 	if (!line.key.elsewhere)
 		line.key = (struct key_file){ 0 };
 	return extras_add(&system->extras, &line);
@@ -118,7 +120,7 @@ static int add_line(struct system *system, const struct boot_file *image, struct
 	if (!own) {
 		line.is_in_image = true;
 		line.of_table = false;
-		line.may_be_gone = system->image_count && system->images->path != &image->path;
+		line.may_be_gone = system->image_count && system->images->file != image;
 		return named_volumes_add(&system->volumes, &line);
 	}
 	note_stale(system, image, find_difference(own, &line), own);
@@ -149,7 +151,7 @@ static int add_contents(struct system *system, struct unpacked *unpacked)
 
 	if (unpacked->starts)
 		system->images[system->image_count++] =
-			(struct boot_image){ &file->path, unpacked->programs };
+			(struct boot_image){ file, unpacked->programs };
 	FOR_EACH (key, unpacked->keys, unpacked->key_count) {
 		const struct secret bytes = bytes_of(unpacked, key);
 		const struct key_file where = { key->path, .is_spelled = key->is_spelled,

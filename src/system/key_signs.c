@@ -54,6 +54,7 @@ bool key_signs_in_file(const struct named_volumes *volumes, const char *path,
 		       const struct secret *bytes)
 {
 	return key_signs_in_name(path) && key_signs_in_content(bytes) &&
-	       (strstr(basename(path), "keyfile") || !random_key_doubt(bytes) ||
+	       (strstr(basename(path), "keyfile") || strcasestr(path, "luks") ||
+		strcasestr(path, "crypt") || !random_key_doubt(bytes) ||
 		named_volumes_by_name(volumes, key_signs_stem(path).text));
 }

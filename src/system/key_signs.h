@@ -11,7 +11,8 @@ bool key_signs_in_name(const char *path);
 /* Whether it is no program, no settings, and no key or certificate of a public-key system. */
 bool key_signs_in_content(const struct secret *bytes);
 
-/* Both. Many things are called *.key, so such a file has to look random, or be a volume's. */
+/* Both. Many things are called *.key, so such a file has to look random, or have a
+ * path that speaks of volumes. */
 bool key_signs_in_file(const struct named_volumes *volumes, const char *path,
 		       const struct secret *bytes);
 

@@ -94,15 +94,7 @@ static int replace_options(const char *origin, const char *options, struct named
 	return named_volume_set_options(line, options);
 }
 
-static bool names_luks_volume(const char *text)
-{
-	for (struct line word; words_next_parameter(&text, &word);)
-		if (luks_value(word.text, "uuid") || luks_value(word.text, "name"))
-			return true;
-	return false;
-}
-
-/* The volume may be named by another part of the command line, such as an add-on's. */
+/* They are an extra too: an add-on names no volume, and an image may lack the system's crypttab. */
 static int read_options(const struct cmdline_reader *reader, const char *origin, const char *text,
 			const char *value)
 {
@@ -116,8 +108,6 @@ static int read_options(const struct cmdline_reader *reader, const char *origin,
 		line = find_line(reader, uuid);
 	}
 	r = named_volume_set_options(&extra, options.text);
-	if (!*uuid.text && names_luks_volume(text))
-		extra.keyslot = -1;
 	if (line && !line->options_are_final && reader->kind != LINE_OTHER)
 		r = replace_options(origin, options.text, line);
 	return extras_add(reader->extras, &extra) < 0 ? -EINVAL : r;
@@ -164,19 +154,21 @@ static int from_luks_uuid(const struct cmdline_reader *reader, const char *text,
 	return named_volume_set_options(out, luks_setting(text, "options", uuid.text, true).text);
 }
 
+/* Quotes or base64 may hide the true key, so it also counts as one that is not seen. */
 static int read_credential(const struct cmdline_reader *reader, const char *origin,
 			   const char *word)
 {
-	const char *value = strchr(word, '=');
+	const char *value = strchr(word, '='), *name = "systemd.set_credential=";
 
 	if (!value++ || !text_starts_with(value, CREDENTIAL))
 		return 0;
-	if (words_value_of(word, "systemd.set_credential"))
-		return extras_add_key(reader->extras, origin,
-				      "systemd.set_credential=", value + strlen(CREDENTIAL));
-	if (extras_add_sealed_key(reader->extras, origin, "systemd.set_credential_binary=") < 0)
-		return -EINVAL;
-	return extras_add_key(reader->extras, origin, "systemd.set_credential_binary=", NULL);
+	value += strlen(CREDENTIAL);
+	if (!text_starts_with(word, name)) {
+		name = "systemd.set_credential_binary=";
+		value = NULL;
+	}
+	return extras_add_sealed_key(reader->extras, origin, name)
+		       ?: extras_add_key(reader->extras, origin, name, value);
 }
 
 int parameters_read_systemd(const struct cmdline_reader *reader, const char *origin,

@@ -26,6 +26,8 @@ struct boot_file {
 	time_t time;
 	enum archive_sign archive;
 	bool may_be_key;
+	struct line
+		lost; /* a clause on an archive that is loaded with it and was not found, or "" */
 };
 
 #define ARCHIVES_MAX 100
@@ -45,14 +47,13 @@ struct system {
 	struct place places[PLACES]; /* the first is /boot */
 	struct boot_file *files;     /* the newest first */
 	size_t file_count;
-	struct line lost_archive;  /* a clause on one that an entry names, or "" */
 	struct line copies_origin; /* it says that /boot is copied to plain partitions, or "" */
 
 	/* Only initramfs_read_all() sets these. */
 	bool has_read_images;
 	/* The archives that start a boot. Others only bring files. */
 	struct boot_image {
-		const struct line *path;
+		const struct boot_file *file;
 		uint32_t programs;
 	} images[ARCHIVES_MAX];
 	size_t image_count;

@@ -18,12 +18,12 @@ struct line understood_lack_in_images(const struct system *system,
 
 	if (system->unchecked.count)
 		return system->unchecked.first;
-	if (*system->lost_archive.text)
-		return system->lost_archive;
 	FOR_EACH (image, system->images, system->image_count) {
+		if (*image->file->lost.text)
+			return image->file->lost;
 		if (!image->programs)
 			return line_printf("%s has no program that is known to open volumes",
-					   system_file(system, image->path).text);
+					   system_file(system, &image->file->path).text);
 		programs |= image->programs;
 	}
 	if (volume->in_initramfs && !system->image_count)

@@ -61,10 +61,12 @@ static void set_keyscript(struct named_volume *volume, const char *script)
 	if (!*script || text_equal(script, "/bin/cat") || text_equal(script, "/usr/bin/cat"))
 		return;
 	script = text_without(text_without(script, "/usr"), "/lib/cryptsetup/");
-	if (text_is_among(script, " askpass decrypt_keyctl scripts/decrypt_keyctl "))
-		volume->key = (struct key_file){ 0 };
-	else
+	volume->key.must_exist = false;
+	if (!text_is_among(script, " askpass decrypt_keyctl scripts/decrypt_keyctl "))
 		volume->key.elsewhere = true;
+	/* systemd has no scripts, and takes an absolute path for a key file all the same. */
+	else if (*volume->key.path.text != '/')
+		volume->key = (struct key_file){ 0 };
 }
 
 static void set_flag(const char *option, const char *name, bool *flag)

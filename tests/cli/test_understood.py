@@ -3,6 +3,7 @@
 
 import gzip
 import lzma
+import os
 import shutil
 import struct
 import unittest
@@ -49,6 +50,8 @@ class Programs(BootCase):
             ({IMAGE: None}, "its initramfs was not found"),
             ({IMAGE: initramfs(program=CRYPTROOT)}, "no initramfs has a line for it"),
             ({"boot/loader/entries/a.conf": entry}, "loads /on/a/stick, which was not found"),
+            ({"boot/limine.conf": entry.replace("initrd ", "module_path: ")}, "/on/a/stick"),
+            ({IMAGE: script, "etc/fstab": "UUID=1 / ext4\n/dev/sda1 /boot ext4\n"}, "no program"),
             ({"etc/crypttab": f"{ROOT} none luks,yubikey=2\n"}, "the unknown option yubikey"),
             ({IMAGE: initramfs({"etc/crypttab": f"{ROOT} - frob\n"})}, "6.1 has the unknown opt"),
             ({CMDLINE: f"{NAMED} rd.luks.options=frob"}, "cmdline has the unknown option frob"),
@@ -72,7 +75,8 @@ class Programs(BootCase):
         self.check(DOUBT, {IMAGE: initramfs({"erofs-root.img": "?"})})
 
     def test_a_volume_that_the_initramfs_does_not_open_needs_no_image(self):
-        self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": f"home UUID={UUID}\n"})
+        table = f"root /dev/sda2\nhome UUID={UUID}\n"
+        self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": table})
 
 
 @needs("libarchive")
@@ -112,11 +116,18 @@ class Keys(BootCase):
             self.check(EXPOSED, files, number=2)
             self.assertNotIn("hunter", f"{self.device} {self.error}")
 
+    def test_a_quote_inside_a_word_is_part_of_it(self):
+        self.add_key(b"it's;me")
+        line = "options systemd.set_credential=cryptsetup.passphrase:it's;me\n"
+        self.check(EXPOSED, {"boot/loader/entries/a.conf": line}, number=2)
+        self.check(EXPOSED, {"boot/luks.key": "it's;me"}, number=2)
+
     def test_a_credential_that_cannot_be_read(self):
         self.check(DOUBT, {"etc/credstore.encrypted/cryptsetup.passphrase": "sealed"})
         self.check(DOUBT, {"boot/a.efi.extra.d/cryptsetup.passphrase.cred": "sealed"})
         encoded = "systemd.set_credential_binary=cryptsetup.passphrase:b2xk"
         self.check(UNREAD, {"boot/cmdline.txt": encoded})
+        self.check(("unchecked-image", "question"), {"boot/grub/a.cfg": "cryptomount -p $p hd1"})
 
     def test_the_empty_passphrase(self):
         self.volume.cryptsetup("luksAddKey -q --pbkdf pbkdf2 -i 1", stdin=b"old\n\n")
@@ -135,6 +146,7 @@ class Keys(BootCase):
         by_cat = {"etc/crypttab": f"{ROOT} /k keyscript=/bin/cat\n"}
         self.check(("key-file", "doubt"), by_cat, "/k is not there")
         self.check(REFUSED, {**by_cat, "k": KEY})
+        self.check(REFUSED, {"etc/crypttab": f"{ROOT} /k keyscript=decrypt_keyctl\n", "k": KEY})
         for rest in "disks keyscript=decrypt_keyctl", "/.virtual-root.key x-initrd.attach":
             self.check(CLEAN, {"etc/crypttab": f"{ROOT} {rest}\n"})
         self.check(DOUBT, {IMAGE: initramfs({"etc/crypttab": f"{ROOT} - keyscript=/a"}, CRYPTROOT)})
@@ -165,6 +177,9 @@ class Entries(BootCase):
             ("limine.cfg", f"CMDLINE={PINNED}\r\n".encode("utf-16")),
             ("refind_linux.conf", f'"Boot" "{first}"\n"Other" "{PINNED}"\n'),
             ("loader/entries/a.conf", f"options {first}\noptions rd.luks.options=key-slot=1\n"),
+            ("loader/entries/b.conf", f"title {'Основная ' * 20}\noptions x=#fff {PINNED}\n"),
+            ("menu", f"# {'Основная ' * 20}\ncmdline: {PINNED}\n".encode("cp1251")),
+            ("cmdline.txt", f"{NAMED} rd.luks.options=key-slot=1"),
             ("boot.scr", bytes(40) + f"setenv bootargs 'quiet {PINNED}'; boot".encode()),
             ("loader/addons/a.addon.efi", efi_program({".cmdline": part.encode()})),
             ("loader/addons/b.addon.efi", efi_program({".cmdline": b"luks.options=key-slot=1"})),
@@ -179,6 +194,12 @@ class Entries(BootCase):
         self.put("etc/crypttab", "root /disk\n")
         self.put("boot/menu", "linux /a root=/dev/a\nlinux /b cryptdevice=/gone:b\n")
         self.assertEqual(self.audit("--no-measure")["name"], "root")
+
+    def test_a_pin_of_an_older_image(self):
+        old = self.put("boot/old", initramfs({"etc/crypttab": f"{ROOT} - key-slot=1\n"}))
+        os.utime(old, (0, 0))
+        image = initramfs({"etc/crypttab": f"{ROOT}\n"})
+        self.check(REFUSED, {"etc/crypttab": "", CMDLINE: NAMED, IMAGE: image}, "old says key-slot")
 
     def test_what_an_entry_names_has_to_be_an_archive(self):
         self.put("boot/a/b", "some text")
@@ -276,6 +297,8 @@ class OrdinarySystems(BootCase):
         self.check(CLEAN, {
             "etc/crypttab": "# Nothing\n",
             "boot/intel-ucode.img": MICROCODE,
+            "boot/refind_linux.conf": '"A" "initrd=\\intel-ucode.img initrd=\\initramfs-%v.img"',
+            "boot/grub/grub.cfg": "initrd /boot/intel-ucode.img /boot/of-another-system.img\n",
             "boot/initramfs-linux.img": initramfs(program="hooks/encrypt"),
             "boot/loader/entries/a.conf": "initrd /intel-ucode.img\ninitrd /initramfs-linux.img\n"
             f"options cryptdevice=UUID={UUID}:root root=/dev/mapper/root zswap.enabled=0\n",
@@ -297,6 +320,8 @@ class OrdinarySystems(BootCase):
         menu = "insmod fat\nlinux /vmlinuz-6.1 root=/dev/mapper/root\n"
         self.put("boot/grub/grub.cfg", menu)
         self.check(("", "question"), {IMAGE: self.debian})
+        windows = {"boot/efi/loader/entries/a.conf": "efi /EFI/Microsoft/Boot/bootmgfw.efi\n"}
+        self.check(("", "question"), {IMAGE: self.debian, **windows})
         mounted = {"boot/efi/grub/grub.cfg": menu, "boot/efi/vmlinuz-6.1": ""}
         self.check(CLEAN, {IMAGE: self.debian, **mounted}, "GRUB does not open it")
         self.put("etc/kernel/proxmox-boot-uuids", "1234-ABCD\n")
