@@ -134,11 +134,9 @@ const struct audited_keyslot *audit_keyslot(const struct audited_device *device,
 	return NULL;
 }
 
-const char *audit_key_name(const struct audited_device *device, int number)
+const struct key_file *audit_key_file(const struct audited_device *device, int number)
 {
-	const struct key_file *file = device->keys.of[number]->file;
-
-	return file ? file->path.text : device->boot->volume.key.path.text;
+	return device->keys.of[number]->file ?: &device->boot->volume.key;
 }
 
 const struct audited_keyslot *audit_in_linux(const struct audited_device *device, int number)

@@ -75,8 +75,8 @@ void audited_device_free(struct audited_device *device);
 /* NULL if there is none. */
 const struct audited_keyslot *audit_keyslot(const struct audited_device *device, int number);
 
-/* The boot's name for the key file of a keyslot that has one. */
-const char *audit_key_name(const struct audited_device *device, int number);
+/* The boot's key file for a keyslot that has one. */
+const struct key_file *audit_key_file(const struct audited_device *device, int number);
 
 /* The same keyslot as Linux meets it, or NULL if only GRUB opens the volume. */
 const struct audited_keyslot *audit_in_linux(const struct audited_device *device, int number);

@@ -51,11 +51,13 @@ static void judge_unchecked(struct judge *judge)
 				"--no-measure tries it on those that fit in memory.",
 				describe_exposure(key->exposed).text);
 	if (unchecked->count > 1)
-		others = line_printf(" %zu more could not be checked.", unchecked->count - 1);
+		others = line_printf(" Nor could %zu more file%s.", unchecked->count - 1,
+				     text_plural(unchecked->count - 1));
 	if (unchecked->cover != COVER_UNSEEN)
 		judge_report(
 			judge, FINDING_UNCHECKED_IMAGE, -1, NO_REMEDY,
-			"What boots may give a key away, and was not all checked for that (%s).%s",
+			"A part of the boot may expose a key, and could not be checked (%s).%s If "
+			"you know that it holds none, add --ignore unchecked-image.",
 			unchecked->first.text, others.text);
 }
 

@@ -87,11 +87,13 @@ int ways_check_keyslot(const struct disk *disk, const struct keyslot *keyslot,
 		if (of_boot->file && of_boot->opens & 1U << keyslot->number)
 			return fail(
 				-ECANCELED,
-				"the boot opens keyslot %d with %s. Give it another "
-				"key with 'kdfcal add-key', or stop it from using this one. "
-				"Rebuild the initramfs, and use 'kdfcal remove-key' after a good "
-				"boot.",
-				keyslot->number, key_file_describe(of_boot->file).text);
+				"the boot opens keyslot %d with %s%s%s. Give the boot another key "
+				"with 'kdfcal add-key', or stop it from using this one. Rebuild "
+				"any "
+				"image that has it, and use 'kdfcal remove-key' after a good boot.",
+				keyslot->number, key_file_describe(of_boot->file).text,
+				of_boot->file->is_in_image ? " in " : "",
+				of_boot->file->is_in_image ? of_boot->file->holder.text : "");
 	return key ? 0 : check_tokens_of_removal(disk, keyslot);
 }
 
@@ -234,7 +236,7 @@ static struct line find_unknown(const struct ending *ending)
 		return line_printf("its %s token may hold that key",
 				   token_manager(ending->now, ending->keyslot));
 	if (*boot->not_understood.text)
-		return line_printf("it is not understood, and may have any key (%s)",
+		return line_printf("a boot that is not understood may have any key (%s)",
 				   boot->not_understood.text);
 	if (*boot->volume.stale.text)
 		return line_printf("an initramfs differs from the crypttab");
@@ -286,7 +288,7 @@ struct line ways_doubt(const struct disk *disk, const struct change *change,
 	if (!looks_typed && *find_unknown(&ending).text)
 		return find_unknown(&ending);
 	if (disk->openers.host.never_asks && outcome_for_linux(&ending))
-		return line_printf("with the option headless, it does not ask for another");
+		return line_printf("with the option headless, it asks for no other key");
 	if (!(by_grub && outcome_for_grub(&ending)) && !outcome_for_linux(&ending))
 		return (struct line){ "" };
 	if (ended && change->key->is_one_line && !change->key->is_plain_text)

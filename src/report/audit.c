@@ -37,7 +37,8 @@ static void add_keyslot(json_object *keyslots, const struct audited_device *devi
 	json_set_text(object, "profile", audited->own.profile);
 	json_set_flag(object, "opens", audit_opens(audited));
 	json_set_text(object, "key_file",
-		      audited->key_file ? audit_key_name(device, keyslot->number) : NULL);
+		      audited->key_file ? audit_key_file(device, keyslot->number)->path.text
+					: NULL);
 	json_set_flag(object, "random_key", keyslot->bound && !audited->passphrase);
 	json_set_number(object, "after_grub_ms",
 			device->after_grub

@@ -40,8 +40,8 @@ static void write_keyslot_notes(FILE *out, const struct audited_device *device)
 				SAY("Keyslot %d has token %d, of the type %s.", number, i,
 				    device->header.tokens[i].type.text);
 		if (audited->key_file)
-			SAY("Keyslot %d opens with the key file %s.", number,
-			    audit_key_name(device, number));
+			SAY("Keyslot %d opens with %s.", number,
+			    key_file_describe(audit_key_file(device, number)).text);
 		if (manager)
 			SAY("Keyslot %d is taken to hold the random key of %s.", number, manager);
 		if (audited->own.profile && audited->own.profile != last_profile)

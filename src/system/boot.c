@@ -96,7 +96,7 @@ static struct verdict judge_grub(const struct system *system, const char *uuid, 
 
 struct gathering {
 	struct volume_boot *boot;
-	bool may_be_in_initramfs;
+	enum need need;
 };
 
 static void note_lack(struct volume_boot *boot, struct line lack)
@@ -111,7 +111,7 @@ static bool is_for_volume(const struct gathering *gathering, const struct named_
 
 	if (line->is_default)
 		return !*volume->key.path.text && !(*line->name.text && *volume->name.text);
-	return *line->device.value.text || gathering->may_be_in_initramfs;
+	return *line->device.value.text || gathering->need != NEED_NONE;
 }
 
 static void add_extra(void *context, const struct named_volume *line)
@@ -144,28 +144,33 @@ static void add_found_keys(const struct gathering *gathering)
 	struct volume_boot *boot = gathering->boot;
 
 	FOR_EACH (key, boot->system->packed_keys, boot->system->packed_key_count)
-		if (key->cover != COVER_UNSEEN || gathering->may_be_in_initramfs)
+		if (key->cover != COVER_UNSEEN || gathering->need != NEED_NONE)
 			boot->keys.all[boot->keys.count++] = key;
 	if (boot->volume.tries_empty)
 		boot->keys.all[boot->keys.count++] = &empty;
 }
 
-/* Only a table's line for a volume that is known not to hold the root says that it is not. */
-static bool may_be_in_initramfs(const struct system *system, const struct named_volume *volume)
+/* Only a table's line for a volume that is known not to hold the root rules an initramfs out. */
+static enum need find_need(const struct volume_boot *boot, bool holds_root)
 {
-	bool knows_root = system->root_fs.complete || stack_is_encrypted(&system->root_fs);
+	const struct stack *root = &boot->system->root_fs;
+	const struct named_volume *volume = &boot->volume;
 
-	return volume->in_initramfs || !knows_root || (volume->by_linux && !volume->of_table);
+	if (holds_root)
+		return NEED_SURE;
+	if (volume->in_initramfs || (boot->named && !root->complete && !stack_is_encrypted(root)))
+		return NEED_LIKELY;
+	return volume->by_linux && !volume->of_table ? NEED_UNLIKELY : NEED_NONE;
 }
 
 static void gather(const struct identity *identity, bool holds_root, struct volume_boot *boot)
 {
 	const struct system *system = boot->system;
 	const struct named_volume *volume = &boot->volume;
-	struct gathering gathering = { boot, may_be_in_initramfs(system, volume) };
+	struct gathering gathering = { boot, find_need(boot, holds_root) };
 
-	if (gathering.may_be_in_initramfs && system->has_read_images)
-		note_lack(boot, understood_lack_in_images(system, volume, holds_root));
+	if (gathering.need != NEED_NONE && system->has_read_images)
+		note_lack(boot, understood_lack_in_images(system, volume, gathering.need));
 	locate_extras(system, identity, add_extra, &gathering);
 	note_lack(boot, understood_lack_in_options(system, volume, volume->in_initramfs));
 	if (boot->keys.is_past_limit)
@@ -263,6 +268,8 @@ static struct line linux_fact(const struct volume_boot *boot)
 			    volume->key.path.text);
 	if (*volume->header.text)
 		line_append(&fact, ", with the header %s", volume->header.text);
+	if (volume->is_headless)
+		line_append(&fact, ", without asking for a passphrase");
 	if (volume->keyslot >= 0)
 		line_append(&fact, ", and tries only keyslot %d", volume->keyslot);
 	line_append(&fact, " (%s).", volume->origin.text);

@@ -49,7 +49,6 @@ static void expect(struct system *system, const char *path, const void *context)
 	struct place *place = places_find(system, path);
 
 	add_file(system, (struct boot_file){ line_printf("%s", path), .archive = ARCHIVE_SURELY });
-	note(&place->kernel, path);
 	if (places_find(system, loading->entry) == place)
 		note(&place->menu, loading->entry);
 	FOR_EACH (file, system->files, *loading->lost.text ? system->file_count : 0)
@@ -111,7 +110,7 @@ static enum archive_sign judge_data(const char *path, int fd)
 {
 	char start[START_BYTES];
 	ssize_t length = pread(fd, start, sizeof(start), 0);
-	enum archive_sign sign = ARCHIVE_SURELY;
+	enum archive_sign sign = ARCHIVE_MAYBE;
 
 	if (length >= 0)
 		sign = archive_sign_of((struct span){ (uint8_t *)start, (size_t)length });
@@ -146,7 +145,7 @@ static void visit(struct system *system, const char *path, void *unused)
 		root_record_problem(&system->root, path, "%s", failure_message());
 	if (file.archive != ARCHIVE_NOT || file.may_be_key)
 		add_file(system, file);
-	if (has_kernel || (fd >= 0 && file.archive == ARCHIVE_SURELY) ||
+	if (has_kernel ||
 	    words_match_path(path, "vmlinu* kernel*.img *Image *Image-[0-9]* Image.gz "
 				   "entries/*.conf Linux/*.efi"))
 		note(&place->kernel, path);
@@ -166,6 +165,9 @@ static int compare_age(const void *a, const void *b)
 void boot_files_find(struct system *system)
 {
 	places_walk(system, visit, NULL);
+	FOR_EACH (file, system->files, system->file_count)
+		if (file->archive == ARCHIVE_SURELY)
+			note(&places_find(system, file->path.text)->kernel, file->path.text);
 	if (system->files)
 		qsort(system->files, system->file_count, sizeof(*system->files), compare_age);
 }

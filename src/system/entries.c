@@ -66,6 +66,11 @@ static void name_archives(struct entry *entry, const char *names, size_t length)
 		words_append(&entry->archives, name);
 }
 
+static bool opens_value(const char *next)
+{
+	return *next && strchr(QUOTES, *next) && strchr("=:", next[-1]);
+}
+
 /* The length up to a blank, the end of a command or of the `wrapper`, or a value's quote. */
 static size_t plain_length(const char *text, char wrapper)
 {
@@ -73,7 +78,7 @@ static size_t plain_length(const char *text, char wrapper)
 
 	for (; !strchr(BLANKS, text[length]) && text[length] != wrapper; length++)
 		if ((text[length] == ';' && strchr(BLANKS, text[length + 1])) ||
-		    (strchr(QUOTES, text[length]) && text[length - 1] == '='))
+		    opens_value(text + length))
 			break;
 	return length;
 }
@@ -86,7 +91,7 @@ static const char *copy_parameter(const char *next, char wrapper, struct long_wo
 		size_t length = plain_length(next, wrapper), used = strlen(out->text);
 		const char *quote = next + length, *end = NULL;
 
-		if (*quote && strchr(QUOTES, *quote) && quote[-1] == '=')
+		if (opens_value(quote))
 			end = strchr(quote + 1, *quote);
 		snprintf(out->text + used, sizeof(out->text) - used, "%.*s\"%.*s\"", (int)length,
 			 next, end ? (int)(end - quote - 1) : 0, quote + (end != NULL));
@@ -94,6 +99,11 @@ static const char *copy_parameter(const char *next, char wrapper, struct long_wo
 			return quote;
 		next = end + 1;
 	}
+}
+
+static void copy_quoted(const char *next, char quote, struct long_word *out)
+{
+	words_append(out, line_printf("\"%.*s\"", (int)(strchrnul(next, quote) - next), next).text);
 }
 
 /* Returns the start of the next word, or NULL at a comment or the end. */
@@ -135,6 +145,9 @@ static bool read_line(struct entry *entry, const char *line)
 					    has_value ? "=" : "");
 		if (*word.text && (has_value || !text_starts_with(next, "luks")) &&
 		    cmdline_reads(word.text)) {
+			/* The quotes may be around a whole command line, or a key with blanks. */
+			if (wrapper && next[-1] == wrapper && text_starts_with(next, "systemd."))
+				copy_quoted(next, wrapper, &entry->parameters);
 			next = copy_parameter(next, wrapper, &entry->parameters);
 			continue;
 		}

@@ -177,6 +177,9 @@ static void read_command(struct script *script, const char **rest)
 		}
 		if (text_equal(command.text, "insmod"))
 			note_module(script, word.text);
+		/* bootupd's search has the UUID in a variable. */
+		if (text_equal(command.text, "set") && words_value_of(word.text, "BOOT_UUID"))
+			line_append(&script->signs->searched, " %s ", strchr(word.text, '=') + 1);
 		if (text_starts_with(command.text, "search") && !script->has_kernel &&
 		    *word.text != '-')
 			line_append(&script->signs->searched, " %s ", word.text);

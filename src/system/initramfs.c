@@ -151,7 +151,7 @@ static int add_contents(struct system *system, struct unpacked *unpacked)
 
 	if (unpacked->starts)
 		system->images[system->image_count++] =
-			(struct boot_image){ file, unpacked->programs };
+			(struct boot_image){ file, unpacked->programs, unpacked->has_cryptsetup };
 	FOR_EACH (key, unpacked->keys, unpacked->key_count) {
 		const struct secret bytes = bytes_of(unpacked, key);
 		const struct key_file where = { key->path, .is_spelled = key->is_spelled,

@@ -55,6 +55,7 @@ struct system {
 	struct boot_image {
 		const struct boot_file *file;
 		uint32_t programs;
+		bool has_cryptsetup;
 	} images[ARCHIVES_MAX];
 	size_t image_count;
 	struct key_file *packed_keys; /* no two are the same */

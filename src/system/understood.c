@@ -12,7 +12,7 @@ static bool finds_volumes(uint32_t programs)
 }
 
 struct line understood_lack_in_images(const struct system *system,
-				      const struct named_volume *volume, bool holds_root)
+				      const struct named_volume *volume, enum need need)
 {
 	uint32_t programs = 0;
 
@@ -21,14 +21,15 @@ struct line understood_lack_in_images(const struct system *system,
 	FOR_EACH (image, system->images, system->image_count) {
 		if (*image->file->lost.text)
 			return image->file->lost;
-		if (!image->programs)
+		if (!image->programs && (need > NEED_UNLIKELY || image->has_cryptsetup))
 			return line_printf("%s has no program that is known to open volumes",
 					   system_file(system, &image->file->path).text);
 		programs |= image->programs;
 	}
 	if (volume->in_initramfs && !system->image_count)
 		return line_printf("its initramfs was not found");
-	if (holds_root && !volume->is_in_image && !volume->on_cmdline && !finds_volumes(programs))
+	if (need == NEED_SURE && !volume->is_in_image && !volume->on_cmdline &&
+	    !finds_volumes(programs))
 		return line_printf("no initramfs has a line for it, so something else opens it");
 	return (struct line){ "" };
 }

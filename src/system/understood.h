@@ -9,9 +9,16 @@
  * "".
  */
 
-/* `holds_root` says that nothing but an initramfs can open the volume. */
+/* How sure it is that an initramfs opens a volume. */
+enum need {
+	NEED_NONE,
+	NEED_UNLIKELY, /* no file names it, or it is known not to hold the root */
+	NEED_LIKELY,
+	NEED_SURE, /* it holds the root */
+};
+
 struct line understood_lack_in_images(const struct system *system,
-				      const struct named_volume *volume, bool holds_root);
+				      const struct named_volume *volume, enum need need);
 
 /* `line` is one of those that name the volume. */
 struct line understood_lack_in_options(const struct system *system, const struct named_volume *line,

@@ -187,6 +187,7 @@ static int read_file(const struct contents *contents, const struct packed_file *
 	enum role role = programs_role_of(named->path, &program);
 	const struct packed_file *file;
 
+	out->has_cryptsetup |= strstr(named->path, "cryptsetup") != NULL;
 	if (role == ROLE_NESTED || is_file_system(named))
 		return fail(-EINVAL, "its file %s is a file system, which kdfcal cannot read",
 			    named->path);

@@ -77,6 +77,8 @@ class Programs(BootCase):
     def test_a_volume_that_the_initramfs_does_not_open_needs_no_image(self):
         table = f"root /dev/sda2\nhome UUID={UUID}\n"
         self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": table})
+        self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": ""})
+        self.check(DOUBT, {IMAGE: initramfs(program="bin/cryptsetup"), "etc/crypttab": ""})
 
 
 @needs("libarchive")
@@ -103,6 +105,7 @@ class Keys(BootCase):
         credential = '"systemd.set_credential=cryptsetup.passphrase:hunter 2"'
         for files in [
             {"boot/a.efi": uki(credential)},
+            {"boot/loader/entries/a.conf": f"options quiet {credential} rw"},
             {
                 "boot/limine.conf": 'cmdline: systemd.set_credential="cryptsetup.passphrase:hunter 2"'
             },
@@ -288,6 +291,9 @@ class OrdinarySystems(BootCase):
         self.with_plain_boot()
         image = MICROCODE + gzip.compress(initramfs({"etc/crypttab": f"{ROOT} none discard\n"}))
         self.check(CLEAN, {
+            "etc/fstab": "/dev/mapper/root / ext4\nUUID=b007 /boot ext4\n",
+            "boot/grub2/bootuuid.cfg": 'set BOOT_UUID="b007"\n',
+            "boot/grub2/grub.cfg": 'search --fs-uuid "${BOOT_UUID}"\nblscfg\n',
             "boot/ostree/fedora-5e/initramfs-6.1.img": image,
             "boot/ostree/initramfs-overlays/5e.img": gzip.compress(cpio({"etc/a": "KEYMAP=de\n"})),
             "boot/loader.0/entries/a.conf": f"options rd.luks.uuid=luks-{UUID} rhgb\n"
