@@ -2,7 +2,7 @@
 paper_sources = files('fuzz/resume.c', 'fuzz/system.c', 'fuzz/targets.c', 'support/paper.c')
 
 if get_option('fuzzers')
-  foreach name : ['image', 'plan', 'policy', 'saved', 'system', 'values'] + (get_option('lab') ? ['vectors'] : [])
+  foreach name : ['archive', 'image', 'plan', 'policy', 'saved', 'system', 'values'] + (get_option('lab') ? ['vectors'] : [])
     executable(
       'fuzz_' + name,
       'fuzz/entry.c',

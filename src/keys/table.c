@@ -76,7 +76,8 @@ static bool reaches_initramfs(const struct volume_boot *boot, const struct key *
 
 static bool lies_inside(const struct volume_boot *boot, const char *uuid, const char *path)
 {
-	struct root root = { .directory = boot->system->root.directory };
+	/* Reading may record a problem, which has been recorded before. */
+	struct root root = boot->system->root;
 	struct stack stack;
 
 	stack_read(&root, boot->system->kernel_directory.text, &boot->system->volumes,

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/mounts.h"
 
+#include "base/array.h"
 #include "measure/sysfile.h"
+#include "system/volumes.h"
+#include "system/words.h"
 
 /* A later mount hides an earlier one, so the last that covers the path is the one. */
 bool mounts_find(const char *kernel, const char *path, struct mount *out)
@@ -29,7 +32,7 @@ bool mounts_find(const char *kernel, const char *path, struct mount *out)
 	return *out->point.text;
 }
 
-bool mounts_next_in_fstab(struct table_reader *reader, struct mount *out)
+static bool next_in_fstab(struct table_reader *reader, struct mount *out)
 {
 	struct table_line line;
 
@@ -43,15 +46,32 @@ bool mounts_next_in_fstab(struct table_reader *reader, struct mount *out)
 	return true;
 }
 
-struct mount mounts_find_in_fstab(struct root *root, const char *directory)
+void mounts_read_fstab(struct root *root)
 {
 	CLEANUP(free_pointer) char *text = root_read(root, "/etc/fstab");
 	struct table_reader reader = { text, 0 };
-	struct mount found = { 0 };
 
-	for (struct mount line; mounts_next_in_fstab(&reader, &line);)
-		if (*line.point.text == '/' && path_lies_in(directory, line.point.text) &&
-		    strlen(line.point.text) >= strlen(found.point.text))
+	for (struct mount line; next_in_fstab(&reader, &line);) {
+		if (root->fstab_count == SYSTEM_VOLUMES_MAX) {
+			root_record_problem(root, "/etc/fstab", "it has more than %d entries",
+					    SYSTEM_VOLUMES_MAX);
+			return;
+		}
+		if (!ARRAY_APPEND(root->fstab, root->fstab_count)) {
+			root_record_problem(root, "/etc/fstab", "%s", failure_message());
+			return;
+		}
+		root->fstab[root->fstab_count - 1] = line;
+	}
+}
+
+struct mount mounts_find_in_fstab(const struct root *root, const char *directory)
+{
+	const struct mount *found = &(struct mount){ 0 };
+
+	FOR_EACH (line, root->fstab, root->fstab_count)
+		if (*line->point.text == '/' && path_lies_in(directory, line->point.text) &&
+		    strlen(line->point.text) >= strlen(found->point.text))
 			found = line;
-	return found;
+	return *found;
 }

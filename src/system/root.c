@@ -35,6 +35,7 @@ int root_open(const char *directory, struct root *out)
 void root_close(struct root *root)
 {
 	tdestroy(root->met, free);
+	free(root->fstab);
 }
 
 /* Follows links here, because the kernel would take an absolute one from this process's root. */

@@ -19,7 +19,9 @@ struct root {
 		struct line path, cause;
 	} problems[ROOT_PROBLEMS_KEPT];
 	size_t problem_count;
-	void *met; /* a tree for tsearch() */
+	void *met;           /* a tree for tsearch() */
+	struct mount *fstab; /* from mounts_read_fstab() */
+	size_t fstab_count;
 };
 
 /* `directory` is NULL for the running system. */

@@ -7,6 +7,7 @@
 
 #include "measure/sysfile.h"
 #include "system/mounts.h"
+#include "system/words.h"
 
 /* Far more layers than any system has. */
 #define DEPTH_MAX 16
@@ -199,22 +200,14 @@ void stack_read_all(struct root *root, const char *kernel, struct stack *out)
 	/* systemd finds these by the type of their partition. */
 	static const char *const points[] = { "/",    "/boot",    "/home", "/srv",
 					      "/usr", "/var/tmp", "/var" };
-	CLEANUP(free_pointer) char *fstab = root_read(root, "/etc/fstab");
 	CLEANUP(close_file) FILE *swaps = sysfile_open(kernel, "proc/swaps");
-	struct table_reader reader = { fstab, 0 };
-	size_t count = 0;
 
 	*out = (struct stack){ 0 };
 	FOR_EACH (point, points, ARRAY_SIZE(points))
 		descend_point(root, kernel, *point, out);
-	for (struct mount line; mounts_next_in_fstab(&reader, &line);) {
-		if (++count > SYSTEM_VOLUMES_MAX) {
-			root_record_problem(root, "/etc/fstab", "it has more than %d entries",
-					    SYSTEM_VOLUMES_MAX);
-			break;
-		}
-		descend_point(root, kernel, line.point.text, out);
-		descend_source(kernel, line.source.text, out);
+	FOR_EACH (line, root->fstab, root->fstab_count) {
+		descend_point(root, kernel, line->point.text, out);
+		descend_source(kernel, line->source.text, out);
 	}
 	for (struct line swap;
 	     swaps && root_is_running(root) && fscanf(swaps, " %1023s%*[^\n]", swap.text) == 1;) {

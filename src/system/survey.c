@@ -9,6 +9,7 @@
 #include "system/crypttab.h"
 #include "system/entries.h"
 #include "system/locate.h"
+#include "system/mounts.h"
 #include "system/places.h"
 
 /* The ELF machine of a system's programs, or 0. */
@@ -113,6 +114,7 @@ int system_read(const struct system_spec *spec, struct system *out)
 		return r;
 	out->architecture = find_foreign_architecture(root);
 	check_for_ostree(root);
+	mounts_read_fstab(root);
 	places_begin(out);
 	crypttab_read(root, &out->volumes);
 	/* Where command lines differ, the first counts: what has booted, and then what will. */

@@ -20,6 +20,7 @@ KDFCAL = Path(sys.argv[1]).resolve()
 ROUNDS = int(sys.argv[2]) if sys.argv[2:] else 5
 IMAGES = 10
 IMAGE_BYTES = 100 * 10**6
+FSTAB = "/dev/mapper/root / ext4\n/dev/sda1 /boot ext4\n"
 FORMAT = "luksFormat -q -d - --pbkdf argon2id --pbkdf-memory 32768 --pbkdf-force-iterations 4"
 
 
@@ -37,7 +38,7 @@ def make_system(root: Path) -> None:
     for folder in ("boot", "etc", "tree/usr/lib"):
         (root / folder).mkdir(parents=True)
     (root / "etc/crypttab").write_text("root /disk none\n")
-    (root / "etc/fstab").write_text("/dev/mapper/root / ext4\n/dev/sda1 /boot ext4\n")
+    (root / "etc/fstab").write_text(FSTAB)
     timed(f"truncate -s 20M disk && echo key | cryptsetup {FORMAT} disk", root)
     (root / "tree/init").touch()
     # Hexadecimal text shrinks to about half, as programs do.
@@ -50,7 +51,7 @@ def pack(root: Path, count: int, are_links: bool) -> None:
     with (root / "boot/initrd.img").open("wb") as image:
         for number, name in enumerate(["init", *(f"{n}.key" for n in range(count)), "TRAILER!!!"]):
             is_link = are_links and 0 < number <= count
-            data = b"" if is_link and number < count else b"no key\n\n"
+            data = b"" if number > count or (is_link and number < count) else b"no key\n\n"
             fields = 1 if is_link else number + 2, 0o100600, 0, 0, count if is_link else 1, 0
             header = "".join(f"{n:08x}" for n in (*fields, len(data), 0, 0, 0, 0, len(name) + 1, 0))
             start = f"070701{header}{name}\0".encode()
@@ -61,7 +62,12 @@ def add_volumes(root: Path, count: int) -> None:
     small = "--luks2-keyslots-size 256k --offset 2048"
     timed(f"truncate -s 2M small && echo key | cryptsetup {FORMAT} {small} small", root)
     timed(f"for n in $(seq {count}); do cp --sparse=always small v$n; done", root)
-    (root / "etc/crypttab").write_text("".join(f"v{n} /v{n}\n" for n in range(1, count + 1)))
+    numbers = range(2, count + 1)
+    lines = [f"v{n} /v{n} /etc/key\n" for n in numbers]
+    (root / "etc/key").write_text("key\n")
+    (root / "etc/crypttab").write_text("".join(["root /v1\n", *lines]))
+    lines = [f"/dev/mapper/v{n} /srv/{n} ext4\n" for n in numbers[:-1]]
+    (root / "etc/fstab").write_text("".join([FSTAB, *lines]))
 
 
 def time_growth(audit: str, root: Path) -> None:

@@ -77,6 +77,7 @@ class Programs(BootCase):
     def test_a_volume_that_the_initramfs_does_not_open_needs_no_image(self):
         table = f"root /dev/sda2\nhome UUID={UUID}\n"
         self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": table})
+        self.options = "--unlocker host"
         self.check(CLEAN, {IMAGE: cpio({"init": ""}), "etc/crypttab": ""})
         self.check(DOUBT, {IMAGE: initramfs(program="bin/cryptsetup"), "etc/crypttab": ""})
 

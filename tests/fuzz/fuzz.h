@@ -23,3 +23,6 @@ void fuzz_system(const uint8_t *bytes, size_t length);
 
 /* Reads the bytes as an EFI program, and as the list of modules in an image of GRUB. */
 void fuzz_image(const uint8_t *bytes, size_t length);
+
+/* Reads the bytes as an initramfs. */
+void fuzz_archive(const uint8_t *bytes, size_t length);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/mman.h>
+
 #include "base/textfile.h"
 #include "fuzz.h"
 #include "system/boot.h"
+#include "system/contents.h"
 #include "system/crypttab.h"
 #include "system/entries.h"
 #include "system/survey.h"
@@ -66,4 +69,27 @@ void fuzz_image(const uint8_t *bytes, size_t length)
 	FOR_EACH (section, pe.sections, pe.section_count)
 		check_modules(span_part(all, section->extent.offset, section->extent.length),
 			      pe.word_bytes);
+}
+
+static int keep_start(void *contents, const struct member *member, struct wanted_bytes *out)
+{
+	return contents_add(contents, member, member->target ? 0 : MIN(member->size, 99), out);
+}
+
+void fuzz_archive(const uint8_t *bytes, size_t length)
+{
+	CLEANUP(close_fd) int fd = memfd_create("archive", MFD_CLOEXEC);
+	CLEANUP(contents_free) struct contents contents = { 0 };
+	struct walker walker = { keep_start, &contents, 0 };
+	int r;
+
+	require(write(fd, bytes, length) == (ssize_t)length);
+	r = archive_walk(fd, (struct extent){ 0, length }, &walker);
+	require(r != 0 || archive_sign_of((struct span){ bytes, length }) != ARCHIVE_NOT);
+	require(contents_index(&contents) == 0);
+	FOR_EACH (file, contents.files, contents.count) {
+		const struct packed_file *found = contents_find(&contents, file->path);
+
+		require(file->content->kept <= file->content->size && !(found && found->target));
+	}
 }

@@ -24,6 +24,8 @@ UNREAD = "unchecked-image", "doubt"
 class BootCase(SystemCase):
     """Keyslot 0 opens with "old", and keyslot 1 with KEY. /boot is plain and understood."""
 
+    options = ""
+
     def setUp(self):
         super().setUp()
         self.format(SOUND.replace("12288", "10240"))
@@ -36,7 +38,7 @@ class BootCase(SystemCase):
         self.volume.cryptsetup("luksAddKey -q -d -", PBKDF2, after=path, stdin=b"old")
 
     def ask(self, *arguments):
-        words = *arguments, self.in_root, self.board(), "--format json", self.volume.path
+        words = *arguments, self.options, self.in_root, self.board(), "--format json", self.volume.path
         return json.loads(run(KDFCAL, *words, stdin=b"old").stdout)
 
     def verdict(self, number=1):
