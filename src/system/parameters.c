@@ -160,9 +160,9 @@ static int read_credential(const struct cmdline_reader *reader, const char *orig
 {
 	const char *value = strchr(word, '='), *name = "systemd.set_credential=";
 
-	if (!value++ || !text_starts_with(value, CREDENTIAL))
+	if (!value || !text_starts_with(value, "=" CREDENTIAL))
 		return 0;
-	value += strlen(CREDENTIAL);
+	value += strlen("=" CREDENTIAL);
 	if (!text_starts_with(word, name)) {
 		name = "systemd.set_credential_binary=";
 		value = NULL;

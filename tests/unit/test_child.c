@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "measure/child.h"
@@ -98,6 +99,27 @@ TEST(a_child_that_stays_runs_again_until_it_fails)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(a_child_that_stays_runs_again_until_it_fails),
+/* Gives the memory that is locked, of a process that no debugger can read. */
+static int show_lock(void *data)
+{
+	*(uint64_t *)data = sysfile_number("", "proc/self/status", "VmLck");
+	return prctl(PR_GET_DUMPABLE) ? fail(-EPERM, "it can be dumped") : 0;
+}
+
+TEST(a_child_with_keys_is_locked_or_says_that_it_is_not)
+{
+	uint64_t locked_kib = 0;
+	const struct child_task task = { show_lock, &locked_kib, sizeof(locked_kib), "it", 1024 };
+	bool is_locked = false;
+
+#ifdef __SANITIZE_ADDRESS__
+	skip_because("the sanitizer makes mlockall() do nothing");
+#endif
+	assert_int_equal(child_run_locked(&task, 60000, &is_locked), 0);
+	assert_int_equal(is_locked, locked_kib > 0);
+}
+
+RUN_TESTS(cmocka_unit_test(a_child_with_keys_is_locked_or_says_that_it_is_not),
+	  cmocka_unit_test(a_child_that_stays_runs_again_until_it_fails),
 	  cmocka_unit_test(a_child_is_the_oom_killers_first_choice),
 	  cmocka_unit_test(every_end_of_a_child_is_explained))
