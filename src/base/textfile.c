@@ -40,7 +40,7 @@ bool textfile_looks_like_text(const char *bytes, size_t length)
 
 		memcpy(next, bytes + i, MIN(length - i, sizeof(next) - 1));
 		step = text_decode(next, &character);
-		controls += (uint8_t)*next < ' ' && !memchr("\t\n\r", *next, 3);
+		controls += (uint8_t)*next < ' ' && (!*next || !strchr("\t\n\r", *next));
 		invalid += *next && !step;
 	}
 	return is_utf16(bytes, length) || !controls || 3 * (controls + invalid) <= length;

@@ -181,9 +181,11 @@ static int add_spelled_key(struct system *system, const struct spelled_key *key)
 
 void boot_keys_search(struct system *system)
 {
-	FOR_EACH (key, system->extras.keys, system->extras.key_count)
-		if (add_spelled_key(system, key) < 0)
-			places_note_unchecked(system, key->origin.text, failure_message());
+	const struct spelled_key *keys = system->extras.keys;
+
+	for (size_t i = 0; i < system->extras.key_count; i++)
+		if (add_spelled_key(system, &keys[i]) < 0)
+			places_note_unchecked(system, keys[i].origin.text, failure_message());
 	look_for_keys(system, &system->volumes);
 	look_for_keys(system, &system->extras.lines);
 	look_for_keys(system, &system->grub.key_files.lines);

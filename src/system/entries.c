@@ -111,7 +111,7 @@ static const char *find_word(const char *line, const char *next, char *wrapper)
 {
 	for (; *next && strchr(SEPARATORS, *next); next++)
 		if (strchr(QUOTES, *next) && (!*wrapper || *wrapper == *next))
-			*wrapper = *wrapper ? '\0' : *next;
+			*wrapper = (char)(*wrapper ? '\0' : *next);
 	if (*next == '#' && (next == line || strchr(BLANKS, next[-1])))
 		return NULL;
 	return *next ? next : NULL;
