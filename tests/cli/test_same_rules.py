@@ -8,10 +8,10 @@ import unittest
 
 from crashes import CrashCase
 from harness import CRYPTSETUP, KDFCAL, run, slow
-from images import cpio
+from images import initramfs
 from volume import PBKDF2, argon2, pbkdf2
 
-from system import UUID
+from system import IMAGE, UUID
 
 FIRST, SECOND = (random.Random(seed).randbytes(64) for seed in (1, 2))
 NEW_KEYS = {
@@ -29,7 +29,7 @@ USUAL = {
     "etc/crypttab": "root /disk none\n",
     "etc/fstab": "/dev/mapper/root / ext4\n/dev/sda1 /boot ext4\n",
     "boot/grub/grub.cfg": "insmod ext2\n",
-    "boot/initrd.img": cpio({"init": ""}),
+    IMAGE: initramfs(),
 }
 BOOTS = {
     "no boot": {"etc/crypttab": ""},
@@ -37,11 +37,11 @@ BOOTS = {
     "the old key in a file": {"etc/crypttab": "root /disk /old\n"},
     "another key in an image": {
         "etc/crypttab": "root /disk /first\n",
-        "boot/initrd.img": cpio({"etc/crypttab": "root /disk /first\n", "first": FIRST}),
+        IMAGE: initramfs({"etc/crypttab": "root /disk /first\n", "first": FIRST}),
     },
     "a stick": {"etc/crypttab": "root /disk /k:LABEL=stick\n"},
     "a keyscript": {"etc/crypttab": "root /disk none keyscript=/bin/fetch\n"},
-    "a damaged image": {"boot/initrd.img": "not an archive"},
+    "a damaged image": {IMAGE: initramfs()[:200]},
     "GRUB": {"boot/grub/grub.cfg": GRUB, "etc/fstab": "/dev/mapper/root / ext4\n"},
     "GRUB's key": {
         "boot/grub/grub.cfg": f"{GRUB} -k (hd0,1)/k",

@@ -8,8 +8,10 @@ import unittest
 from crashes import CrashCase
 from faulty import SEED, TINY, effort, fault_environment, said
 from harness import CRYPTSETUP, KDFCAL, run, slow
-from images import cpio
+from images import initramfs
 from volume import LUKS1, PBKDF2, Volume
+
+from system import IMAGE
 
 STEPS = 14
 COMMANDS = ["retune", "upgrade", "add-key", "change-key", "change-key", "remove-key", "remove-key"]
@@ -77,7 +79,7 @@ class Boots(CrashCase):
         self.volumes, lines = zip(*map(self.make_volume, ("root", "data")))
         self.put("etc/crypttab", "".join(lines))
         keys = {f"etc/root{n}.key": key for n, key in enumerate(self.volumes[0].of_boot)}
-        self.put("boot/initrd.img", cpio({"init": "", **keys}))
+        self.put(IMAGE, initramfs(keys))
 
     def choose_command(self, volume):
         """Returns its words, the key that it adds, and the keys that it ends by volume."""

@@ -38,7 +38,14 @@ class BootCase(SystemCase):
         self.volume.cryptsetup("luksAddKey -q -d -", PBKDF2, after=path, stdin=b"old")
 
     def ask(self, *arguments):
-        words = *arguments, self.options, self.in_root, self.board(), "--format json", self.volume.path
+        words = (
+            *arguments,
+            self.options,
+            self.in_root,
+            self.board(),
+            "--format json",
+            self.volume.path,
+        )
         return json.loads(run(KDFCAL, *words, stdin=b"old").stdout)
 
     def verdict(self, number=1):
