@@ -7,7 +7,7 @@
 #define COMMON_OPTIONS " luks discard noauto nofail initramfs force x-initrd.attach "
 
 static const struct program programs[] = {
-	/* From cryptsetup.c, cryptsetup-generator.c and import-creds.c, with the options of 262. */
+	/* From cryptsetup.c, with the options, parameters and credentials of version 262. */
 	{
 		.name = "systemd-cryptsetup",
 		.files = {
