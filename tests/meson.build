@@ -35,7 +35,7 @@ simulation = declare_dependency(
   dependencies: core,
 )
 
-foreach name : ['child', 'cores', 'guards', 'machine', 'parsers', 'planner', 'random_key', 'resume', 'sampling', 'solve', 'system', 'text', 'units']
+foreach name : ['child', 'cores', 'guards', 'machine', 'parsers', 'planner', 'random_key', 'resume', 'sampling', 'solve', 'strength', 'system', 'text', 'units']
   test(
     name,
     executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [simulation, cmocka]),

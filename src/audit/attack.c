@@ -7,17 +7,23 @@
 #define LIST_WORDS 7776
 #define LETTERS_AND_DIGITS 62
 
-double attack_rounded_guesses_per_s(const struct keyslot_cost *cost)
+double attack_round(double figure)
 {
-	double rate = keyslot_guesses_per_s(cost);
-
-	return isnan(rate) ? NAN : strtod(label_printf("%.2g", rate).text, NULL);
+	return isnan(figure) ? NAN : strtod(label_printf("%.2g", figure).text, NULL);
 }
 
-struct label attack_format_rate(double guesses_per_s)
+double attack_rounded_guesses_per_s(const struct keyslot_cost *cost)
 {
-	if (isnan(guesses_per_s))
-		return label_printf("unknown");
+	return attack_round(keyslot_guesses_per_s(cost));
+}
+
+double attack_likely_guesses_per_s(const struct keyslot_cost *cost)
+{
+	return attack_round(keyslot_likely_guesses_per_s(cost));
+}
+
+static struct label format_rate(double guesses_per_s)
+{
 	if (guesses_per_s >= 1e6)
 		return label_printf("%g million", guesses_per_s / 1e6);
 	if (guesses_per_s >= 1e3)
@@ -26,14 +32,24 @@ struct label attack_format_rate(double guesses_per_s)
 	return label_printf("%g", guesses_per_s);
 }
 
+struct line attack_describe_rate(const struct keyslot_cost *cost)
+{
+	double likely = attack_likely_guesses_per_s(cost);
+	double ceiling = attack_rounded_guesses_per_s(cost);
+	struct line text = line_printf("%s", format_rate(likely).text);
+
+	if (likely < ceiling)
+		line_append(&text, " (at most %s)", format_rate(ceiling).text);
+	return text;
+}
+
 const char *attack_why_unknown(const struct keyslot_cost *cost)
 {
 	if (!isnan(keyslot_guesses_per_s(cost)))
 		return NULL;
 	if (cost->family == KDF_ARGON2ID || cost->family == KDF_ARGON2I)
-		return "the published rate does not scale below 1 MiB";
-	return "kdfcal has rates only for argon2id, argon2i, and PBKDF2 with SHA-1, SHA-256 or "
-	       "SHA-512";
+		return "no published rate holds below 1 MiB";
+	return "no published rate for this hash";
 }
 
 double attack_enough_bits(double guesses_per_s)
@@ -51,12 +67,9 @@ struct line attack_describe_enough(double guesses_per_s)
 {
 	double words = attack_enough_words(guesses_per_s);
 
-	return line_printf(
-		"%.0f random word%s, or %.0f random letters and digits, against %d " ATTACK_GPU
-		" GPUs for %d years",
-		words, text_plural((uint64_t)words),
-		ceil(attack_enough_bits(guesses_per_s) / log2(LETTERS_AND_DIGITS)), ENOUGH_GPUS,
-		ENOUGH_YEARS);
+	return line_printf("%.0f random word%s, or %.0f random letters and digits", words,
+			   text_plural((uint64_t)words),
+			   ceil(attack_enough_bits(guesses_per_s) / log2(LETTERS_AND_DIGITS)));
 }
 
 bool attack_is_easy(const struct audited_keyslot *audited, double bits)

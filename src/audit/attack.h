@@ -4,22 +4,25 @@
 #include "audit/audit.h"
 
 #define ATTACK_GPU "RTX 4090"
-#define ATTACK_BASIS "derived from published figures, and a ceiling for large memory sizes"
 
-/* A rate on that GPU, to the two digits that the method can give; NAN where it gives none. */
+/* To the two digits that the method can give. */
+double attack_round(double figure);
+
+/* The ceiling on that GPU, by which all is judged, and its likely rate. Rounded, or NAN. */
 double attack_rounded_guesses_per_s(const struct keyslot_cost *cost);
+double attack_likely_guesses_per_s(const struct keyslot_cost *cost);
 
-/* "1,700" or "8.9 million", or "unknown" for NAN. */
-struct label attack_format_rate(double guesses_per_s);
+/* The likely rate, and the ceiling if that is higher: "1.2 (at most 9)". It has to be known. */
+struct line attack_describe_rate(const struct keyslot_cost *cost);
 
-/* Why there is no rate for the cost, as a clause; or NULL if there is one. */
+/* Why there is no rate for a keyslot's cost; or NULL if there is one. */
 const char *attack_why_unknown(const struct keyslot_cost *cost);
 
-/* The randomness that outlasts the attacker of the next function, and that in words; or NAN. */
+/* The randomness that outlasts 1000 such GPUs for 100 years, and that in words; or NAN. */
 double attack_enough_bits(double guesses_per_s);
 double attack_enough_words(double guesses_per_s);
 
-/* "4 random words, or 8 random letters and digits, against ...". The rate has to be known. */
+/* "4 random words, or 8 random letters and digits". The rate has to be known. */
 struct line attack_describe_enough(double guesses_per_s);
 
 /* Whether one GPU would find a passphrase of so many bits within a year. */

@@ -33,6 +33,7 @@ static struct audited_keyslot survey_keyslot(const struct header *header,
 		.supported = opener_supports(opener, keyslot) && opener_has_format(opener, header),
 		.blocker = -1,
 		.own.ms = NAN,
+		.measured_ms = NAN,
 	};
 
 	audited.pin_fits = !audited.direct || keyslot->pin.memory_kib <= opener->room.kib;

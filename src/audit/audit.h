@@ -23,7 +23,8 @@ struct audited_keyslot {
 	bool skipped;    /* the opener gives up on it at once, and goes on */
 	int blocker;     /* the keyslot at which the search ends before it, or -1 */
 	struct estimate own;
-	double ahead_ms; /* spent on the keyslots that are tried first, or on its PIN */
+	double ahead_ms;    /* spent on the keyslots that are tried first, or on its PIN */
+	double measured_ms; /* by a run at full cost in Linux here, or NAN */
 };
 
 /* The table's keys by the numbers of one header, which may be that of a rehearsal. */
@@ -47,6 +48,7 @@ struct audited_device {
 	struct failure untimed; /* for the first keyslot that has no time */
 	struct header header;   /* its version is 0 if it could not be read */
 	bool is_disturbed;      /* its times may be too long */
+	bool is_verified;       /* its keyslots were run, as far as they could be */
 	bool being_written;
 	bool in_use; /* known only for LUKS1 */
 	struct key_map keys;

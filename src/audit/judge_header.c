@@ -36,10 +36,10 @@ static void judge_journal(struct judge *judge)
 		judge->live_spare = found[ROLE_SPARE] ? found[ROLE_SPARE]->number : -1;
 		return;
 	}
-	message = line_printf("An interrupted %s of keyslot %d left %s",
+	message = line_printf("An interrupted %s of keyslot %d left its journal in %s",
 			      journal_operation(&journal), journal.new.number, place.text);
 	if (found[ROLE_SPARE])
-		line_append(&message, " and the spare keyslot %d", found[ROLE_SPARE]->number);
+		line_append(&message, ", and the spare keyslot %d", found[ROLE_SPARE]->number);
 	if (judge->unfinished)
 		line_append(&message, ". Run the same command again, or this one");
 	judge_report(judge, FINDING_INTERRUPTED, journal.new.number, remedy, "%s",

@@ -13,8 +13,9 @@ static struct line describe_exposure(const struct key_file *key)
 	if (key->exposed_count > 1)
 		line_append(&text, " and in %zu more file%s", key->exposed_count - 1,
 			    text_plural(key->exposed_count - 1));
-	line_append(&text, key->cover == COVER_NONE ? ", which is not encrypted"
-						    : ", which is not known to be encrypted");
+	line_append(&text, key->cover == COVER_NONE
+				   ? ", on storage that is not encrypted"
+				   : ", on storage that is not known to be encrypted");
 	return text;
 }
 

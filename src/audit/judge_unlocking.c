@@ -27,8 +27,8 @@ static void judge_blocked(struct judge *judge, const struct keyslot *keyslot,
 static void judge_wait(struct judge *judge, const struct audited_keyslot *audited, double before_ms)
 {
 	const struct keyslot *keyslot = &audited->keyslot;
-	struct line message =
-		line_printf("Keyslot %d waits behind much slower keyslots", keyslot->number);
+	struct line message = line_printf(
+		"Keyslot %d waits behind keyslots that take much longer in all", keyslot->number);
 	bool has_order = audit_honours_prefer(judge->stage);
 
 	if (before_ms < fmax(BEHIND_FACTOR * audit_rough_ms(audited), BEHIND_LEAST_MS))

@@ -84,7 +84,7 @@ void line_add_item(struct line *list, const char *item)
 
 struct line text_sentence(const char *text)
 {
-	return line_printf("%s%s", text, *text && text[strlen(text) - 1] != '.' ? "." : "");
+	return line_printf("%s%s", text, *text && !strchr(".?", text[strlen(text) - 1]) ? "." : "");
 }
 
 void text_copy(char *buffer, size_t size, const char *source)

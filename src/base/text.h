@@ -57,7 +57,7 @@ static inline const char *text_plural(uint64_t count)
 /* Adds an item to a list whose items stand between commas. */
 void line_add_item(struct line *list, const char *item);
 
-/* The text with a full stop at its end, unless it is empty. */
+/* The text with a full stop at its end, unless it is empty or a question. */
 struct line text_sentence(const char *text);
 
 /* Returns the length of the UTF-8 character at `text`, or 0 if there is no valid one. */

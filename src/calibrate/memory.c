@@ -2,10 +2,9 @@
 #include "calibrate/memory.h"
 
 #include "base/units.h"
+#include "kdf/strength.h"
 
 #define MEMORY_TRIES_MAX 5
-/* Free memory moves between the check and the allocation. */
-#define FIT_MARGIN 0.95
 
 /* A first look, beyond the CPU's caches. Nobody asks for this size, so it shares no model. */
 #define SCOUT_KIB (61 * KIB_PER_MIB)
@@ -25,6 +24,16 @@ static uint64_t round_memory_down(const struct kdf *kdf, double kib)
 	if (kdf->memory == MEMORY_POWER_OF_TWO)
 		return UINT64_C(1) << (int)log2((double)size);
 	return size - size % (size >= 16 * KIB_PER_MIB ? KIB_PER_MIB : 16);
+}
+
+bool memory_is_sound(const struct cell *cell, uint64_t kib, uint32_t t_cost)
+{
+	struct kdf_cost cost = { .t_cost = t_cost };
+
+	if (kib < MAX(cell->kdf->min_memory_kib, 1))
+		return false;
+	kdf_set_memory(cell->kdf, kib, &cost);
+	return !strength_missed_minimum(cell->kdf->family, cell->kdf->hash, &cost);
 }
 
 struct result memory_fit(const struct cell *cell, const struct timing_source *source)
@@ -54,7 +63,7 @@ struct result memory_fit(const struct cell *cell, const struct timing_source *so
 		result.reason = line_printf("not even %s fits: %s leaves %s for the KDF",
 					    format_size(floor_kib).text, limit.text,
 					    format_size(room_kib).text);
-	if (safe_kib >= MAX(cell->kdf->min_memory_kib, 8 * cell->cost.threads))
+	if (memory_is_sound(cell, safe_kib, cell->kdf->scale.max_t_cost))
 		result.fitting_memory_kib = safe_kib;
 	return result;
 }

@@ -21,6 +21,12 @@ static inline double size_ratio(uint64_t a, uint64_t b)
 	return (double)MAX(a, b) / (double)MAX(MIN(a, b), 1);
 }
 
+/* Free memory moves between the check and the allocation. */
+#define FIT_MARGIN 0.95
+
+/* Whether a size, with this t_cost, meets the published minimum. No other is suggested. */
+bool memory_is_sound(const struct cell *cell, uint64_t kib, uint32_t t_cost);
+
 /* Makes the cell's memory fit, or gives STATUS_NO_MEMORY. Nothing is timed. */
 struct result memory_fit(const struct cell *cell, const struct timing_source *source);
 

@@ -194,11 +194,11 @@ static int fail_for_no_cost(const struct result *result)
 
 static int refuse_too_long(const struct result *result)
 {
-	int r = fail_without("--target", -ECANCELED,
-			     "%s, t=%u would take about %s to unlock, and the limit is %s",
-			     kdf_describe(result->cell.kdf, &result->cost).text,
-			     result->cost.t_cost, format_time(result->predicted_ms).text,
-			     format_time((double)TIME_LIMIT_MS).text);
+	int r = fail_without(
+		"--target", -ECANCELED, "%s, %s would take about %s to unlock, and the limit is %s",
+		kdf_describe(result->cell.kdf, &result->cost).text,
+		kdf_describe_t_cost(result->cell.kdf->family, result->cost.t_cost).text,
+		format_time(result->predicted_ms).text, format_time((double)TIME_LIMIT_MS).text);
 
 	if (isnan(result->cell.target_ms) && result->cost.memory_kib)
 		r = fail_and(
@@ -219,10 +219,10 @@ int result_check(const struct result *result)
 	    result->range_of_runs > RANGE_FACTOR_MAX)
 		return fail_without(
 			"--allow-disturbed", -EAGAIN,
-			"the machine is too disturbed to choose a cost: t=%u could take %s to "
+			"the machine is too disturbed to choose a cost: %s could take %s to "
 			"%s. Try again when it is quiet, or use --allow-disturbed.",
-			result->cost.t_cost, format_time(result->low_ms).text,
-			format_time(result->high_ms).text);
+			kdf_describe_t_cost(cell->kdf->family, result->cost.t_cost).text,
+			format_time(result->low_ms).text, format_time(result->high_ms).text);
 	return 0;
 }
 

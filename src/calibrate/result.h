@@ -30,6 +30,7 @@ struct cell {
 	uint64_t floor_to_fit_kib, floor_for_time_kib;
 	bool auto_memory;       /* its size is only a ceiling */
 	const char *size_limit; /* what has set that, or lowered the default size; or NULL */
+	uint64_t spare_kib;     /* the most memory that kdfcal may suggest; 0 for none */
 	bool allow_slower, verify;
 	bool default_memory, default_target; /* nobody asked for this very value */
 	bool relied_on;                      /* a program or a write acts on the answer */
@@ -54,6 +55,13 @@ struct step {
 	double ms;
 };
 
+/* A larger size for the same wait. It is all zero if there is none. */
+struct stronger {
+	struct kdf_cost cost; /* whose t_cost is a guess */
+	double wait_ms;
+	double factor; /* by which it lowers an attacker's likely rate */
+};
+
 /* The answer to a cell. A time that does not apply is NAN. */
 struct result {
 	struct cell cell;
@@ -71,6 +79,7 @@ struct result {
 	int error;                     /* of the run or the profile that gave no model, or 0 */
 	struct label error_option;     /* that would lift that, or "" */
 	struct line reason;            /* why there is no t_cost, or why memory gave way */
+	struct stronger stronger;
 	const char *profile;
 	bool interpolated;
 	uint64_t modelled_kib; /* the size of the model that the times are scaled from */

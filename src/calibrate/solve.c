@@ -26,17 +26,19 @@ static void settle_unreachable(struct result *result, const struct model *model)
 	result->reason = kdf_describe(cell->kdf, &result->cost);
 	if (too_slow)
 		line_append(&result->reason,
-			    " cannot unlock in %s %s: the least cost (t=%u) takes %s",
-			    format_time(cell->target_ms).text, place.text, result->least.t_cost,
+			    " cannot unlock in %s %s: the least cost (%s) takes %s",
+			    format_time(cell->target_ms).text, place.text,
+			    kdf_describe_t_cost(cell->kdf->family, result->least.t_cost).text,
 			    format_time(result->least.ms).text);
 	else
 		line_append(&result->reason,
-			    " cannot take as long as %s %s: the greatest cost (t=%u) takes %s",
-			    format_time(cell->target_ms).text, place.text, result->below.t_cost,
+			    " cannot take as long as %s %s: the greatest cost (%s) takes %s",
+			    format_time(cell->target_ms).text, place.text,
+			    kdf_describe_t_cost(cell->kdf->family, result->below.t_cost).text,
 			    format_time(result->below.ms).text);
 	if (too_slow && result->cost.memory_kib)
 		suggested_kib = memory_for_target(result);
-	if (suggested_kib >= MAX(cell->kdf->min_memory_kib, 1))
+	if (memory_is_sound(cell, suggested_kib, result->least.t_cost))
 		result->suggested_memory_kib = suggested_kib;
 }
 

@@ -12,7 +12,7 @@
 #endif
 
 static const struct command commands[] = {
-	{ "calibrate", CALIBRATE, "", 0, 0, "Find the t_cost for each memory size and target",
+	{ "calibrate", CALIBRATE, "", 0, 0, "Find the time cost for each memory size and target",
 	  run_calibrate, "--mem 1G --target 20s", " mem target kdf format " },
 	{ "upgrade", UPGRADE, "[DEVICE...]", 0, SYSTEM_VOLUMES_MAX,
 	  "Give all keyslots a strong cost, in one plan", run_upgrade,

@@ -10,15 +10,17 @@
 int run_calibrate(const struct options *options)
 {
 	CLEANUP(system_free) struct system system = { 0 };
-	const struct cost_spec cost = specs_cost(options);
-	const struct timing_spec timing = specs_timing(options, &system);
+	struct calibrate_spec spec = { .cost = specs_cost(options),
+				       .timing = specs_timing(options, &system),
+				       .format = options->format };
 	int r = 0;
 
-	if (options->root || timing.opener == OPENER_GRUB)
+	if (options->root || spec.timing.opener == OPENER_GRUB)
 		r = specs_read_system(options, &system);
 	if (r < 0)
 		return r;
-	return command_calibrate(&cost, &timing, options->format);
+	spec.opener_options = specs_opener_options(options, &system.root);
+	return command_calibrate(&spec);
 }
 
 int run_list(const struct options *options)
@@ -35,6 +37,12 @@ static int check_audit_options(const struct options *options)
 	if (options->no_measure && options->target_ms.count && !options->profiles.count)
 		return fail(-EINVAL, "--target needs times, so it cannot go with --no-measure "
 				     "unless a --profile gives them");
+	if (options->verify && options->no_measure)
+		return fail(-EINVAL,
+			    "--verify runs each keyslot, so it cannot go with --no-measure");
+	if (options->verify && options->format->monitor)
+		return fail(-EINVAL, "--format %s has no place for the times of --verify; use json",
+			    options->format->name);
 	return 0;
 }
 
@@ -61,6 +69,7 @@ int run_audit(const struct options *options)
 				   .timing = specs_timing(options, &system),
 				   .claim = specs_claim(options),
 				   .measures = !options->no_measure,
+				   .verifies = options->verify,
 				   .fails_on_warning = options->fail_on != FAIL_ON_ERROR,
 				   .format = options->format };
 	int r = check_audit_options(options);

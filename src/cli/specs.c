@@ -91,8 +91,7 @@ struct timing_spec specs_timing(const struct options *options, const struct syst
 	};
 }
 
-/* The options that describe the opener, as a command repeats them. */
-static struct line spell_opener_options(const struct options *options, const struct root *root)
+struct line specs_opener_options(const struct options *options, const struct root *root)
 {
 	struct line words = { "" };
 
@@ -128,7 +127,7 @@ int specs_goal(const struct options *options, const struct system *system, struc
 			      .total_target_ms = (double)value_or(options->total_target_ms, 0),
 			      .random_key = options->random_key,
 			      .tells_memory = tells_memory(options),
-			      .opener_options = spell_opener_options(options, &system->root) };
+			      .opener_options = specs_opener_options(options, &system->root) };
 	if (!options->policy)
 		return 0;
 	r = failure_blame("--policy", policy_file_read(options->policy, out));

@@ -22,3 +22,6 @@ int specs_read_boot(const struct options *options, struct system *out);
 int specs_goal(const struct options *options, const struct system *system, struct goal *out);
 
 struct opener_claim specs_claim(const struct options *options);
+
+/* The options that describe the opener, as a command repeats them. */
+struct line specs_opener_options(const struct options *options, const struct root *root);

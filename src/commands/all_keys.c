@@ -57,7 +57,7 @@ static int try_boots_keys(struct disk *disk)
 		const char *path = key->file->path.text;
 
 		if (r == 0 && key->is_unseen && *key->file->found.text && !key_bytes(key, &buffer))
-			notice("%s.", failure_message());
+			notice("%s", text_sentence(failure_message()).text);
 		if (r == 0 && key->is_useless && !key->opens && !key->file->is_optional &&
 		    !has_line_end(disk, path, key))
 			notice("%s opens no keyslot of %s.", path, disk_path(disk));
@@ -108,7 +108,7 @@ struct tally {
 
 static int use_given_key(struct plan *plan, const struct given_key *given, struct tally *tally)
 {
-	const char *name = given->path ? given->path : "that passphrase";
+	const char *name = given->path ? given_key_name(given) : "that passphrase";
 	bool was_known = false, opens_more = false;
 
 	FOR_EACH_DISK (disk, plan) {

@@ -5,6 +5,7 @@
 #include "audit/inventory.h"
 #include "base/activity.h"
 #include "base/message.h"
+#include "keys/verify.h"
 #include "luks/discover.h"
 #include "report/audit.h"
 #include "report/document.h"
@@ -84,6 +85,59 @@ static void examine_volumes(struct audit *audit)
 		notice_system(spec->timing.system, any_named);
 }
 
+/* The time in Linux, or a guess at it. The table's own times may be GRUB's. */
+static double expected_ms(const struct audited_device *device, const struct keyslot *keyslot)
+{
+	const struct kdf_cost digest = { .t_cost = keyslot->digest_iterations };
+	const struct audited_keyslot *in_linux = audit_in_linux(device, keyslot->number);
+
+	if (in_linux && !isnan(in_linux->own.ms))
+		return in_linux->own.ms;
+	return kdf_rough_ms(&keyslot->kdf.cost) + kdf_rough_ms(&digest);
+}
+
+/* A keyslot that is too large or too slow to run is left out, and is no failure. */
+static void verify_device(struct audit *audit, struct audited_device *device)
+{
+	device->is_verified = true;
+	FOR_EACH_AUDITED (audited, device) {
+		const struct keyslot *keyslot = &audited->keyslot;
+		struct failure failure;
+		int r;
+
+		if (!keyslot->bound)
+			continue;
+		r = verify_check(&audit->timings, keyslot, expected_ms(device, keyslot));
+		if (r == 0)
+			r = verify_keyslot(device->boot->location.header_path.text, keyslot,
+					   expected_ms(device, keyslot), &audited->measured_ms);
+		if (r == -ENOMEM || r == -ERANGE) {
+			notice("keyslot %d of %s is not run: %s", keyslot->number, device->path,
+			       text_sentence(failure_message()).text);
+		} else if (r < 0) {
+			failure = failure_latest(fail_in(r, "%s: cannot run keyslot %d",
+							 device->path, keyslot->number));
+			count_failure(audit, &failure);
+			device->error = line_printf("%s", failure.message);
+		}
+	}
+}
+
+static void verify_devices(struct audit *audit)
+{
+	double total_ms = 0;
+
+	FOR_EACH (device, audit->devices, audit->inventory.count)
+		FOR_EACH_AUDITED (audited, device)
+			if (audited->keyslot.bound &&
+			    verify_check(&audit->timings, &audited->keyslot,
+					 expected_ms(device, &audited->keyslot)) == 0)
+				total_ms += expected_ms(device, &audited->keyslot);
+	activity_expect(total_ms);
+	FOR_EACH (device, audit->devices, audit->inventory.count)
+		verify_device(audit, device);
+}
+
 static bool has_argon2(const struct monitor_report *stock)
 {
 	FOR_EACH (device, stock->devices, stock->device_count)
@@ -145,6 +199,8 @@ int command_audit(const struct audit_spec *spec)
 	CLEANUP(audit_free) struct audit audit = { .spec = spec };
 	int r = timings_open(&spec->timing, &audit.timings);
 
+	if (r == 0 && spec->verifies)
+		r = timings_check_verifiable(&audit.timings);
 	if (r == 0)
 		r = list_volumes(spec, &audit.inventory);
 	if (r < 0)
@@ -153,5 +209,7 @@ int command_audit(const struct audit_spec *spec)
 	if (!audit.devices)
 		return fail_no_memory();
 	examine_volumes(&audit);
+	if (spec->verifies)
+		verify_devices(&audit);
 	return conclude(&audit);
 }

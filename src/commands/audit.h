@@ -16,6 +16,7 @@ struct audit_spec {
 	struct timing_spec timing;
 	struct opener_claim claim;
 	bool measures; /* on this machine; profiles give times without that */
+	bool verifies; /* runs each keyslot at its full cost */
 	bool fails_on_warning;
 	const struct format *format;
 };

@@ -2,6 +2,7 @@
 #include "commands/calibrate.h"
 
 #include "base/activity.h"
+#include "base/units.h"
 #include "calibrate/solve.h"
 #include "config.h"
 #include "report/notices.h"
@@ -42,29 +43,49 @@ static int solve_all(const struct request *request, struct timings *timings, str
 		if (!measures && results[i].status == STATUS_FAILED)
 			return fail_without(results[i].error_option.text, -EINVAL, "%s",
 					    results[i].reason.text);
+		results[i].stronger = timings_find_stronger(timings, &results[i]);
 	}
 	activity_end();
 	return 0;
 }
 
-/* As JSON, the results are a profile too. */
-static void calibrate_report(const struct format *format, struct timings *timings,
-			     const struct result *results, size_t count, size_t per_shape)
+/* Whoever asks for no cost in particular is told which one to ask for. */
+static struct line usual_command(const struct calibrate_spec *spec, const struct cell *cell)
 {
-	struct report report;
+	const struct cost_spec *cost = &spec->cost;
 
-	if (format->shape == SHAPE_JSON)
-		timings_complete_profile(timings);
-	report = report_of(timings, results, count, per_shape);
-	format_write(format, &report);
+	if (request_names_memory(cost) || cost->target_ms.count || cost->t_cost.count ||
+	    cost->threads.count || cost->kdfs || cost->libraries ||
+	    cell->kdf->family != KDF_ARGON2ID)
+		return (struct line){ "" };
+	return line_printf("kdfcal --mem auto --target %s%s",
+			   format_time_option(DEFAULT_TARGET_MS).text, spec->opener_options.text);
 }
 
-static int calibrate(const struct format *format, const struct cost_spec *spec,
-		     struct timings *timings, struct request *request)
+/* A grid has a status for each cell, and so does not fail. */
+static int conclude(const struct calibrate_spec *spec, struct timings *timings,
+		    const struct request *request, const struct result *results)
+{
+	const struct format *format = spec->format;
+	bool is_grid = request->cell_count > 1;
+	struct report report;
+
+	/* As JSON, the results are a profile too. */
+	if (format->shape == SHAPE_JSON)
+		timings_complete_profile(timings);
+	report = report_of(timings, results, request->cell_count, request->cells_per_shape);
+	report.usual_command = usual_command(spec, request->cells);
+	if (is_grid || result_check(results) == 0 || format->explains_failure)
+		format_write(format, &report);
+	notice_results(&report, is_grid && format_is_for_people(format));
+	return is_grid ? 0 : result_check(results);
+}
+
+static int calibrate(const struct calibrate_spec *spec, struct timings *timings,
+		     struct request *request)
 {
 	CLEANUP(free_pointer) struct result *results = NULL;
-	struct report report;
-	int r = request_add_cells(spec, timings, request);
+	int r = request_add_cells(&spec->cost, timings, request);
 
 	for (size_t i = 0; r == 0 && i < request->cell_count; i++)
 		r = timings_check_size(timings, &request->cells[i], false);
@@ -76,27 +97,20 @@ static int calibrate(const struct format *format, const struct cost_spec *spec,
 	r = solve_all(request, timings, results);
 	if (r < 0)
 		return r;
-	/* A grid has a status for each cell, and so does not fail. */
-	if (request->cell_count > 1 || result_check(results) == 0 || format->explains_failure)
-		calibrate_report(format, timings, results, request->cell_count,
-				 request->cells_per_shape);
-	report = report_of(timings, results, request->cell_count, request->cells_per_shape);
-	notice_results(&report);
-	return request->cell_count > 1 ? 0 : result_check(results);
+	return conclude(spec, timings, request, results);
 }
 
-int command_calibrate(const struct cost_spec *spec, const struct timing_spec *timing,
-		      const struct format *format)
+int command_calibrate(const struct calibrate_spec *spec)
 {
 	CLEANUP(timings_close) struct timings timings = { 0 };
 	CLEANUP(request_free) struct request request = { 0 };
-	int r = timings_open(timing, &timings);
+	int r = timings_open(&spec->timing, &timings);
 
 	if (r == 0)
-		r = request_select_kdfs(spec, &timings, &request);
+		r = request_select_kdfs(&spec->cost, &timings, &request);
 #if HAVE_LAB
 	CLEANUP(plugins_free)
-	struct plugins plugins = plugins_for(spec, &timings.machine, timing->verbose);
+	struct plugins plugins = plugins_for(&spec->cost, &timings.machine, spec->timing.verbose);
 
 	/* A profile answers for a phs: library without loading it. */
 	if (r == 0 && timings.source.is_this_one)
@@ -105,5 +119,5 @@ int command_calibrate(const struct cost_spec *spec, const struct timing_spec *ti
 #endif
 	if (r < 0)
 		return r;
-	return calibrate(format, spec, &timings, &request);
+	return calibrate(spec, &timings, &request);
 }

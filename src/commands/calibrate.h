@@ -4,5 +4,11 @@
 #include "report/formats.h"
 #include "timing/request.h"
 
-int command_calibrate(const struct cost_spec *spec, const struct timing_spec *timing,
-		      const struct format *format);
+struct calibrate_spec {
+	struct cost_spec cost;
+	struct timing_spec timing;
+	struct line opener_options; /* as a command repeats them */
+	const struct format *format;
+};
+
+int command_calibrate(const struct calibrate_spec *spec);

@@ -43,7 +43,7 @@ static struct line broken_limit(const struct kdf *kdf, const struct kdf_cost *co
 				   format_size(kdf->max_memory_kib).text,
 				   format_size(cost->memory_kib).text);
 	if (cost->t_cost < kdf->scale.min_t_cost || cost->t_cost > kdf->scale.max_t_cost)
-		return line_printf("a t_cost of %u to %u, not %u", kdf->scale.min_t_cost,
+		return line_printf("a time cost of %u to %u, not %u", kdf->scale.min_t_cost,
 				   kdf->scale.max_t_cost, cost->t_cost);
 	if (kdf->fixed_output_length && cost->output_length != kdf->fixed_output_length)
 		return line_printf("an output of %u bytes, not %u", kdf->fixed_output_length,
@@ -124,4 +124,20 @@ struct line kdf_describe(const struct kdf *kdf, const struct kdf_cost *cost)
 		line_append(&line, ", %u %s%s", cost->threads, kdf->serial ? "lane" : "thread",
 			    text_plural(cost->threads));
 	return line;
+}
+
+const char *kdf_t_cost_name(enum kdf_family family)
+{
+	if (family == KDF_PBKDF2)
+		return "iterations";
+	return family <= KDF_ARGON2D ? "passes" : "time cost";
+}
+
+struct label kdf_describe_t_cost(enum kdf_family family, uint32_t t_cost)
+{
+	if (family == KDF_PBKDF2)
+		return label_printf("%u iteration%s", t_cost, text_plural(t_cost));
+	if (family <= KDF_ARGON2D)
+		return label_printf("%u pass%s", t_cost, t_cost == 1 ? "" : "es");
+	return label_printf("time cost %u", t_cost);
 }

@@ -149,3 +149,7 @@ const char *kdf_luks_type(const struct kdf *kdf);
 
 /* "argon2id, 1 GiB, 2 threads" */
 struct line kdf_describe(const struct kdf *kdf, const struct kdf_cost *cost);
+
+/* What people call a t_cost, and one in those words: "passes" and "4 passes". */
+const char *kdf_t_cost_name(enum kdf_family family);
+struct label kdf_describe_t_cost(enum kdf_family family, uint32_t t_cost);

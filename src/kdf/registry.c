@@ -204,9 +204,28 @@ static int select_names(const char *names, const char *library_names, bool all_l
 	return r;
 }
 
+/* The first library that has all of the KDFs, or NULL. */
+static const char *find_shared_library(const struct kdf_selection *selection)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		bool has_all = true;
+
+		FOR_EACH (kdf, selection->kdfs, selection->count)
+			has_all &= registry_find(kdf->name, libraries[i]->name) != NULL;
+		if (has_all)
+			return libraries[i]->name;
+	}
+	return NULL;
+}
+
 int registry_select(const char *names, const char *library_names, struct kdf_selection *out)
 {
-	return select_names(names, library_names, false, out);
+	int r = select_names(names, library_names, false, out);
+	const char *shared = r == 0 && !library_names ? find_shared_library(out) : NULL;
+
+	FOR_EACH (kdf, out->kdfs, shared ? out->count : 0)
+		*kdf = *registry_find(kdf->name, shared);
+	return r;
 }
 
 int registry_select_all(const char *names, const char *library_names, struct kdf_selection *out)

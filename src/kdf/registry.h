@@ -28,6 +28,7 @@ int registry_select_all(const char *names, const char *library_names, struct kdf
 
 /*
  * Resolves comma-separated --kdf and --impl names into the pairs that exist. Every name must be
- * in some pair. Without `library_names`, each KDF gets its default library.
+ * in some pair. Without `library_names`, all get the first library that has them all, so that
+ * their times can be compared. If none has, each gets its default.
  */
 int registry_select(const char *names, const char *library_names, struct kdf_selection *out);

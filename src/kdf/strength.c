@@ -7,6 +7,11 @@
 #define ARGON2_PASSES 3
 /* Below this, so many guesses fit the card's cache that its bandwidth is no bound. */
 #define ARGON2_LEAST_KIB KIB_PER_MIB
+/* The RTX 4090's memory, and what hashcat and the driver keep of any card's. */
+#define CARD_KIB (24 * KIB_PER_GIB)
+#define CARD_RESERVE_KIB KIB_PER_GIB
+/* What a lane takes for each block of 1 KiB, on any card. docs/audit.md has the sources. */
+#define LANE_BLOCK_S 1.1e-6
 
 static bool argon2_meets_minimum(const struct kdf_cost *cost)
 {
@@ -50,7 +55,7 @@ const char *strength_missed_minimum(enum kdf_family family, const char *hash,
 		return pbkdf2_minimum(hash)->words;
 	if ((family == KDF_ARGON2I || family == KDF_ARGON2ID || family == KDF_ARGON2D) &&
 	    !argon2_meets_minimum(cost))
-		return "19 MiB at t=2, or 7 MiB at t=5";
+		return "19 MiB with 2 passes, or 7 MiB with 5";
 	if (family == KDF_SCRYPT &&
 	    (cost->m_cost < 13 || cost->t_cost < least_scrypt_p[MIN(cost->m_cost, 17) - 13]))
 		return "128 MiB at p=1, or 8 MiB at p=10";
@@ -88,4 +93,23 @@ double strength_guesses_per_s(enum kdf_family family, const char *hash, const st
 			return rate->iterations_per_s / cost->t_cost /
 			       kdf_pbkdf2_blocks(rate->hash, cost->output_length);
 	return NAN;
+}
+
+double strength_card_guesses_per_s(uint64_t card_kib, const struct kdf_cost *cost)
+{
+	/* For a size that this card cannot hold, an attacker takes one that can. */
+	uint64_t at_once = MAX((card_kib - CARD_RESERVE_KIB) / cost->memory_kib, 1);
+	double lane_blocks = (double)cost->memory_kib * cost->t_cost / MAX(cost->threads, 1);
+
+	return (double)at_once / (lane_blocks * LANE_BLOCK_S);
+}
+
+double strength_likely_guesses_per_s(enum kdf_family family, const char *hash,
+				     const struct kdf_cost *cost)
+{
+	double ceiling = strength_guesses_per_s(family, hash, cost);
+
+	if (isnan(ceiling) || family == KDF_PBKDF2)
+		return ceiling;
+	return fmin(ceiling, strength_card_guesses_per_s(CARD_KIB, cost));
 }

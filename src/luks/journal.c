@@ -78,7 +78,7 @@ const char *journal_operation(const struct journal *journal)
 struct label journal_place(const struct header *header, int token)
 {
 	if (header->version == 1)
-		return label_printf("a record in the header");
+		return label_printf("the LUKS1 header");
 	return label_printf("token %d", token);
 }
 

@@ -50,7 +50,8 @@ struct line keyslot_describe_shape(const struct keyslot_cost *cost)
 
 struct line keyslot_describe(const struct keyslot_cost *cost)
 {
-	return line_printf("%s, t=%u", keyslot_describe_shape(cost).text, cost->cost.t_cost);
+	return line_printf("%s, %s", keyslot_describe_shape(cost).text,
+			   kdf_describe_t_cost(cost->family, cost->cost.t_cost).text);
 }
 
 bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b)
@@ -72,6 +73,11 @@ const char *keyslot_missed_minimum(const struct keyslot_cost *cost)
 double keyslot_guesses_per_s(const struct keyslot_cost *cost)
 {
 	return strength_guesses_per_s(cost->family, cost->hash.text, &cost->cost);
+}
+
+double keyslot_likely_guesses_per_s(const struct keyslot_cost *cost)
+{
+	return strength_likely_guesses_per_s(cost->family, cost->hash.text, &cost->cost);
 }
 
 double keyslot_work(const struct kdf_cost *cost)
@@ -104,5 +110,9 @@ const char *keyslot_weaker(const struct keyslot_cost *cost, const struct keyslot
 		return "less memory";
 	if (!keyslot_is_cheaper(cost, other))
 		return NULL;
-	return have_rates(cost, other) ? "more guesses a second for an attacker" : "less work";
+	if (!have_rates(cost, other))
+		return "less work";
+	if (keyslot_likely_guesses_per_s(cost) <= keyslot_likely_guesses_per_s(other))
+		return "more guesses a second for an attacker whose card is large enough";
+	return "more guesses a second for an attacker";
 }

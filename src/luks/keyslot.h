@@ -48,7 +48,7 @@ bool keyslot_parse_type(const char *name, enum kdf_family *out_family);
 /* As --kdf spells it: "argon2id", "pbkdf2-sha256". */
 struct label keyslot_kdf_name(const struct keyslot_cost *cost);
 
-/* "argon2id, 1 GiB, 2 threads, t=4", and the same without the t_cost. */
+/* "argon2id, 1 GiB, 2 threads, 4 passes", and the same without the t_cost. */
 struct line keyslot_describe(const struct keyslot_cost *cost);
 struct line keyslot_describe_shape(const struct keyslot_cost *cost);
 
@@ -56,9 +56,10 @@ struct line keyslot_describe_shape(const struct keyslot_cost *cost);
 bool keyslot_same_shape(const struct keyslot_cost *a, const struct keyslot_cost *b);
 bool keyslot_same_cost(const struct keyslot_cost *a, const struct keyslot_cost *b);
 
-/* strength.h's two questions, for keyslots. */
+/* strength.h's questions, for keyslots. */
 const char *keyslot_missed_minimum(const struct keyslot_cost *cost);
 double keyslot_guesses_per_s(const struct keyslot_cost *cost);
+double keyslot_likely_guesses_per_s(const struct keyslot_cost *cost);
 
 /* Memory times passes, or the iterations of PBKDF2. */
 double keyslot_work(const struct kdf_cost *cost);

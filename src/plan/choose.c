@@ -584,6 +584,22 @@ static int describe_as_found(struct choice *choice)
 	return 0;
 }
 
+/* A minimum leaves a keyslot that is unlike the result, and then that keyslot is the measure. */
+static void find_stronger(struct choice *choice, bool is_kept)
+{
+	struct result answer = *choice->result;
+
+	if (!answer.cell.kdf || choice->change->as_random || change_is_unattended(choice->change))
+		return;
+	if (is_kept && choice->goal->rules.is_minimum) {
+		if (choice->old->kdf.family != answer.cell.kdf->family)
+			return;
+		answer.cost = choice->old->kdf.cost;
+		answer.predicted_ms = present_ms(choice);
+	}
+	choice->result->stronger = timings_find_stronger(choice->search.timings, &answer);
+}
+
 int choose_cost(const struct disk *disk, struct change *change)
 {
 	const struct goal *goal = &disk->spec->goal;
@@ -602,10 +618,13 @@ int choose_cost(const struct disk *disk, struct change *change)
 	change->is_by_policy = r == CHANGE && goal_is_policys(goal) && !change->as_random;
 	if (r == CHANGE)
 		take(&choice, result_keyslot_cost(&change->result));
-	if (r != KEEP || goal->rules.is_minimum)
-		return MIN(r, 0);
-	if (goal_is_policys(goal))
-		return describe_as_found(&choice);
-	search_keep(disk->plan, change);
+	if (r < 0)
+		return r;
+	if (r == KEEP && !goal->rules.is_minimum) {
+		if (goal_is_policys(goal))
+			return describe_as_found(&choice);
+		search_keep(disk->plan, change);
+	}
+	find_stronger(&choice, r == KEEP);
 	return 0;
 }

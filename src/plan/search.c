@@ -180,9 +180,10 @@ void search_keep(struct plan *plan, struct change *change)
 		return;
 	if (kept->memory_kib == result->cost.memory_kib &&
 	    kept->t_cost > result->cost.t_cost * (1 + cell.tolerance))
-		change->remark = line_printf("It keeps t=%u, where t=%u would do; %s.",
-					     kept->t_cost, result->cost.t_cost,
-					     plan_offer_weaker(plan, "--allow-weak lowers it"));
+		change->remark = line_printf(
+			"It keeps %s, where %u would do; %s.",
+			kdf_describe_t_cost(cell.kdf->family, kept->t_cost).text,
+			result->cost.t_cost, plan_offer_weaker(plan, "--allow-weak lowers it"));
 	cell.cost = result->cost;
 	if (result->modelled_kib)
 		kdf_set_memory(cell.kdf, result->modelled_kib, &cell.cost);

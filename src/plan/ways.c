@@ -89,8 +89,8 @@ int ways_check_keyslot(const struct disk *disk, const struct keyslot *keyslot,
 				-ECANCELED,
 				"the boot opens keyslot %d with %s%s%s. Give the boot another key "
 				"with 'kdfcal add-key', or stop it from using this one. Rebuild "
-				"any "
-				"image that has it, and use 'kdfcal remove-key' after a good boot.",
+				"any image that has it, and use 'kdfcal remove-key' after a good "
+				"boot.",
 				keyslot->number, key_file_describe(of_boot->file).text,
 				of_boot->file->is_in_image ? " in " : "",
 				of_boot->file->is_in_image ? of_boot->file->holder.text : "");

@@ -44,7 +44,7 @@ static struct line advice_on_random_key(const struct disk *disk, const struct ch
 
 	if (!key || change->as_random || !change_takes_passphrase(disk, change))
 		return (struct line){ "" };
-	path = key->file ? key->file->path.text : key->given->path;
+	path = key->file ? key->file->path.text : given_key_name(key->given);
 	if (!path)
 		return (struct line){ "" };
 	if (key_passes_for_random(key) && !goal->random_key)

@@ -32,6 +32,7 @@ static void add_keyslot(json_object *keyslots, const struct audited_device *devi
 	json_set_flag(object, "bound", keyslot->bound);
 	json_set_flag(object, "passphrase", audited->passphrase);
 	json_set_number(object, "predicted_ms", audited->own.ms);
+	json_set_number(object, "measured_ms", audited->measured_ms);
 	json_set_number(object, "cumulative_ms", audit_wait_ms(audited));
 	json_set_flag(object, "scaled", audited->own.scaled);
 	json_set_text(object, "profile", audited->own.profile);
@@ -87,7 +88,7 @@ static void add_boot(json_object *object, const struct audited_device *device)
 	const struct volume_boot *boot = device->boot;
 	const char *header = boot->location.header_path.text;
 	struct line facts[BOOT_FACTS_MAX];
-	size_t count = device->header.version ? boot_facts(boot, facts) : 0;
+	size_t count = device->header.version ? boot_facts(boot, FACTS_ALL, facts) : 0;
 	json_object *array;
 
 	json_set_text(object, "name", *boot->volume.name.text ? boot->volume.name.text : NULL);
@@ -116,6 +117,8 @@ static void add_device(json_object *devices, const struct audited_device *device
 	json_set_number(object, "wrong_passphrase_ms", waits_wrong_passphrase_ms(device));
 	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
 	json_set_number(object, "estimated_guesses_per_s", rate);
+	json_set_number(object, "likely_guesses_per_s",
+			weakest ? attack_likely_guesses_per_s(&weakest->kdf) : NAN);
 	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
 	document_set_enough(object, rate);
 	add_boot(object, device);
@@ -172,7 +175,7 @@ static void add_csv_row(json_object *rows, json_object *device, json_object *key
 			json_object_array_add(ids, json_text(json_get_text(finding, "id")));
 	}
 	copy_members(row, device, "name unlockers");
-	copy_members(row, keyslot, "key_file");
+	copy_members(row, keyslot, "key_file measured_ms");
 }
 
 void audit_write_csv(FILE *out, json_object *document)

@@ -4,26 +4,69 @@
 #include "base/units.h"
 #include "base/wrap.h"
 #include "report/audit.h"
+#include "report/strength.h"
 #include "report/table.h"
 
-static void add_keyslot_row(struct table *table, const struct audited_keyslot *audited)
+/* A run here is Linux's, so under GRUB it has its own prediction beside it. */
+static struct line measured_text(const struct audited_device *device,
+				 const struct audited_keyslot *audited)
 {
-	const struct keyslot *keyslot = &audited->keyslot;
-	const struct kdf_cost *cost = &keyslot->kdf.cost;
+	const struct audited_keyslot *in_linux = audit_in_linux(device, audited->keyslot.number);
+	struct line text = line_printf("%s", format_time(audited->measured_ms).text);
 
-	table_add_row(table);
-	table_add(table, "%d", keyslot->number);
-	table_add(table, "%s", keyslot_kdf_name(&keyslot->kdf).text);
-	table_add(table, "%s",
-		  keyslot->kdf.family == KDF_PBKDF2 ? "-" : format_size(cost->memory_kib).text);
-	table_add(table, "%u", cost->t_cost);
-	table_add(table, "%u", cost->threads);
-	table_add(table, "%s", keyslot->bound ? priority_name(keyslot->priority) : "unbound");
-	table_add(table, "%s%s", audited->own.scaled ? "~" : "", format_time(audited->own.ms).text);
-	table_add(table, "%s", format_time(audit_wait_ms(audited)).text);
+	if (isnan(audited->measured_ms))
+		return line_printf("not run");
+	if (device->by_grub)
+		line_append(&text, " in Linux");
+	if (device->by_grub && in_linux && !isnan(in_linux->own.ms))
+		line_append(&text, ", %s predicted", format_time(in_linux->own.ms).text);
+	return text;
 }
 
-#define SAY(...) wrap_print(out, "  ", __VA_ARGS__)
+static struct line cost_text(const struct keyslot *keyslot)
+{
+	struct line text = keyslot_describe(&keyslot->kdf);
+
+	if (!keyslot->bound)
+		line_append(&text, ", unbound");
+	else if (keyslot->priority != PRIORITY_NORMAL)
+		line_append(&text, ", %s", priority_name(keyslot->priority));
+	return text;
+}
+
+/* A column appears only if it tells something. */
+static void write_table(FILE *out, const struct audited_device *device)
+{
+	CLEANUP(table_free) struct table table = { 0 };
+	bool any_timed = false, any_behind = false;
+
+	FOR_EACH_AUDITED (audited, device) {
+		any_timed |= !isnan(audited->own.ms);
+		any_behind |= audited->ahead_ms > 0;
+	}
+	table_add_headings(&table, device->keyslot_count ? "keyslot|cost" : "no keyslots");
+	if (any_timed)
+		table_add(&table, device->is_verified ? "predicted" : "takes");
+	if (device->is_verified && device->keyslot_count)
+		table_add(&table, "measured");
+	if (any_behind)
+		table_add(&table, "with earlier ones");
+	FOR_EACH_AUDITED (audited, device) {
+		table_add_row(&table);
+		table_add(&table, "%d", audited->keyslot.number);
+		table_add(&table, "%s", cost_text(&audited->keyslot).text);
+		if (any_timed)
+			table_add(&table, "%s%s", audited->own.scaled ? "~" : "",
+				  format_time(audited->own.ms).text);
+		if (device->is_verified)
+			table_add(&table, "%s", measured_text(device, audited).text);
+		if (any_behind)
+			table_add(&table, "%s", format_time(audit_wait_ms(audited)).text);
+	}
+	table_print(out, &table);
+}
+
+#define SAY(...) wrap_print(out, "  - ", __VA_ARGS__)
 
 static void write_keyslot_notes(FILE *out, const struct audited_device *device)
 {
@@ -74,37 +117,45 @@ void audit_write_findings(FILE *out, const struct audited_device *device,
 			wrap_command(out, 4, fix);
 		if (is_new)
 			fputc('\n', out);
-		SAY("%s (%s): %s", finding_id(finding->kind), finding_severity(finding->kind),
-		    finding->message.text);
+		wrap_print(out, "  ", "%s (%s): %s", finding_id(finding->kind),
+			   finding_severity(finding->kind), finding->message.text);
 		fix = finding->fix.text;
 	}
 	if (*fix)
 		wrap_command(out, 4, fix);
 }
 
+/* If every passphrase keyslot is among them, one is the reader's own, and nothing tells which. */
 void audit_write_removals(FILE *out, const struct audited_device *device, uint32_t keyslots)
 {
-	uint32_t told = 0;
+	const char *commands[KEYSLOTS_MAX] = { 0 };
+	bool any_offered = false, any_stays = false;
 
-	FOR_EACH (finding, device->findings, device->finding_count) {
-		if (!*finding->removal.text || !(keyslots & ~told & 1U << finding->keyslot))
-			continue;
-		if (!told) {
-			fputc('\n', out);
-			wrap_print(out, "  - ",
-				   "If nobody has the key of a weak keyslot, remove that instead:");
-		}
-		told |= 1U << finding->keyslot;
-		wrap_command(out, 6, finding->removal.text);
+	FOR_EACH (finding, device->findings, device->finding_count)
+		if (*finding->removal.text && keyslots & 1U << finding->keyslot)
+			commands[finding->keyslot] = finding->removal.text;
+	FOR_EACH_AUDITED (audited, device) {
+		any_offered |= commands[audited->keyslot.number] != NULL;
+		any_stays |= !commands[audited->keyslot.number] && audited->passphrase &&
+			     !audited->key_file;
 	}
+	if (!any_offered)
+		return;
+	fputc('\n', out);
+	if (!any_stays) {
+		SAY("If nobody has its key, remove a keyslot instead, with 'kdfcal remove-key'.");
+		return;
+	}
+	SAY("If nobody has its key, remove a weak keyslot instead:");
+	for (int number = 0; number < KEYSLOTS_MAX; number++)
+		if (commands[number])
+			wrap_command(out, 6, commands[number]);
 }
 
 static void write_title(FILE *out, const struct audited_device *device)
 {
 	const struct named_volume *volume = &device->boot->volume;
-	struct line facts[BOOT_FACTS_MAX];
 	struct line title = line_printf("%s", device->path);
-	size_t count;
 
 	if (*volume->name.text)
 		line_append(&title, " (%s)", volume->name.text);
@@ -114,20 +165,22 @@ static void write_title(FILE *out, const struct audited_device *device)
 					     : "only GRUB's files name it",
 			    volume->origin.text);
 	else
-		line_append(&title, ": LUKS%d, %s", device->header.version,
-			    device->header.uuid.text);
+		line_append(&title, ": %sLUKS%d, %s",
+			    device->finding_count || *device->error.text ? "" : "no findings; ",
+			    device->header.version, device->header.uuid.text);
 	wrap_print(out, "", "%s", title.text);
-	if (device->absent)
-		return;
-	fputc('\n', out);
-	count = boot_facts(device->boot, facts);
+}
+
+static void write_facts(FILE *out, const struct audited_device *device)
+{
+	struct line facts[BOOT_FACTS_MAX];
+	size_t count = boot_facts(device->boot, FACTS_ALL, facts);
+
 	for (size_t i = 0; i < count; i++)
-		wrap_print(out, "  - ", "%s", facts[i].text);
+		SAY("%s", facts[i].text);
 	if (device->by_grub)
-		wrap_print(out, "  - ",
-			   "The table has GRUB's order and times, and none for a keyslot that GRUB "
-			   "passes over.");
-	fputs(count || device->by_grub ? "\n" : "", out);
+		SAY("The table has GRUB's order and times, and none for a keyslot that GRUB "
+		    "passes over.");
 }
 
 static void append_stage(struct line *text, const struct audited_device *stage, const char *where)
@@ -142,7 +195,7 @@ static void write_boot_wait(FILE *out, const struct audited_device *device)
 {
 	struct line text = { "An ordinary boot waits" };
 
-	if (isnan(waits_boot_ms(device)))
+	if (isnan(waits_boot_ms(device)) || (device->keyslot_count == 1 && !device->after_grub))
 		return;
 	append_stage(&text, device, device->by_grub ? " in GRUB" : "");
 	if (device->after_grub && !device->boot->volume.noauto) {
@@ -150,33 +203,24 @@ static void write_boot_wait(FILE *out, const struct audited_device *device)
 		append_stage(&text, device->after_grub, " in Linux");
 	}
 	line_append(&text, ".");
-	wrap_print(out, "  ", "%s", text.text);
+	SAY("%s", text.text);
 }
 
 static void write_device(FILE *out, const struct audited_device *device)
 {
-	CLEANUP(table_free) struct table table = { 0 };
+	const struct keyslot *weakest = attack_weakest(device);
 	double wrong_ms = waits_wrong_passphrase_ms(device);
-	double rate = attack_weakest_guesses_per_s(device);
 
-	table_add_headings(&table, device->keyslot_count
-					   ? "slot|kdf|memory|t_cost|threads|priority|unlock|wait"
-					   : "no keyslots");
-	for (size_t i = 0; i < device->keyslot_count; i++)
-		add_keyslot_row(&table, &device->keyslots[i]);
-	table_print(out, &table);
-	fputs(isnan(wrong_ms) && isnan(rate) ? "" : "\n", out);
+	fputc('\n', out);
+	write_table(out, device);
+	fputc('\n', out);
+	if (weakest)
+		strength_write(out, NULL, &weakest->kdf, strength_name_weakest(device).text);
+	write_facts(out, device);
 	write_keyslot_notes(out, device);
 	write_boot_wait(out, device);
-	if (!isnan(wrong_ms))
-		fprintf(out, "  A mistyped passphrase costs %s.\n", format_time(wrong_ms).text);
-	if (!isnan(rate)) {
-		SAY("One %s tries roughly %s guesses a second on keyslot %d, the weakest. That "
-		    "is " ATTACK_BASIS ".",
-		    ATTACK_GPU, attack_format_rate(rate).text, attack_weakest(device)->number);
-		wrap_print(out, "  enough: ", "%s. An audit sees no passphrase.",
-			   attack_describe_enough(rate).text);
-	}
+	if (!isnan(wrong_ms) && device->keyslot_count > 1)
+		SAY("A mistyped passphrase costs %s.", format_time(wrong_ms).text);
 	audit_write_findings(out, device, NULL, NULL);
 	audit_write_removals(out, device, UINT32_MAX);
 }

@@ -60,7 +60,7 @@ static struct line threshold_text(const struct point *best, const char *cell)
 static struct line summary_text(const struct point *mean, const char *cell)
 {
 	(void)cell;
-	return line_printf("%.2fx over %zu cells", mean->speed, mean->cell_count);
+	return line_printf("%.2fx over %zu results", mean->speed, mean->cell_count);
 }
 
 void comparison_write_text(FILE *out, const struct comparison *comparison)
@@ -73,9 +73,9 @@ void comparison_write_text(FILE *out, const struct comparison *comparison)
 		table_add(&table, "%s", comparison->sources[i].cpu);
 	}
 	table_print(out, &table);
-	write_table(
-		out, comparison, &comparison->cells,
-		"Each cell, and its speed relative to the first column that has it:", cell_text);
+	write_table(out, comparison, &comparison->cells,
+		    "Each result, and its speed relative to the first column (t is the time cost):",
+		    cell_text);
 	write_table(out, comparison, &comparison->thresholds,
 		    "The largest cost within each time:", threshold_text);
 	write_table(out, comparison, &comparison->kdfs,

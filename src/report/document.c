@@ -162,11 +162,29 @@ json_object *document_begin_result(const struct result *result)
 	return object;
 }
 
+void document_end_result(json_object *object, const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+	json_object *stronger;
+
+	json_set_number(object, "likely_guesses_per_s",
+			isnan(result_guesses_per_s(result)) ? NAN
+							    : attack_likely_guesses_per_s(&cost));
+	if (!result->stronger.factor) {
+		json_object_object_add(object, "stronger", NULL);
+		return;
+	}
+	stronger = json_set_object(object, "stronger");
+	json_set_count(stronger, "memory_kib", (int64_t)result->stronger.cost.memory_kib);
+	json_set_number(stronger, "factor", attack_round(result->stronger.factor));
+}
+
 json_object *document_result(const struct result *result)
 {
 	json_object *object = document_begin_result(result);
 
 	document_set_enough(object, result_guesses_per_s(result));
+	document_end_result(object, result);
 	return object;
 }
 

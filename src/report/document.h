@@ -15,9 +15,10 @@ json_object *document_of_report(const struct report *report);
 json_object *document_result(const struct result *result);
 json_object *document_model(const struct model *model);
 
-/* The two halves of a result. An upgrade's own keys go between, so that no CSV column moves. */
+/* The three parts of a result. An upgrade's own keys go between, so that no CSV column moves. */
 json_object *document_begin_result(const struct result *result);
 void document_set_enough(json_object *object, double guesses_per_s);
+void document_end_result(json_object *object, const struct result *result);
 
 /* Adds what makes the document a profile. */
 void document_add_models(json_object *document, const struct report *report);

@@ -29,6 +29,11 @@ struct format {
 	bool exits_as_plugin;
 };
 
+static inline bool format_is_for_people(const struct format *format)
+{
+	return format->shape == SHAPE_TEXT && !format->for_programs && !format->monitor;
+}
+
 /* NULL past the last, or for an unknown name. */
 const struct format *format_at(size_t index);
 const struct format *format_find(const char *name);

@@ -85,7 +85,7 @@ static void print_text(const struct kdf_selection *selection)
 		"A KDF's first implementation is its default. sha512-chain is only a baseline."
 	};
 
-	table_add_headings(&table, "kdf|impl|t_cost|memory|threads|keyslot");
+	table_add_headings(&table, "kdf|impl|time cost|memory|threads|keyslot");
 	for (size_t i = 0; i < selection->count; i++)
 		add_text_row(&table, &selection->kdfs[i]);
 	table_print(stdout, &table);

@@ -81,7 +81,7 @@ static void explain(const struct disk *disk, struct change *change)
 	change->result.random_key = change->as_random;
 	report = report_of(&disk->plan->timings, &change->result, 1, 1);
 	if (!is_for_several(disk->plan) || !keyslot_same_cost(&change->cost, &change->old.kdf))
-		notice_results(&report);
+		notice_results(&report, false);
 	if (untimed->code)
 		notice("%s", text_sentence(untimed->message).text);
 	if (*change->remark.text && !goal_is_policys(&disk->spec->goal))
@@ -91,13 +91,12 @@ static void explain(const struct disk *disk, struct change *change)
 
 static int show(struct plan *plan)
 {
-	int r = 0;
+	int r;
 
 	FOR_EACH_DISK (disk, plan)
 		FOR_EACH_CHANGE (change, disk)
 			explain(disk, change);
-	if (plan_write_count(plan))
-		r = plan_show(plan, BY_KEYSLOT);
+	r = plan_show(plan, BY_KEYSLOT);
 	plan_notice_easy_keys(plan);
 	return r;
 }
@@ -111,6 +110,7 @@ static struct line question(const struct plan *plan)
 	return line_printf("Write to these %zu volumes?", plan_write_count(plan));
 }
 
+/* People get their line at once, and programs the result. */
 static struct result describe(const struct disk *disk, struct change *change)
 {
 	const struct audited_device *after = audit_stage(&disk->after, change->opener->kind);
@@ -131,17 +131,11 @@ static struct result describe(const struct disk *disk, struct change *change)
 	result.cumulative_ms = own->ahead_ms + own_ms;
 	if (change_replaced(change) && !change->as_random)
 		result.previous_guesses_per_s = attack_rounded_guesses_per_s(&change->old.kdf);
-	if (*plan_explain_measured(disk->plan, change).text)
+	if (format_is_for_people(disk->spec->format))
+		plan_write_change(stdout, disk, change);
+	else if (*plan_explain_measured(disk->plan, change).text)
 		notice("%s", plan_explain_measured(disk->plan, change).text);
 	return result;
-}
-
-static void write_line(const struct result *result)
-{
-	const struct keyslot_cost cost = result_keyslot_cost(result);
-
-	wrap_print(stdout, "", "%s: keyslot %d, %s (%s)", result->path, result->keyslot,
-		   result->action, keyslot_describe(&cost).text);
 }
 
 static int check_policy(const struct plan *plan)
@@ -170,10 +164,7 @@ static int conclude(struct plan *plan)
 			if (change->was_written || !change->effect.writes || plan->spec->dry_run)
 				results[count++] = describe(disk, change);
 	report = report_of(&plan->timings, results, count, 1);
-	if (is_for_several(plan) && plan->spec->format->shape == SHAPE_TEXT)
-		FOR_EACH (result, results, count)
-			write_line(result);
-	else if (count)
+	if (count && !format_is_for_people(plan->spec->format))
 		format_write(plan->spec->format, &report);
 	r = plan_failure(plan);
 	if (r < 0 && plan->old_key && is_for_several(plan))
@@ -195,7 +186,7 @@ int plan_report_no_cost(const struct plan *plan, const struct result *result, in
 	struct failure failure = { 0 };
 
 	if (failure_keep(&failure, code) < 0 && result->cell.kdf && result_check(result) < 0) {
-		notice_results(&report);
+		notice_results(&report, false);
 		if (plan->spec->format->explains_failure)
 			format_write(plan->spec->format, &report);
 	}

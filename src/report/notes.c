@@ -7,6 +7,7 @@
 #include "luks/token.h"
 #include "plan/order.h"
 #include "plan/ways.h"
+#include "report/strength.h"
 
 /* A change that writes, and its keyslot afterwards as its opener meets it. */
 struct subject {
@@ -75,9 +76,7 @@ static void note_boot(const struct subject *s)
 		     format_size(kdump_kib).text, s->number);
 	if (s->change->effect.leaves_pbkdf2 && openers_assume_no_grub(&s->disk->openers) &&
 	    s->change->key->form != KEY_NO_TEXT && !boot->grub_build.has_argon2)
-		TELL("This assumes that GRUB does not open the volume. Before 2.14, GRUB could not "
-		     "open keyslot %d any more.",
-		     s->number);
+		TELL("This assumes that GRUB, which lacks Argon2 before 2.14, does not open it.");
 }
 
 static void note_key(const struct subject *s)
@@ -141,32 +140,6 @@ static void note_cost(const struct subject *s)
 								: "least cost");
 }
 
-static void note_attack(const struct subject *s)
-{
-	const struct keyslot *old = change_replaced(s->change);
-	const struct keyslot_cost *cost = &s->own->keyslot.kdf;
-	const char *why_unknown = attack_why_unknown(cost);
-	struct line text = { "An attacker's guesses a second, roughly, on one " ATTACK_GPU ": " };
-
-	if (why_unknown && (!old || attack_why_unknown(&old->kdf))) {
-		TELL("There is no estimate of an attack, because %s.", why_unknown);
-		return;
-	}
-	if (old)
-		line_append(&text, "%s now, and ",
-			    attack_format_rate(attack_rounded_guesses_per_s(&old->kdf)).text);
-	line_append(&text, "%s after.",
-		    attack_format_rate(attack_rounded_guesses_per_s(cost)).text);
-	if (old && !why_unknown)
-		why_unknown = attack_why_unknown(&old->kdf);
-	if (why_unknown)
-		line_append(&text, " One is unknown because %s.", why_unknown);
-	TELL("%s", text.text);
-	if (!attack_why_unknown(cost))
-		TELL("enough: %s.",
-		     attack_describe_enough(attack_rounded_guesses_per_s(cost)).text);
-}
-
 static void note_strength(const struct subject *s)
 {
 	const struct keyslot_cost *cost = &s->own->keyslot.kdf;
@@ -209,17 +182,10 @@ static void note_alone(const struct subject *s)
 	if (s->own->blocker >= 0)
 		TELL("The search ends at keyslot %d, before this one.", s->own->blocker);
 	else if (s->own->ahead_ms > 0)
-		TELL("Of that wait, %s goes to the keyslots that are tried first.",
-		     format_time(s->own->ahead_ms).text);
-	if (change->effect.derives && !change->as_random) {
-		note_attack(s);
+		TELL("Of keyslot %d's wait, %s goes to the keyslots that are tried first.",
+		     s->number, format_time(s->own->ahead_ms).text);
+	if (change->effect.derives && !change->as_random)
 		note_strength(s);
-	}
-	if (change->effect.spare >= 0)
-		TELL("While keyslot %d is rewritten, the %spassphrase opens the spare keyslot %d. "
-		     "An earlier header backup still holds the old keyslot.",
-		     s->number, change->operation == OPERATION_CHANGE_KEY ? "new " : "",
-		     change->effect.spare);
 }
 
 /* GRUB knows no priority, so only another rewrite puts a keyslot back behind this one. */
@@ -267,7 +233,6 @@ static void note_removal(FILE *out, const struct disk *disk)
 		     number);
 		return;
 	}
-	NOTE(out, "Keyslot %d will be wiped. Any earlier header backup still holds it.", number);
 	if (!keyslot->bound)
 		NOTE(out, "Its key is not the volume's, and another program may need it.");
 	else if (given->given->path || !given->is_one_line)
@@ -283,7 +248,7 @@ static void note_dropped_journal(FILE *out, const struct disk *disk)
 {
 	const struct journal *journal = &disk->journal;
 
-	NOTE(out, "The journal in %s does not fit these keyslots. It is removed, and not followed.",
+	NOTE(out, "The journal in %s is about other keyslots, so it is removed and not followed.",
 	     journal_place(&disk->found, journal->token).text);
 	if (journal->is_retune && header_keyslot(&disk->found, journal->spare.number))
 		NOTE(out,
@@ -340,7 +305,7 @@ static void note_openers(FILE *out, const struct disk *disk)
 {
 	const struct change *slowed = order_find_slowed(disk);
 	struct line facts[BOOT_FACTS_MAX];
-	size_t count = boot_facts(&disk->boot, facts);
+	size_t count = boot_facts(&disk->boot, FACTS_UNUSUAL, facts);
 
 	for (size_t i = 0;
 	     i < count && (boot_knows_grub(&disk->boot) || !disk->openers.claim.source); i++)
@@ -377,58 +342,112 @@ static uint64_t risen_memory_kib(const struct disk *disk, enum opener_kind opene
 	return risen_kib;
 }
 
-static bool is_held_to_portable_size(const struct disk *disk)
-{
-	FOR_EACH_CHANGE (change, disk)
-		if (disk->spec->goal.rules.is_minimum && change->effect.derives &&
-		    change->cost.family != KDF_PBKDF2 &&
-		    change->cost.cost.memory_kib ==
-			    goal_portable_kib(&disk->spec->goal, &disk->boot, &change->old.kdf))
-			return true;
-	return false;
-}
-
-static void note_memory(FILE *out, const struct disk *disk)
+static void write_memory(FILE *out, const struct disk *disk)
 {
 	uint64_t kib =
 		MAX(risen_memory_kib(disk, OPENER_GRUB), risen_memory_kib(disk, OPENER_HOST));
+	struct line others = { "" };
 
+	if (disk->boot.opened_at_once > 1)
+		others = line_printf(
+			". With libcryptsetup 2.8.0 or 2.8.1, the boot may open its %zu "
+			"volumes at once, and then needs the memory of all.",
+			disk->boot.opened_at_once);
 	if (kib)
-		NOTE(out, "Afterwards an unlock needs %s of free memory, which is more than now.",
-		     format_size(kdf_unlock_kib(kib)).text);
-	if (kib && disk->boot.opened_at_once > 1)
-		NOTE(out,
-		     "With libcryptsetup 2.8.0 or 2.8.1, the boot may open its %zu volumes at "
-		     "once, and then needs the memory of all.",
-		     disk->boot.opened_at_once);
-	if (is_held_to_portable_size(disk))
-		NOTE(out, "No boot names this volume, so its memory is held down for the sake of "
-			  "smaller machines. If it stays with this one, use --mem auto.");
+		ROW(out, "needs", "%s of free memory, which is more than now%s",
+		    format_size(kdf_unlock_kib(kib)).text, others.text);
 }
 
-static void note_doubt(FILE *out, const struct disk *disk, const struct change *change)
+/* A volume is as strong as its weakest keyslot. */
+static void write_attack_on_volume(FILE *out, const struct disk *disk)
 {
-	struct line doubt = ways_doubt(disk, change, &disk->found, &disk_after(disk)->header);
+	const struct keyslot *before = attack_weakest(&disk->now);
+	const struct keyslot *weakest = attack_weakest(disk_after(disk));
 
-	if (*doubt.text)
+	if (weakest)
+		strength_write(out, before ? &before->kdf : NULL, &weakest->kdf,
+			       strength_name_weakest(disk_after(disk)).text);
+}
+
+static void write_attack_on_keyslot(FILE *out, const struct change *change)
+{
+	const struct keyslot *old = change_replaced(change);
+
+	if (change->key && change->effect.derives && !change->as_random)
+		strength_write(out, old ? &old->kdf : NULL, &change->cost, "");
+}
+
+/* The guard against weakening goes by the ceiling, which a larger size may raise a little. */
+static bool stronger_needs_consent(const struct disk *disk, const struct change *change)
+{
+	const struct cell *cell = &change->result.cell;
+	bool can_decline = disk->spec->dry_run || disk->consent.attended;
+	const struct keyslot *old = change_replaced(change);
+	struct keyslot_cost larger = change->cost;
+
+	larger.cost = change->result.stronger.cost;
+	if (disk->consent.weak || (cell->default_target && !isnan(cell->target_ms)))
+		return false;
+	if (!can_decline)
+		return keyslot_weaker(&larger, &change->cost);
+	return old && keyslot_weaker(&larger, &old->kdf);
+}
+
+/* One keyslot speaks for the volume. */
+static void write_stronger(FILE *out, const struct disk *disk)
+{
+	FOR_EACH_CHANGE (change, disk) {
+		if (!change->result.stronger.factor)
+			continue;
+		ROW(out, "stronger", "%s%s%s",
+		    strength_describe_stronger(&change->result, false).text,
+		    disk->boot.named ? " in the same wait" : ", if the disk stays here",
+		    stronger_needs_consent(disk, change)
+			    ? ". Its 'at most' rate is higher, so it takes --allow-weak."
+			    : "");
+		return;
+	}
+}
+
+/* A doubt names its cause, so a boot that is not understood needs no second note. */
+static void note_doubts(FILE *out, const struct disk *disk)
+{
+	bool has_doubt = false;
+
+	FOR_EACH_CHANGE (change, disk) {
+		struct line doubt =
+			ways_doubt(disk, change, &disk->found, &disk_after(disk)->header);
+
+		if (!*doubt.text)
+			continue;
 		NOTE(out,
 		     "Warning: the boot may need keyslot %d as it is: %s. Go on only if you are "
 		     "sure that the machine boots without that key.",
 		     change->ended ? change->old.number : disk->consent.keyslot, doubt.text);
+		has_doubt = true;
+	}
+	if (!has_doubt && *disk->boot.not_understood.text)
+		NOTE(out, "%s", boot_describe_unknown(&disk->boot).text);
+}
+
+void notes_write_strength(FILE *out, const struct disk *disk, enum layout layout)
+{
+	if (layout == BY_VOLUME)
+		write_attack_on_volume(out, disk);
+	else
+		FOR_EACH_CHANGE (change, disk)
+			write_attack_on_keyslot(out, change);
+	write_memory(out, disk);
+	write_stronger(out, disk);
 }
 
 void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 {
 	const struct goal *goal = &disk->spec->goal;
-	double weakest_rate = attack_weakest_guesses_per_s(disk_after(disk));
 
-	if (layout == BY_VOLUME && !isnan(weakest_rate))
-		NOTE(out, "enough: %s, as the passphrase of the weakest keyslot afterwards.",
-		     attack_describe_enough(weakest_rate).text);
 	if (layout == BY_VOLUME)
 		note_openers(out, disk);
 	note_header(out, disk);
-	note_memory(out, disk);
 	FOR_EACH_CHANGE (change, disk) {
 		const struct audited_device *after =
 			audit_stage(disk_after(disk), change->opener->kind);
@@ -441,6 +460,6 @@ void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 			note_removal(out, disk);
 		else if (change->effect.writes)
 			note_change(&subject, layout);
-		note_doubt(out, disk, change);
 	}
+	note_doubts(out, disk);
 }

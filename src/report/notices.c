@@ -85,9 +85,9 @@ static void notice_adjustments(const struct result *result)
 		notice("the cost is for the machine in %s%s.", result->profile,
 		       result->interpolated ? ", interpolated between two sizes" : "");
 	if (result->status == STATUS_COARSE && cell->relied_on)
-		notice("no t_cost is within the tolerance of %s; t=%u takes %s.",
-		       format_time(cell->target_ms).text, result->cost.t_cost,
-		       format_time(result->predicted_ms).text);
+		notice("no cost is within the tolerance of %s; the wait is %s with %s.",
+		       format_time(cell->target_ms).text, format_time(result->predicted_ms).text,
+		       kdf_describe_t_cost(cell->kdf->family, result->cost.t_cost).text);
 }
 
 static struct line weakness(const struct result *result)
@@ -158,7 +158,7 @@ void notice_system(const struct system *system, bool names_volume)
 void notice_boot(const struct system *system, const struct volume_boot *boot)
 {
 	struct line facts[BOOT_FACTS_MAX];
-	size_t count = boot_facts(boot, facts);
+	size_t count = boot_facts(boot, FACTS_UNUSUAL, facts);
 
 	notice_system(system, boot->named);
 	if (!boot->named && system->root_was_named)
@@ -186,7 +186,7 @@ void notice_opener(const struct report *report, bool uses_argon2)
 		       "from 2.14.");
 }
 
-void notice_results(const struct report *report)
+void notice_results(const struct report *report, bool are_marked)
 {
 	const struct result *results = report->results;
 	unsigned int disturbance = 0;
@@ -200,7 +200,8 @@ void notice_results(const struct report *report)
 
 		if (result_has_cost(result))
 			notice_adjustments(result);
-		notice_unless_repeated(&text, &last);
+		if (!are_marked)
+			notice_unless_repeated(&text, &last);
 		disturbance |= result->disturbance;
 		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
 	}

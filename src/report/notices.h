@@ -18,5 +18,8 @@ void notice_opener(const struct report *report, bool uses_argon2);
 void notice_system(const struct system *system, bool names_volume);
 void notice_boot(const struct system *system, const struct volume_boot *boot);
 
-/* Says what gave way, what is weak and, in a grid, why a cell has no cost. Then the two above. */
-void notice_results(const struct report *report);
+/*
+ * Says what gave way and, unless a table has marked them, which results are weak or have no cost.
+ * Then what the times mean, and what has disturbed them.
+ */
+void notice_results(const struct report *report, bool are_marked);

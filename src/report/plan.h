@@ -20,14 +20,17 @@ extern const struct plan_report keyslot_report, volume_report, removal_report;
 /* After a failure with this code: reports a calibration that gave no cost. Returns the code. */
 int plan_report_no_cost(const struct plan *plan, const struct result *result, int code);
 
-/* For each volume, one now-and-after table and its notes. */
-void plan_write_text(FILE *out, const struct plan *plan, enum layout layout);
-
-/* The same as a message, for the person who decides. */
+/*
+ * For each volume, one now-and-after table and its notes. That is a message for the person who
+ * decides, or the result itself if it is text and nothing is to be written.
+ */
 int plan_show(const struct plan *plan, enum layout layout);
 
 /* Warns of each key that the plan holds, and that is easy to guess at its keyslot's cost. */
 void plan_notice_easy_keys(const struct plan *plan);
+
+/* One line on what became of a change. */
+void plan_write_change(FILE *out, const struct disk *disk, const struct change *change);
 
 /* What an upgrade has written, and what remains. */
 void plan_write_outcome(FILE *out, const struct plan *plan);

@@ -50,6 +50,8 @@ static json_object *describe_change(const struct disk *disk, const struct change
 	if (!change->as_random && !keyslot_same_cost(&change->old.kdf, &keyslot->kdf) &&
 	    keyslot_same_cost(&change->cost, &keyslot->kdf))
 		result = change->result;
+	if (keyslot_same_cost(&change->cost, &keyslot->kdf))
+		result.stronger = change->result.stronger;
 	result.path = disk_path(disk);
 	result.keyslot = keyslot->number;
 	result.action = plan_action(disk, change);
@@ -67,6 +69,7 @@ static json_object *describe_change(const struct disk *disk, const struct change
 	json_set_flag(object, "outside_policy", change_remains_outside(disk, change));
 	document_set_enough(object, result_guesses_per_s(&result));
 	json_object_object_add(object, "refusal", json_failure(&change->refusal));
+	document_end_result(object, &result);
 	return object;
 }
 

@@ -11,6 +11,7 @@
 #include "report/plan.h"
 #include "report/table.h"
 
+#define NOT_GIVEN "not given"
 #define PARAGRAPH(out, ...) wrap_print(out, "", __VA_ARGS__)
 
 static void write_title(FILE *out, const struct disk *disk)
@@ -30,7 +31,6 @@ static void write_title(FILE *out, const struct disk *disk)
 		if (boot->named && openers_are_in_doubt(openers))
 			line_append(&title, ", and perhaps by GRUB");
 	}
-	fputc('\n', out);
 	wrap_print(out, "", "%s", title.text);
 	fputc('\n', out);
 }
@@ -41,7 +41,7 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 	const struct keyslot *keyslot = &audited->keyslot;
 
 	if (change && audited != audit_keyslot(disk_after(disk), change->effect.number))
-		return change->own.opened & 1U << keyslot->number ? "spare" : "unknown";
+		return change->own.opened & 1U << keyslot->number ? "spare" : NOT_GIVEN;
 	if (change && change->operation == OPERATION_ADD_KEY)
 		return "new";
 	if ((change && change->key && layout == BY_KEYSLOT) || keyslot->number == disk->authorising)
@@ -59,8 +59,8 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 	if (change && change_is_untried(disk, change))
 		return "not tried";
 	if (layout == BY_VOLUME && audited->passphrase)
-		return "no key";
-	return token_manager(&disk->found, keyslot) ?: "other";
+		return NOT_GIVEN;
+	return token_manager(&disk->found, keyslot) ?: NOT_GIVEN;
 }
 
 /* `other` is the same keyslot at the other time, or NULL. What differs is always spelled out. */
@@ -94,66 +94,62 @@ static struct label wait_text(const struct audited_device *device,
 	return format_time(audit_wait_ms(audited));
 }
 
-static struct label rate_text(const struct audited_keyslot *audited)
+/* The rest of a row. A wait that has changed is shown with the one before it. */
+static void add_state(struct table *table, const char *state, struct line cost,
+		      struct label old_wait, struct label wait)
 {
-	if (!audited->passphrase)
-		return label_printf("-");
-	return attack_format_rate(attack_rounded_guesses_per_s(&audited->keyslot.kdf));
-}
-
-static void add_both(struct table *table, struct label now, struct label after)
-{
-	if (text_equal(now.text, after.text) || text_equal(now.text, "not timed"))
-		table_add(table, "%s", after.text);
+	table_add(table, "%s", state);
+	table_add(table, "%s", cost.text);
+	if (text_equal(old_wait.text, wait.text) || text_equal(old_wait.text, "not timed"))
+		table_add(table, "%s", wait.text);
 	else
-		table_add(table, "%s -> %s", now.text, after.text);
+		table_add(table, "%s -> %s", old_wait.text, wait.text);
 }
 
-/* One keyslot before and after. Any one of the last three may be NULL. */
-static void add_row(struct table *table, const struct disk *disk, const struct change *change,
-		    const struct audited_keyslot *now, const struct audited_keyslot *after,
-		    enum layout layout)
+/* One keyslot before and after. Any one of `change`, `now` and `after` may be NULL. */
+static void add_keyslot(struct table *table, const struct disk *disk, const struct change *change,
+			const struct audited_keyslot *now, const struct audited_keyslot *after,
+			enum layout layout)
 {
 	const struct audited_keyslot *first = now ? now : after;
-	const struct audited_keyslot *last = after ? after : now;
+	struct label old_wait = wait_text(now ? &disk->now : &disk->after, first), wait = { "" };
+	bool moves = now && after && now->keyslot.number != after->keyslot.number;
 
+	if (after)
+		wait = wait_text(disk_after(disk), after);
 	table_add_row(table);
-	add_both(table, label_printf("%d", first->keyslot.number),
-		 label_printf("%d", last->keyslot.number));
-	table_add(table, "%s", whose_key(disk, change, last, layout));
-	table_add(table, "%s", now ? describe(now, after).text : "-");
-	if (!after) {
-		table_add(table, "removed");
-		return;
+	table_add(table, "%d", first->keyslot.number);
+	table_add(table, "%s", whose_key(disk, change, after ? after : now, layout));
+	if (!now || !after) {
+		add_state(table, now ? "goes" : "added", describe(first, NULL), wait, wait);
+	} else if (!moves && text_equal(describe(now, after).text, describe(after, now).text)) {
+		add_state(table, change && change->effect.derives ? "same" : "stays",
+			  describe(now, NULL), old_wait, wait);
+	} else {
+		add_state(table, "now", describe(now, after), old_wait, old_wait);
+		table_add_row(table);
+		table_add(table, moves ? "%d" : "", after->keyslot.number);
+		table_add(table, "%s", "");
+		add_state(table, "after", describe(after, now), wait, wait);
 	}
-	if (change && change->effect.writes)
-		table_add(table, "%s", describe(after, now).text);
-	else
-		table_add(table, "unchanged");
-	add_both(table, wait_text(now ? &disk->now : &disk->after, first),
-		 wait_text(disk_after(disk), last));
-	if (layout == BY_VOLUME)
-		add_both(table, rate_text(first), rate_text(last));
 }
 
 static void write_table(FILE *out, const struct disk *disk, enum layout layout)
 {
 	CLEANUP(table_free) struct table table = { 0 };
 
-	table_add_headings(&table, "keyslot|key|now|after|wait");
-	if (layout == BY_VOLUME)
-		table_add(&table, "guesses/s");
+	table_add_headings(&table, "keyslot|key||cost|wait");
 	FOR_EACH_AUDITED (after, disk_after(disk)) {
 		const struct change *change = disk_change(disk, AFTER, after->keyslot.number);
 		int number = change ? change->old.number : after->keyslot.number;
 
-		add_row(&table, disk, change, audit_keyslot(&disk->now, number), after, layout);
+		add_keyslot(&table, disk, change, audit_keyslot(&disk->now, number), after, layout);
 	}
 	FOR_EACH_CHANGE (change, disk)
 		FOR_EACH_AUDITED (now, &disk->now)
 			if (change->effect.removed & 1U << now->keyslot.number &&
 			    now->keyslot.number != change->old.number)
-				add_row(&table, disk, change, now, NULL, layout);
+				add_keyslot(&table, disk, change, now, NULL, layout);
 	table_print(out, &table);
 	fputc('\n', out);
 }
@@ -188,82 +184,90 @@ static struct line why_missed(const struct plan *plan, bool is_over)
 	return why;
 }
 
+/* Otherwise the boot's wait is one that a table shows already. */
+static bool boot_adds_waits(const struct plan *plan)
+{
+	size_t count = 0;
+
+	FOR_EACH_DISK (disk, plan)
+		if (shares_count_disk(disk))
+			count += disk_after(disk)->after_grub ? 2 : 1;
+	return count > 1;
+}
+
 static void write_boot_wait(FILE *out, const struct plan *plan)
 {
 	const struct goal *goal = &plan->spec->goal;
 	double after_ms = shares_boot_ms(plan, AFTER), total_ms = goal->total_target_ms;
 	struct line why = why_missed(plan, after_ms > total_ms);
+	struct label now = format_time(shares_boot_ms(plan, NOW)), after = format_time(after_ms);
 
-	if (after_ms > 0)
-		PARAGRAPH(out, "The wait at boot: %s before, %s after.",
-			  format_time(shares_boot_ms(plan, NOW)).text, format_time(after_ms).text);
+	if (after_ms > 0 && (total_ms || boot_adds_waits(plan))) {
+		if (text_equal(now.text, after.text))
+			PARAGRAPH(out, "The wait at boot: %s.", after.text);
+		else
+			PARAGRAPH(out, "The wait at boot: %s before, %s after.", now.text,
+				  after.text);
+	}
 	if (total_ms && *why.text && fabs(after_ms - total_ms) > goal->cost.tolerance * total_ms)
 		PARAGRAPH(out, "That is not the %s that was asked for, because %s.",
 			  format_time(total_ms).text, why.text);
 }
 
-static void explain_unknown_rates(const struct audited_device *device, struct line *legend)
-{
-	FOR_EACH_AUDITED (audited, device) {
-		const char *why = attack_why_unknown(&audited->keyslot.kdf);
-
-		if (why && audited->passphrase && !strstr(legend->text, why))
-			line_append(legend, " Some are unknown because %s.", why);
-	}
-}
-
 static void write_totals(FILE *out, const struct plan *plan)
 {
-	struct line legend = {
-		"The rows are in the order tried. The guesses are for one " ATTACK_GPU
-		". They are " ATTACK_BASIS "."
-	};
-	double work_ms = plan->writing_ms;
-	bool any_writes = false, any_usable = false;
+	struct line work = { "" };
+	bool any_usable = false;
 
-	FOR_EACH_DISK (disk, plan) {
-		any_writes |= disk_writes(disk);
+	FOR_EACH_DISK (disk, plan)
 		any_usable |= disk_is_usable(disk);
-		explain_unknown_rates(&disk->now, &legend);
-		explain_unknown_rates(&disk->after, &legend);
-	}
 	if (!any_usable)
 		return;
 	fputc('\n', out);
-	wrap_print(out, "", "%s", legend.text);
 	write_boot_wait(out, plan);
-	if (!any_writes)
+	if (!plan_write_count(plan)) {
 		PARAGRAPH(out, "Nothing changes.");
-	else if (!isnan(work_ms))
-		PARAGRAPH(out, "The work takes about %s.",
-			  format_time(1e3 * ceil(fmax(work_ms, 1) / 1e3)).text);
-	if (any_writes && !plan->spec->backup_directory)
-		PARAGRAPH(out, "No header is backed up; --header-backup-dir does that.");
+		return;
+	}
+	if (!isnan(plan->writing_ms))
+		work = line_printf("Writing takes about %s.",
+				   format_time(1e3 * ceil(fmax(plan->writing_ms, 1) / 1e3)).text);
+	if (!plan->spec->backup_directory)
+		work = text_join(work.text, " ", "For a backup first, add --header-backup-dir.");
+	if (*work.text)
+		PARAGRAPH(out, "%s", work.text);
 }
 
-void plan_write_text(FILE *out, const struct plan *plan, enum layout layout)
+static void write_disk(FILE *out, const struct disk *disk, enum layout layout, bool has_outcome)
 {
-	const struct write_spec *spec = plan->spec;
-	/* Where nobody is asked, what remains is said once, with the outcome. */
-	bool has_outcome =
-		out != stdout && !spec->consent.attended && spec->format->shape == SHAPE_TEXT;
+	write_title(out, disk);
+	if (disk->absent)
+		NOTE(out, "It is absent, and is left for another run.");
+	if (disk->failure.code)
+		NOTE(out, "It is left as it is, for the error below.");
+	if (!disk_is_usable(disk))
+		return;
+	write_table(out, disk, layout);
+	notes_write_strength(out, disk, layout);
+	/* What remains is said once: to whoever has to decide, or else with the outcome. */
+	if (layout == BY_VOLUME && (!has_outcome || disk->spec->consent.attended))
+		advice_write_remains(out, disk);
+	notes_write(out, disk, layout);
+	if (layout == BY_VOLUME && !has_outcome)
+		advice_write_findings(out, disk);
+}
+
+static void write_plan(FILE *out, const struct plan *plan, enum layout layout, bool has_outcome)
+{
+	bool follows_text = plan->spec->consent.attended;
 
 	FOR_EACH_DISK (disk, plan) {
 		if (!disk_is_usable(disk) && layout == BY_KEYSLOT)
 			continue;
-		write_title(out, disk);
-		if (disk->absent)
-			NOTE(out, "It is absent, and is left for another run.");
-		if (disk->failure.code)
-			NOTE(out, "It is left as it is, for the error below.");
-		if (!disk_is_usable(disk))
-			continue;
-		write_table(out, disk, layout);
-		if (layout == BY_VOLUME && !has_outcome)
-			advice_write_remains(out, disk);
-		notes_write(out, disk, layout);
-		if (layout == BY_VOLUME && !has_outcome)
-			advice_write_findings(out, disk);
+		if (follows_text)
+			fputc('\n', out);
+		write_disk(out, disk, layout, has_outcome);
+		follows_text = true;
 	}
 	if (layout == BY_VOLUME)
 		write_totals(out, plan);
@@ -272,11 +276,20 @@ void plan_write_text(FILE *out, const struct plan *plan, enum layout layout)
 int plan_show(const struct plan *plan, enum layout layout)
 {
 	CLEANUP(free_pointer) char *text = NULL;
-	size_t length = 0;
-	FILE *out = open_memstream(&text, &length);
+	bool is_for_people = format_is_for_people(plan->spec->format);
+	size_t count = plan_write_count(plan), length = 0;
+	FILE *out;
 
+	if (!count && (layout == BY_KEYSLOT || !is_for_people))
+		return 0;
+	if (is_for_people && (!count || plan->spec->dry_run)) {
+		write_plan(stdout, plan, layout, false);
+		output_push();
+		return 0;
+	}
+	out = open_memstream(&text, &length);
 	if (out)
-		plan_write_text(out, plan, layout);
+		write_plan(out, plan, layout, is_for_people);
 	if (!out || fclose(out) != 0)
 		return fail_no_memory();
 	message_block(text);
@@ -306,98 +319,4 @@ void plan_notice_easy_keys(const struct plan *plan)
 			notice_if_easy(disk, change->key, change->effect.number,
 				       change->operation != OPERATION_RETUNE);
 	}
-}
-
-struct line plan_explain_measured(const struct plan *plan, const struct change *change)
-{
-	const struct result *result = &change->result;
-	double gap_ms = fabs(change->measured_ms - result->predicted_ms);
-
-	if (!plan->timings.source.is_this_one || !result->cell.kdf || result->slowdown.source ||
-	    !keyslot_same_cost(&change->cost,
-			       (struct keyslot_cost[]){ result_keyslot_cost(result) }) ||
-	    !(gap_ms > fmax(result->high_ms - result->predicted_ms, 100)))
-		return (struct line){ "" };
-	return line_printf(
-		"The keyslot opened outside the predicted range; the machine is busy or has "
-		"changed speed. A boot is idle, so expect the predicted %s there.",
-		format_time(result->predicted_ms).text);
-}
-
-static void write_restore(FILE *out, const struct disk *disk)
-{
-	NOTE(out, "If the system does not boot, this restores the header as it was%s:",
-	     disk->was_converted ? ". cryptsetup looks for LUKS1, so expect its warning that the "
-				   "device has no header"
-				 : "");
-	wrap_command(out, 6,
-		     line_printf("cryptsetup luksHeaderRestore %s --header-backup-file %s",
-				 advice_lasting_name(disk).text,
-				 text_pasteable_word(disk->backup.text).text)
-			     .text);
-}
-
-static void write_disk_outcome(FILE *out, const struct disk *disk)
-{
-	write_title(out, disk);
-	if (disk->failure.code != -EINTR)
-		advice_write_remains(out, disk);
-	if (disk->was_restored)
-		NOTE(out, "The header was restored from %s.", disk->backup.text);
-	if (disk->was_converted)
-		NOTE(out, "It was converted to LUKS2.");
-	FOR_EACH_CHANGE (change, disk) {
-		const struct audited_keyslot *after =
-			audit_keyslot(&disk->after, change->effect.number);
-
-		if (!change->was_written || !after)
-			continue;
-		NOTE(out, "Keyslot %d is now %s. A test unlock took %s in Linux. %s",
-		     change->effect.number,
-		     describe(after, audit_keyslot(&disk->now, change->old.number)).text,
-		     format_time(change->measured_ms).text,
-		     plan_explain_measured(disk->plan, change).text);
-	}
-	if (disk->failure.code)
-		NOTE(out, "Its upgrade is unfinished%s.",
-		     disk->failure.code == -EINTR ? "" : ", for the error below");
-	else if (disk->absent)
-		NOTE(out, "It is absent, and is left for another run.");
-	else if (!disk_writes(disk))
-		NOTE(out, "Nothing changed.");
-	if (disk->has_backup)
-		write_restore(out, disk);
-	if (!disk->failure.code)
-		advice_write_findings(out, disk);
-}
-
-static bool has_strengthened(const struct disk *disk)
-{
-	FOR_EACH_CHANGE (change, disk)
-		if (change->was_written && !change->as_random &&
-		    audit_findings_about(&disk->now, change->old.number) & WEAK_FINDINGS)
-			return true;
-	return false;
-}
-
-void plan_write_outcome(FILE *out, const struct plan *plan)
-{
-	bool any_backup = false, any_strengthened = false;
-
-	FOR_EACH_DISK (disk, plan) {
-		write_disk_outcome(out, disk);
-		any_backup |= disk->has_backup;
-		any_strengthened |= has_strengthened(disk);
-	}
-	fputc('\n', out);
-	write_boot_wait(out, plan);
-	if (any_backup)
-		PARAGRAPH(out,
-			  "The backups in %s still hold the weak keyslots. Destroy them after a "
-			  "good boot.",
-			  plan->spec->backup_directory);
-	if (any_strengthened)
-		PARAGRAPH(out,
-			  "Old backups, and flash storage, may keep a weak keyslot. Only a new "
-			  "volume key ends that: 'cryptsetup reencrypt'.");
 }

@@ -15,7 +15,7 @@ static void introduce(const struct plan *plan)
 
 static int show(struct plan *plan)
 {
-	int r = plan_write_count(plan) ? plan_show(plan, BY_KEYSLOT) : 0;
+	int r = plan_show(plan, BY_KEYSLOT);
 
 	plan_notice_easy_keys(plan);
 	return r;

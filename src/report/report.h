@@ -16,6 +16,7 @@ struct report {
 	struct json_object *profile_machine; /* described in place of `machine`, or NULL */
 	bool is_for_unknown_grub;            /* nothing tells its version */
 	const char *foreign_architecture;    /* of the system, or "" */
+	struct line usual_command;           /* with which the default grid ends, or "" */
 	double slowdown;                     /* that was given, or 0 */
 };
 

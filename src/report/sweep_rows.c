@@ -67,7 +67,7 @@ static void row_text_write(json_object *row, const char *cycle_counter, struct l
 			putchar('\n');
 		*heading = heading_of(row);
 		wrap_print(stdout, "", "%s", heading->text);
-		printf(COST_COLUMNS RESULT_COLUMNS, "memory", "t_cost", "mean", "spread", "CPU",
+		printf(COST_COLUMNS RESULT_COLUMNS, "memory", "--t-cost", "mean", "spread", "CPU",
 		       "peak", "hashes/s", "MiB/s",
 		       label_printf("%s/B", cycle_counter ?: "cycles").text);
 	}

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A calibration's answers for people: one answer in rows, and several in a grid. */
 #include "audit/attack.h"
 #include "base/units.h"
-#include "base/wrap.h"
+#include "calibrate/stronger.h"
 #include "report/formats.h"
+#include "report/strength.h"
 #include "report/table.h"
 
 static void write_heading(FILE *out, const struct result *result, bool with_memory)
@@ -19,55 +21,24 @@ static void write_heading(FILE *out, const struct result *result, bool with_memo
 	if (result->profile)
 		line_append(&heading, ", through %s, from %s", kdf->library->name,
 			    with_memory ? "a profile" : result->profile);
-	else if (kdf->family != KDF_PHS && (!isnan(result->least.ms) || !with_memory))
+	else if (kdf->family != KDF_PHS)
 		line_append(&heading, ", timed through %s %s", kdf->library->name,
 			    kdf->library->version());
 	wrap_print(out, "", "%s", heading.text);
 	fputc('\n', out);
 }
 
-static struct label step_text(struct step step, int digits)
-{
-	if (isnan(step.ms))
-		return label_printf("-");
-	return label_printf("t=%-*u %s", digits + 1, step.t_cost, format_time(step.ms).text);
-}
-
-static struct label size_text(uint64_t kib, const char *for_no_size)
-{
-	return kib ? format_size(kib) : label_printf("%s", for_no_size);
-}
-
-static int digits_of(uint32_t t_cost)
-{
-	return snprintf(NULL, 0, "%u", t_cost);
-}
-
-/* The results of one KDF, with a row for each size. */
-struct grid {
-	const struct result *results;
-	size_t count, per_shape;
-	int least_digits; /* that line up the times of the least costs */
-};
-
-/* The digits that line up the times in a result's column. */
-static int column_digits(const struct grid *grid, const struct result *result)
-{
-	int digits = 1;
-
-	for (size_t i = (size_t)(result - grid->results) % grid->per_shape; i < grid->count;
-	     i += grid->per_shape)
-		digits = MAX(digits, digits_of(grid->results[i].cost.t_cost));
-	return digits;
-}
-
 static struct line neighbours_text(const struct result *result)
 {
-	return line_printf("t=%u takes %s and leaves %.0f%% of %s unused; t=%u takes %s",
-			   result->below.t_cost, format_time(result->below.ms).text,
+	enum kdf_family family = result->cell.kdf->family;
+
+	return line_printf("%s with %s, which leaves %.0f%% of %s unused; %s with %s",
+			   format_time(result->below.ms).text,
+			   kdf_describe_t_cost(family, result->below.t_cost).text,
 			   100 * (1 - result->below.ms / result->cell.target_ms),
-			   format_time(result->cell.target_ms).text, result->above.t_cost,
-			   format_time(result->above.ms).text);
+			   format_time(result->cell.target_ms).text,
+			   format_time(result->above.ms).text,
+			   kdf_describe_t_cost(family, result->above.t_cost).text);
 }
 
 static bool is_between_steps(const struct result *result)
@@ -76,206 +47,244 @@ static bool is_between_steps(const struct result *result)
 	       !isnan(result->above.ms);
 }
 
-static struct label free_memory_text(const struct result *result)
-{
-	if (!result->cost.memory_kib)
-		return label_printf("-");
-	return format_size(kdf_unlock_kib(result->cost.memory_kib));
-}
-
-static struct line attack_text(const struct result *result)
-{
-	const struct keyslot_cost cost = result_keyslot_cost(result);
-
-	if (result->random_key)
-		return line_printf("cannot guess a random key");
-	if (attack_why_unknown(&cost))
-		return line_printf("no estimate: %s", attack_why_unknown(&cost));
-	return line_printf("roughly %s guesses a second on one " ATTACK_GPU " (" ATTACK_BASIS ")",
-			   attack_format_rate(result_guesses_per_s(result)).text);
-}
-
 static struct line measured_text(const struct result *result)
 {
 	struct line text = line_printf("%s", format_time(result->measured_ms).text);
 
-	if (result->action && result->slowdown.source)
-		line_append(&text, " here, in Linux");
-	if (!result->action && result->measured_under_load)
+	if (result->measured_under_load)
 		line_append(&text, " under load, which counts as %s",
 			    format_time(result->predicted_ms).text);
 	return text;
 }
 
+static void write_cost(FILE *out, const struct result *result)
+{
+	const struct cell *cell = &result->cell;
+	const struct kdf *kdf = cell->kdf;
+
+	ROW(out, kdf_t_cost_name(kdf->family), "%u", result->cost.t_cost);
+	ROW(out, "wait", "%s, likely between %s and %s", format_time(result->predicted_ms).text,
+	    format_time(result->low_ms).text, format_time(result->high_ms).text);
+	if (!isnan(result->measured_ms))
+		ROW(out, "measured", "%s", measured_text(result).text);
+	if (is_between_steps(result))
+		ROW(out, "steps", "%s", neighbours_text(result).text);
+	if (cell->asked_memory_kib && result->cost.memory_kib != cell->asked_memory_kib)
+		ROW(out, "memory", "%s, where %s %s", format_size(result->cost.memory_kib).text,
+		    format_size(cell->asked_memory_kib).text,
+		    cell->default_memory ? "is the default" : "was asked");
+	if (kdf->memory == MEMORY_OPAQUE)
+		ROW(out, "--m-cost", "%u", result->cost.m_cost);
+	if (kdf->library->setting)
+		ROW(out, "setting", "%s", kdf->library->setting(kdf, &result->cost).text);
+	if (result->profile)
+		ROW(out, "profile", "%s%s", result->profile,
+		    result->interpolated ? ", interpolated" : "");
+	if (result->cost.memory_kib)
+		ROW(out, "needs", "%s of free memory",
+		    format_size(kdf_unlock_kib(result->cost.memory_kib)).text);
+}
+
 static void write_one(FILE *out, const struct result *result)
 {
-	CLEANUP(table_free) struct table table = { 0 };
+	const struct keyslot_cost cost = result_keyslot_cost(result);
 	struct line args = args_for_cryptsetup(result);
-	const struct kdf *kdf = result->cell.kdf;
 
 	write_heading(out, result, true);
-	if (result->action)
-		table_add(table_add_headings(&table, "keyslot"), "%d, %s", result->keyslot,
-			  result->action);
-	table_add(table_add_headings(&table, "t_cost"), "%u", result->cost.t_cost);
-	if (!isnan(result->predicted_ms) && isnan(result->low_ms))
-		table_add(table_add_headings(&table, "unlock"), "%s predicted",
-			  format_time(result->predicted_ms).text);
-	else if (!isnan(result->predicted_ms))
-		table_add(table_add_headings(&table, "unlock"), "%s predicted (%s to %s)",
-			  format_time(result->predicted_ms).text, format_time(result->low_ms).text,
-			  format_time(result->high_ms).text);
-	if (!isnan(result->measured_ms))
-		table_add(table_add_headings(&table, "measured"), "%s", measured_text(result).text);
-	if (result->cumulative_ms > 1.01 * result->predicted_ms)
-		table_add(table_add_headings(&table, "wait"),
-			  "%s with the keyslots that are tried first",
-			  format_time(result->cumulative_ms).text);
-	if (is_between_steps(result))
-		table_add(table_add_headings(&table, "steps"), "%s", neighbours_text(result).text);
-	if (result->cell.asked_memory_kib &&
-	    result->cost.memory_kib != result->cell.asked_memory_kib)
-		table_add(table_add_headings(&table, "memory"), "%s, where %s %s",
-			  format_size(result->cost.memory_kib).text,
-			  format_size(result->cell.asked_memory_kib).text,
-			  result->cell.default_memory ? "is the default" : "was asked");
-	if (kdf->memory == MEMORY_OPAQUE)
-		table_add(table_add_headings(&table, "m_cost"), "%u", result->cost.m_cost);
-	if (kdf->library->setting)
-		table_add(table_add_headings(&table, "setting"), "%s",
-			  kdf->library->setting(kdf, &result->cost).text);
-	if (result->profile)
-		table_add(table_add_headings(&table, "profile"), "%s%s", result->profile,
-			  result->interpolated ? ", interpolated" : "");
-	if (result->cost.memory_kib)
-		table_add(table_add_headings(&table, "needs"), "%s of free memory",
-			  free_memory_text(result).text);
-	table_add(table_add_headings(&table, "attacker"), "%s", attack_text(result).text);
-	if (!isnan(result_guesses_per_s(result)))
-		table_add(table_add_headings(&table, "enough"), "%s",
-			  attack_describe_enough(result_guesses_per_s(result)).text);
-	table_print(out, &table);
-	if (!*args.text || result->action)
+	write_cost(out, result);
+	if (kdf_fits_keyslot(result->cell.kdf))
+		strength_write(out, NULL, &cost, "");
+	if (result->stronger.factor)
+		ROW(out, "stronger", "%s in the same wait",
+		    strength_describe_stronger(result, false).text);
+	if (!*args.text)
 		return;
-	fputc('\n', out);
+	fputs("\nFor cryptsetup:\n", out);
 	wrap_command(out, 2, args.text);
 }
 
-/* A profile is named only where it is not the one in the heading. */
-static void add_cell(struct table *table, const struct grid *grid, const struct result *result)
+/* The results of one KDF, by size and then by target. */
+struct grid {
+	const struct result *results;
+	size_t count, targets;
+	bool has_rates;
+};
+
+static double likely_rate(const struct result *result)
 {
-	const struct step step = { result->cost.t_cost, result->predicted_ms };
-	struct line text = line_printf("%s", step_text(step, column_digits(grid, result)).text);
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	return result_has_cost(result) ? keyslot_likely_guesses_per_s(&cost) : NAN;
+}
+
+static bool is_sound(const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
+
+	return result_has_cost(result) && !keyslot_missed_minimum(&cost);
+}
+
+static struct label size_text(const struct result *result)
+{
+	uint64_t asked_kib = result->cell.asked_memory_kib, kib = result->cost.memory_kib;
+
+	if (!kib || !result_has_cost(result))
+		kib = asked_kib ?: kib;
+	if (!kib)
+		return label_printf("-");
+	if (asked_kib && kib != asked_kib)
+		return label_printf("%s, for %s", format_size(kib).text,
+				    format_size(asked_kib).text);
+	return format_size(kib);
+}
+
+static struct line why_no_cost(const struct result *result)
+{
+	if (result_is_too_slow(result))
+		return line_printf("too slow: %s or more", format_time(result->least.ms).text);
+	if (result->status == STATUS_UNREACHABLE)
+		return line_printf("too quick: %s at most", format_time(result->below.ms).text);
+	return line_printf(result->status == STATUS_NO_MEMORY ? "does not fit" : "failed");
+}
+
+/* `first` is the first sound result for the same target, or NULL. */
+static struct line remark_on(const struct grid *grid, const struct result *result,
+			     const struct result *first)
+{
+	const struct kdf *kdf = result->cell.kdf;
+	double factor = first ? likely_rate(first) / likely_rate(result) : NAN;
+	struct line text = { "" };
+
+	if (!result_has_cost(result))
+		return why_no_cost(result);
+	if (kdf->library->setting)
+		line_add_item(&text, kdf->library->setting(kdf, &result->cost).text);
+	if (!is_sound(result) && result->cost.memory_kib)
+		line_add_item(&text, "too little memory");
+	else if (!is_sound(result))
+		line_add_item(&text, "too weak");
+	else if (factor >= STRONGER_LEAST_FACTOR)
+		line_add_item(&text, line_printf("%gx as strong as %s", attack_round(factor),
+						 format_size(first->cost.memory_kib).text)
+					     .text);
+	if (result->profile && result->profile != grid->results->profile)
+		line_add_item(&text, result->profile);
+	if (result->interpolated)
+		line_add_item(&text, "interpolated");
+	if (!isnan(result->measured_ms))
+		line_add_item(&text, line_printf("measured %s", measured_text(result).text).text);
+	return text;
+}
+
+static void add_cells(struct table *table, const struct grid *grid, const struct result *result)
+{
+	const struct keyslot_cost cost = result_keyslot_cost(result);
 	const struct kdf *kdf = result->cell.kdf;
 
-	if (result->status == STATUS_COARSE)
-		line_append(&text, " *");
-	if (kdf->library->setting && result_has_cost(result))
-		line_append(&text, "  %s", kdf->library->setting(kdf, &result->cost).text);
-	if (result->profile != grid->results->profile && result->profile)
-		line_append(&text, " (%s)", result->profile);
-	if (result->interpolated)
-		line_append(&text, ", interpolated");
-	if (result->adjusted_memory || result->cell.auto_memory)
-		line_append(&text, " at %s", format_size(result->cost.memory_kib).text);
-	if (!isnan(result->measured_ms))
-		line_append(&text, " (measured %s)", measured_text(result).text);
-	if (!result_has_cost(result))
-		TEXT_COPY(text.text, status_name(result->status));
-	table_add(table, "%s", text.text);
+	if (kdf->memory != MEMORY_NONE)
+		table_add(table, "%s", size_text(result).text);
+	if (kdf->memory == MEMORY_OPAQUE)
+		table_add(table, isnan(result->least.ms) ? "-" : "%u", result->cost.m_cost);
+	table_add(table, result_has_cost(result) ? "%u" : "-", result->cost.t_cost);
+	table_add(table, "%s%s", format_time(result->predicted_ms).text,
+		  result->status == STATUS_COARSE ? " *" : "");
+	if (grid->has_rates)
+		table_add(table, "%s",
+			  isnan(likely_rate(result)) ? "-" : attack_describe_rate(&cost).text);
 }
 
-static void add_shape_row(struct table *table, const struct grid *grid,
-			  const struct result *results)
+/* The sizes of one target stand together, since those are what a reader chooses between. */
+static void add_target(struct table *table, const struct grid *grid, size_t target)
 {
-	uint64_t asked_kib = results->cell.asked_memory_kib, kib;
-	const struct result *unadjusted = results;
-	struct label size, m_cost = { "-" }, fastest = { "-" }, needs = { "-" };
+	const struct result *first = NULL;
 
-	for (size_t i = 0; i < grid->per_shape; i++)
-		if (!results[i].adjusted_memory)
-			unadjusted = &results[i];
-	kib = unadjusted->cost.memory_kib;
-	if (unadjusted->adjusted_memory || results->cell.auto_memory) {
-		size = size_text(asked_kib, "auto");
-	} else {
-		size = size_text(kib, "-");
-		if (asked_kib && kib != asked_kib)
-			size = label_printf("%s, for %s", format_size(kib).text,
-					    format_size(asked_kib).text);
-		fastest = step_text(unadjusted->least, grid->least_digits);
-		needs = free_memory_text(unadjusted);
+	for (size_t i = target; i < grid->count; i += grid->targets) {
+		const struct result *result = &grid->results[i];
+
+		table_add_row(table);
+		table_add(table, "%s", i == target ? format_time(result->cell.target_ms).text : "");
+		add_cells(table, grid, result);
+		table_add(table, "%s", remark_on(grid, result, first).text);
+		if (!first && is_sound(result))
+			first = result;
 	}
-	if (!isnan(unadjusted->least.ms))
-		m_cost = label_printf("%u", unadjusted->cost.m_cost);
-
-	table_add_row(table);
-	table_add(table, "%s", size.text);
-	if (results->cell.kdf->memory == MEMORY_OPAQUE)
-		table_add(table, "%s", m_cost.text);
-	table_add(table, "%s", fastest.text);
-	for (size_t i = 0; i < grid->per_shape; i++)
-		add_cell(table, grid, &results[i]);
-	table_add(table, "%s", needs.text);
 }
 
-static void write_enough(FILE *out, const struct grid *grid)
-{
-	const char *why_unknown = NULL;
-	double fastest = NAN;
-
-	FOR_EACH (result, grid->results, grid->count) {
-		const struct keyslot_cost cost = result_keyslot_cost(result);
-
-		fastest = fmax(fastest, result_guesses_per_s(result));
-		if (result_has_cost(result) && attack_why_unknown(&cost))
-			why_unknown = attack_why_unknown(&cost);
-	}
-	if (why_unknown || !isnan(fastest))
-		fputc('\n', out);
-	if (!isnan(fastest))
-		wrap_print(out,
-			   "  enough: ", "%s, in the weakest cell%s. The rate is " ATTACK_BASIS ".",
-			   attack_describe_enough(fastest).text,
-			   why_unknown ? " that has an estimate" : "");
-	if (why_unknown)
-		wrap_print(out, "  ", "No attack estimate: %s.", why_unknown);
-}
-
-static void write_footnote(FILE *out, const struct result *result)
-{
-	struct line text = neighbours_text(result);
-
-	if (result->cost.memory_kib)
-		text = line_printf("%s: %s", format_size(result->cost.memory_kib).text, text.text);
-	wrap_print(out, "  * ", "%s", text.text);
-}
-
-static void write_grid(FILE *out, const struct result *results, size_t count, size_t per_shape)
+static void write_table(FILE *out, const struct grid *grid)
 {
 	CLEANUP(table_free) struct table table = { 0 };
-	struct grid grid = { results, count, per_shape, 1 };
+	const struct kdf *kdf = grid->results->cell.kdf;
 
-	write_heading(out, results, false);
-	table_add_headings(&table, "memory");
-	if (results->cell.kdf->memory == MEMORY_OPAQUE)
-		table_add(&table, "m_cost");
-	table_add(&table, "fastest");
-	for (size_t i = 0; i < per_shape; i++) {
-		double target_ms = results[i].cell.target_ms;
-
-		table_add(&table, "%s", isnan(target_ms) ? "given" : format_time(target_ms).text);
-	}
-	table_add(&table, "needs free");
-	for (size_t i = 0; i < count; i += per_shape)
-		grid.least_digits = MAX(grid.least_digits, digits_of(results[i].least.t_cost));
-	for (size_t i = 0; i < count; i += per_shape)
-		add_shape_row(&table, &grid, results + i);
+	table_add_headings(&table, "target");
+	if (kdf->memory != MEMORY_NONE)
+		table_add(&table, "memory");
+	if (kdf->memory == MEMORY_OPAQUE)
+		table_add(&table, "--m-cost");
+	table_add(&table, "%s", kdf_t_cost_name(kdf->family));
+	table_add(&table, "wait");
+	if (grid->has_rates)
+		table_add(&table, "guesses/s");
+	for (size_t target = 0; target < grid->targets; target++)
+		add_target(&table, grid, target);
 	table_print(out, &table);
-	for (size_t i = 0; i < count; i++)
-		if (is_between_steps(&results[i]))
-			write_footnote(out, &results[i]);
-	write_enough(out, &grid);
+}
+
+/* The cells of one size fail alike, and share a note. */
+static void write_footnotes(FILE *out, const struct grid *grid)
+{
+	struct line last = { "" };
+
+	FOR_EACH (result, grid->results, grid->count) {
+		struct line why = result_why_no_cost(result);
+
+		if (is_between_steps(result) && result->cost.memory_kib)
+			wrap_print(out, "  * ", "%s: %s", format_size(result->cost.memory_kib).text,
+				   neighbours_text(result).text);
+		else if (is_between_steps(result))
+			wrap_print(out, "  * ", "%s", neighbours_text(result).text);
+		if (result->status < STATUS_NO_MEMORY || text_equal(why.text, last.text))
+			continue;
+		wrap_print(out, "  - ", "%s", why.text);
+		last = why;
+	}
+}
+
+static void write_strength(FILE *out, const struct grid *grid, bool with_stronger)
+{
+	const struct result *weakest = NULL, *strongest = NULL;
+
+	FOR_EACH (result, grid->results, grid->count) {
+		if (isnan(likely_rate(result)))
+			continue;
+		if (!strongest || likely_rate(result) < likely_rate(strongest))
+			strongest = result;
+		if (is_sound(result) &&
+		    (!weakest || result_guesses_per_s(result) > result_guesses_per_s(weakest)))
+			weakest = result;
+	}
+	if (!strongest)
+		return;
+	fputc('\n', out);
+	ROW(out, "guesses/s", "those of an attacker with one " ATTACK_GPU "; fewer is stronger");
+	if (weakest)
+		strength_write_enough(out, (struct keyslot_cost[]){ result_keyslot_cost(weakest) });
+	if (with_stronger && strongest->stronger.factor)
+		ROW(out, "stronger", "%s as %s",
+		    strength_describe_stronger(strongest, grid->targets > 1).text,
+		    format_size(strongest->cost.memory_kib).text);
+}
+
+static void write_grid(FILE *out, const struct report *report, size_t first, size_t end)
+{
+	struct grid grid = { report->results + first, end - first, report->results_per_shape,
+			     false };
+
+	FOR_EACH (result, grid.results, grid.count)
+		grid.has_rates |= !isnan(likely_rate(result));
+	write_heading(out, grid.results, false);
+	write_table(out, &grid);
+	write_footnotes(out, &grid);
+	write_strength(out, &grid, !*report->usual_command.text);
 }
 
 void text_write(FILE *out, const struct report *report)
@@ -292,6 +301,11 @@ void text_write(FILE *out, const struct report *report)
 			end++;
 		if (first)
 			fputc('\n', out);
-		write_grid(out, results + first, end - first, report->results_per_shape);
+		write_grid(out, report, first, end);
 	}
+	if (!*report->usual_command.text)
+		return;
+	fputc('\n', out);
+	wrap_print(out, "", "For most disks, take the most memory that unlocks in two seconds:");
+	wrap_command(out, 2, report->usual_command.text);
 }

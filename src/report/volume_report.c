@@ -51,14 +51,10 @@ static void say_failures(const struct plan *plan)
 
 static int show(struct plan *plan)
 {
-	size_t count = plan_write_count(plan);
-	int r = 0;
+	int r;
 
 	say_what_times_mean(plan);
-	if ((!count || plan->spec->dry_run) && plan->spec->format->shape == SHAPE_TEXT)
-		plan_write_text(stdout, plan, BY_VOLUME);
-	else if (count)
-		r = plan_show(plan, BY_VOLUME);
+	r = plan_show(plan, BY_VOLUME);
 	say_failures(plan);
 	plan_notice_easy_keys(plan);
 	return r;

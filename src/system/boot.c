@@ -251,6 +251,12 @@ void boot_describe(const struct system *system, struct location location,
 		*out->kernel.crashkernel_origin.text && volume->in_initramfs && !volume->keeps_key;
 }
 
+static bool just_asks(const struct named_volume *volume)
+{
+	return !*volume->key.path.text && !*volume->header.text && !volume->is_headless &&
+	       volume->keyslot < 0;
+}
+
 static struct line linux_fact(const struct volume_boot *boot)
 {
 	const struct named_volume *volume = &boot->volume;
@@ -288,7 +294,13 @@ static struct line grub_fact(const struct grub_build *build)
 			   build->has_argon2 ? "with" : "without", build->origin.text);
 }
 
-static size_t add_system_facts(const struct volume_boot *boot, struct line *out)
+struct line boot_describe_unknown(const struct volume_boot *boot)
+{
+	return line_printf("The boot is not understood, and may have any key: %s.",
+			   boot->not_understood.text);
+}
+
+static size_t add_system_facts(const struct volume_boot *boot, enum facts which, struct line *out)
 {
 	const struct system *system = boot->system;
 	size_t count = 0;
@@ -302,13 +314,12 @@ static size_t add_system_facts(const struct volume_boot *boot, struct line *out)
 		out[count++] =
 			line_printf("Heads opens its last keyslot with a key from the TPM (%s).",
 				    FILE_OF((struct line){ HEADS_VOLUMES }));
-	if (*boot->not_understood.text)
-		out[count++] = line_printf("The boot is not understood, and may have any key: %s.",
-					   boot->not_understood.text);
+	if (*boot->not_understood.text && which == FACTS_ALL)
+		out[count++] = boot_describe_unknown(boot);
 	return count;
 }
 
-size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX])
+size_t boot_facts(const struct volume_boot *boot, enum facts which, struct line out[BOOT_FACTS_MAX])
 {
 	static const char *const verdicts[] = {
 		[GRUB_UNKNOWN] = "Whether GRUB opens it is unknown",
@@ -324,11 +335,12 @@ size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX
 		out[count++] = line_printf("The system is in FIPS mode, and has only PBKDF2 (%s).",
 					   kernel->fips_origin.text);
 	if (!boot->named)
-		return count + (boot->system ? add_system_facts(boot, out + count) : 0);
-	out[count++] = line_printf("%s: %s.", verdicts[boot->grub], boot->grub_reason.text);
+		return count + (boot->system ? add_system_facts(boot, which, out + count) : 0);
+	if (boot->grub != GRUB_DOES_NOT_OPEN || which == FACTS_ALL)
+		out[count++] = line_printf("%s: %s.", verdicts[boot->grub], boot->grub_reason.text);
 	if (boot->grub == GRUB_OPENS)
 		out[count++] = grub_fact(&boot->grub_build);
-	if (boot->volume.by_linux)
+	if (boot->volume.by_linux && (!just_asks(&boot->volume) || which == FACTS_ALL))
 		out[count++] = linux_fact(boot);
 	if (kernel->crashkernel_kib)
 		reserved = format_size(kernel->crashkernel_kib);
@@ -336,6 +348,6 @@ size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX
 		out[count++] = line_printf("After a crash, kdump may open it in %s (%s).",
 					   reserved.text, kernel->crashkernel_origin.text);
 	if (boot->system)
-		count += add_system_facts(boot, out + count);
+		count += add_system_facts(boot, which, out + count);
 	return count;
 }

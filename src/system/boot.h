@@ -63,5 +63,14 @@ static inline bool boot_is_fips(const struct volume_boot *boot)
 
 #define BOOT_FACTS_MAX 9
 
+/* The sentence for a boot that is not understood. */
+struct line boot_describe_unknown(const struct volume_boot *boot);
+
+enum facts {
+	FACTS_ALL,
+	FACTS_UNUSUAL, /* without what a plan says in other ways: the usual ones, and that one */
+};
+
 /* What was found and in which file, as sentences. Returns their count. */
-size_t boot_facts(const struct volume_boot *boot, struct line out[BOOT_FACTS_MAX]);
+size_t boot_facts(const struct volume_boot *boot, enum facts which,
+		  struct line out[BOOT_FACTS_MAX]);

@@ -56,7 +56,8 @@ static struct line find_difference(const struct named_volume *own, const struct 
 		return line_printf("opens %s as %s", device_name_text(&line->device).text,
 				   line->name.text);
 	if (own->keyslot != line->keyslot && !own->options_are_final)
-		return line_printf("has %s, and not %s", describe_pin(line->keyslot).text,
+		return line_printf("has %s, where the crypttab has %s",
+				   describe_pin(line->keyslot).text,
 				   describe_pin(own->keyslot).text);
 	if (*line->key.path.text && !*own->key.path.text)
 		return line_printf("still has the key file %s", line->key.path.text);

@@ -74,7 +74,8 @@ static double ratio_to_fstest(struct grub_speed *speed, const struct kdf *kdf)
 	measured->name = label_printf("%s", kdf->name);
 	activity_begin(label_printf("timing %s in GRUB", kdf->name).text, FSTEST_EXPECTED_MS);
 	if (grub_fstest_compare(&speed->fstest, kdf, &measured->ratio) < 0) {
-		notice("cannot time %s: %s.", speed->fstest.path.text, failure_message());
+		notice("cannot time %s: %s", speed->fstest.path.text,
+		       text_sentence(failure_message()).text);
 		measured->ratio = NAN;
 	}
 	return measured->ratio;

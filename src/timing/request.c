@@ -104,6 +104,16 @@ static struct size_limit auto_ceiling(const struct cost_spec *spec, const struct
 	return limit;
 }
 
+/* A suggestion goes as far as --mem auto would on a disk that stays with its machine. */
+static uint64_t spare_kib(struct cost_spec spec, const struct timings *timings,
+			  const struct list *profiled, const struct kdf *kdf)
+{
+	if (kdf->memory != MEMORY_KIB || !timings_know_memory(timings, spec.auto_most_kib))
+		return 0;
+	spec.portable_kib = 0;
+	return auto_ceiling(&spec, timings, profiled, kdf).kib;
+}
+
 static int add_shape(const struct cost_spec *spec, const struct timed_machine *source,
 		     struct cell cell, uint64_t memory, struct request *request)
 {
@@ -178,6 +188,7 @@ static int add_kdf(const struct cost_spec *spec, const struct timings *timings,
 		cell.latitude = LATITUDE_KEY_SIZE;
 	}
 	allow_giving_way(spec, &cell);
+	cell.spare_kib = spare_kib(*spec, timings, &profiled, kdf);
 	if (cell.auto_memory ||
 	    (cell.default_memory && cell.relied_on && kdf->memory != MEMORY_NONE)) {
 		struct size_limit size = { DEFAULT_MEMORY_KIB, NULL };

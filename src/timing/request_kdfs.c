@@ -85,11 +85,8 @@ static int check_combinations(const struct cost_spec *spec, const struct timings
 {
 	bool for_grub = timings->spec.opener == OPENER_GRUB;
 
-	if (spec->verify && (!timings->source.is_this_one || timings->spec.slowdown))
-		return fail(
-			-EINVAL,
-			"--verify cannot be used with %s: this machine is not the one that unlocks",
-			timings->spec.slowdown ? "--slowdown" : "--profile");
+	if (spec->verify && timings_check_verifiable(timings) < 0)
+		return -EINVAL;
 	if (spec->t_cost.count && spec->target_ms.count)
 		return fail(-EINVAL, "--t-cost and --target both set the time cost; give one");
 	if (spec->auto_memory && spec->t_cost.count)
@@ -111,6 +108,17 @@ static int check_combinations(const struct cost_spec *spec, const struct timings
 	return 0;
 }
 
+/* A profile that has not measured the list's shared library may have the KDF's default. */
+static void follow_profile(const struct timed_machine *source, struct kdf *kdf)
+{
+	CLEANUP(list_free) struct list sizes = { 0 };
+	const struct kdf *by_default = registry_find(kdf->name, NULL);
+	uint32_t threads = 0;
+
+	if (by_default && source->defaults(source->times.context, kdf, &threads, &sizes) < 0)
+		*kdf = *by_default;
+}
+
 int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, struct request *out)
 {
 	struct kdf_selection *selection = &out->selection;
@@ -118,8 +126,11 @@ int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, s
 
 	if (r == 0)
 		r = registry_select(kdf_names(spec, timings), spec->libraries, selection);
-	for (size_t i = 0; r == 0 && i < selection->count; i++)
+	for (size_t i = 0; r == 0 && i < selection->count; i++) {
+		if (!spec->libraries && selection->count > 1)
+			follow_profile(&timings->source, &selection->kdfs[i]);
 		r = restrict_to_use(spec, timings, &selection->kdfs[i]);
+	}
 	return r;
 }
 

@@ -109,9 +109,10 @@ static int run_in_full(void *context, const struct kdf *kdf, const struct kdf_co
 	struct live live = { .machine = here->machine, .kdf = kdf, .verbose = here->verbose };
 	const struct probe probe = live_probe(&live);
 
-	activity_begin(
-		line_printf("verifying %s, t=%u", kdf_describe(kdf, cost).text, cost->t_cost).text,
-		expected_ms);
+	activity_begin(line_printf("verifying %s, %s", kdf_describe(kdf, cost).text,
+				   kdf_describe_t_cost(kdf->family, cost->t_cost).text)
+			       .text,
+		       expected_ms);
 	return probe_run(&probe, cost, sampling_deadline_ms(expected_ms), out_sample);
 }
 

@@ -2,6 +2,7 @@
 #include "timing/timings.h"
 
 #include "base/activity.h"
+#include "calibrate/stronger.h"
 #include "kdf/registry.h"
 
 #define DIGEST_LONGEST_MS 25
@@ -35,6 +36,15 @@ bool timings_are_of_this_machine(const struct timings *timings)
 	       timings->spec.opener == OPENER_HOST;
 }
 
+int timings_check_verifiable(const struct timings *timings)
+{
+	if (timings->source.is_this_one && !timings->spec.slowdown)
+		return 0;
+	return fail(-EINVAL,
+		    "--verify cannot be used with %s: this machine is not the one that unlocks",
+		    timings->spec.slowdown ? "--slowdown" : "--profile");
+}
+
 unsigned int timings_disturbance(const struct timings *timings)
 {
 	unsigned int disturbance = 0;
@@ -49,10 +59,15 @@ const char *timings_foreign_architecture(const struct timings *timings)
 	return timings->source.is_this_one ? timings->spec.system->architecture.text : "";
 }
 
+bool timings_know_memory(const struct timings *timings, bool has_ceiling)
+{
+	return !*timings_foreign_architecture(timings) || has_ceiling ||
+	       timings->spec.unlock_memory_kib;
+}
+
 int timings_check_size(const struct timings *timings, const struct cell *cell, bool has_ceiling)
 {
-	if (!*timings_foreign_architecture(timings) || !cell->cost.memory_kib || has_ceiling ||
-	    timings->spec.unlock_memory_kib ||
+	if (timings_know_memory(timings, has_ceiling) || !cell->cost.memory_kib ||
 	    !(cell->auto_memory || (cell->default_memory && cell->relied_on)))
 		return 0;
 	return fail_without(
@@ -223,6 +238,15 @@ struct timing_source timings_source(struct timings *timings)
 {
 	return (struct timing_source){ room_kib, find_model, run_in_full, timings,
 				       timings->source.times.takes_time };
+}
+
+struct stronger timings_find_stronger(struct timings *timings, const struct result *result)
+{
+	struct line limit;
+	double free_kib = FIT_MARGIN * (double)room_kib(timings, result->cell.kdf, &limit);
+
+	return stronger_find(result, (uint64_t)fmin(free_kib, (double)result->cell.spare_kib),
+			     &timings->source.times);
 }
 
 void timings_complete_profile(struct timings *timings)

@@ -43,6 +43,10 @@ struct timing_source timings_source(struct timings *timings);
 
 int timings_model(struct timings *timings, const struct cell *cell, struct model *out);
 
+/* A larger size that fits now and at boot, and is stronger in the same wait. Nothing is measured.
+ */
+struct stronger timings_find_stronger(struct timings *timings, const struct result *result);
+
 /* The code that the opener runs for such a keyslot. `hash` is PBKDF2's, and may be any. */
 int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const char *hash,
 		       const struct kdf **out);
@@ -50,7 +54,10 @@ int timings_unlock_kdf(struct timings *timings, enum kdf_family family, const ch
 /* That of the system, if the times are this machine's and that has another. Otherwise "". */
 const char *timings_foreign_architecture(const struct timings *timings);
 
-/* Refuses to pick a memory size for such a system. `has_ceiling` is for a policy's max-mem. */
+/* Not that of such a system, unless it is told. `has_ceiling` is for a policy's max-mem. */
+bool timings_know_memory(const struct timings *timings, bool has_ceiling);
+
+/* Refuses to pick a size without that knowledge. */
 int timings_check_size(const struct timings *timings, const struct cell *cell, bool has_ceiling);
 
 /* Applies --unlock-mem, unless that is 0. */
@@ -75,6 +82,9 @@ void timings_share_memory(const struct timings *timings, struct size_limit *limi
 
 /* Whether an unlock here and now shows the time that is being predicted. */
 bool timings_are_of_this_machine(const struct timings *timings);
+
+/* Refuses --verify if the times are those of another machine. */
+int timings_check_verifiable(const struct timings *timings);
 
 /* What has slowed any of the runs so far. A speed that only varies is not counted. */
 unsigned int timings_disturbance(const struct timings *timings);

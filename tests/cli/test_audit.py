@@ -3,12 +3,14 @@
 
 import csv
 import io
+import json
 import os
+import re
 import shlex
 import struct
 import unittest
 
-from harness import CRYPTSETUP, KDFCAL, Case, run
+from harness import CRYPTSETUP, KDFCAL, Case, address_limit, run
 from volume import CHEAP, OFFLINE, PBKDF2, Volume
 
 SOUND = CHEAP.replace("memory 64", "memory 12288")
@@ -81,6 +83,33 @@ class Audit(Case):
         self.assert_has(
             self.audit("--no-measure", status=0), estimated_guesses_per_s=53, gpu="RTX 4090"
         )
+
+    def test_verify_runs_each_keyslot_that_fits_and_needs_no_passphrase(self):
+        for number in (1, 2, 3):
+            self.volume.add_key(b"other", f"{SOUND} --key-slot {number}")
+        self.volume.edit(lambda m: m["keyslots"]["1"]["kdf"].update(memory=262144))
+        self.volume.edit(lambda m: m["keyslots"]["3"]["kdf"].update(time=2**32 - 1))
+        before = self.volume.path.read_bytes()
+        done = self.kdfcal(
+            "audit --verify --progress-json --format json --ignore waits-behind",
+            self.volume.path,
+            preexec_fn=address_limit(128),
+        )
+        (device,) = json.loads(done.stdout)["devices"]
+        was_run = [slot["measured_ms"] is not None for slot in device["keyslots"]]
+        self.assertEqual((was_run, device["error"]), ([True, False, True, False], None))
+        self.assertEqual(re.findall(r"running keyslot (\d)", done.stderr), ["0", "2"])
+        self.assertRegex(done.stderr, "(?s)keyslot 1 of .* not run: it needs.*3 .* limit is 60 min")
+        self.assertEqual(self.volume.path.read_bytes(), before)
+        self.assertIsNone(self.audit("--no-measure")["keyslots"][0]["measured_ms"])
+
+    def test_verify_shows_the_time_beside_the_prediction(self):
+        old = Volume.format(self.dir / "one", PBKDF2, layout="--type luks1", size=3 << 20)
+        text = self.kdfcal("audit --verify", self.volume.path, old.path, status=8).stdout
+        rows = re.findall(r"predicted +measured\n  0 .* m?s +[\d.]+ m?s\n", text)
+        self.assertEqual(len(rows), 2, text)
+        for option in ("--no-measure", "--slowdown 2", "--format prometheus"):
+            self.kdfcal("audit --verify", option, self.volume.path, status=1, says="--verify")
 
     def test_absurd_costs_and_hostile_text_do_no_harm(self):
         def spoil(metadata):

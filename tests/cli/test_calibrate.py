@@ -114,7 +114,7 @@ class GivingWay(Case):
         printed = {"text": "", "args": "--kdfcal-failed\n", "env": "false\n"}
         for name, expected in printed.items():
             done = self.kdfcal(
-                "--mem 32M --target 1ms --format", name, status=6, says="(t=4) takes"
+                "--mem 32M --target 1ms --format", name, status=6, says="(4 passes) takes"
             )
             self.assertEqual(done.stdout, expected)
         result = self.result("--mem 32M --target 1ms", status=6, says="--allow-slower")
@@ -156,7 +156,7 @@ class WrongUse(Case):
             ("--mem -1G", "negative"),
             ("--mem 5G", "takes 32 KiB to"),
             ("--mem 16K", "takes 32 KiB to"),
-            ("--t-cost 3", "t_cost of 4 to"),
+            ("--t-cost 3", "time cost of 4 to"),
             ("--threads 5", "1 to 4 threads"),
             ("--threads 0", "between 1 and"),
             ("--key-size 100", "multiple of 8"),

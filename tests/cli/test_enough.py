@@ -44,34 +44,43 @@ class Rates(SystemCase):
 
     def test_a_write_shows_the_rate_now_and_after(self):
         options = "--mem 64M --t-cost 4 --unlocker host --dry-run"
-        result = self.write(options, says="8.9 million now, and 1,200 after. - enough: 5 random")
+        says = "from 8.9 million to 1,200 guesses a second on an RTX 4090 enough a passphrase of 5"
+        result = self.write(options, "--threads 1", says=says)
         self.assert_has(result, estimated_guesses_per_s=1200, previous_guesses_per_s=8.9e6)
         self.assert_has(result, enough_bits=52.8, enough_words=5)
 
     def test_a_calibration_has_a_rate_or_the_reason_for_none(self):
         text = self.kdfcal("--kdf pbkdf2 --key-size 256 --t-cost 600000", self.board()).stdout
-        self.assertRegex(flat(text), "roughly 15,000 guesses a second.*published figures")
-        self.assertIn("enough 5 random words, or 10 random letters and digits", flat(text))
+        self.assertIn("attacker 15,000 guesses a second", flat(text))
+        self.assertIn("of 5 random words, or 10 random letters and digits", flat(text))
         text = self.kdfcal("--mem 64K --t-cost 4 --threads 1").stdout
         self.assertIn("below 1 MiB", text)
         self.assertNotIn("enough", text)
 
-    def test_a_grid_a_plan_and_an_audit_say_it_once(self):
+    def test_a_grid_a_write_and_an_audit_say_it_once(self):
+        for arguments in [
+            ("--mem 8M --target 1s,2s", self.board()),
+            ("retune root", self.in_root, self.board(), COST),
+            ("upgrade", self.in_root, self.board(), COST.replace("12M", "20M")),
+            ("audit --system --no-measure", self.in_root),
+        ]:
+            done = self.kdfcal(*arguments, stdin=b"old")
+            rows = re.findall(r"^  (attacker|guesses/s|enough) ", done.stderr + done.stdout, re.M)
+            self.assertIn(rows, (["attacker", "enough"], ["guesses/s", "enough"]))
+
+    def test_no_passphrase_is_called_enough_for_a_cost_below_the_minimum(self):
         for arguments, status in [
-            (("--mem 8M --target 1s,2s", self.board()), 0),
-            (("upgrade --dry-run", self.in_root, self.board(), COST), 0),
+            (("--mem 1M --target 1s",), 0),
             (("audit --system --no-measure", self.in_root), 8),
         ]:
-            text = flat(self.kdfcal(*arguments, stdin=b"old", status=status).stdout)
-            found = re.findall(r"enough: \d random words.*?1000 RTX 4090 GPUs for 100 years", text)
-            self.assertEqual(len(found), 1, text)
-            self.assertIn("a ceiling for large memory sizes", text)
+            text = self.kdfcal(*arguments, status=status).stdout
+            self.assertEqual(re.findall("attacker|enough", text), ["attacker"])
 
     def test_the_new_keys_move_no_column_of_an_upgrade(self):
         options = "upgrade --dry-run --format csv", self.in_root, self.board(), COST
         columns = next(csv.reader(self.kdfcal(*options, stdin=b"old").stdout.splitlines()))
         last = ["random_key", "weak", "priority", "outside_policy", "enough_bits", "enough_words"]
-        self.assertEqual(columns[-7:], [*last, "refusal"])
+        self.assertEqual(columns[-9:], [*last, "refusal", "likely_guesses_per_s", "stronger"])
 
 
 class EasyToGuess(SystemCase):

@@ -137,7 +137,7 @@ class Evidence(GrubCase):
 
     def test_a_uki_is_evidence_only_where_no_grub_lies_beside_it(self):
         self.put("efi/EFI/Linux/arch.efi", uki("rw"))
-        self.write("--mem 12M --t-cost 5 --dry-run", says="GRUB does not open it")
+        self.write("--mem 12M --t-cost 5 --dry-run", says="opened by the initramfs keyslot")
         self.put("efi/EFI/arch/grub/grub.cfg", f"cryptomount -u {UUID}\n")
         self.refused(1, "Argon2", ARGON2)
 
@@ -161,7 +161,7 @@ class Evidence(GrubCase):
         self.put("etc/fstab", "/dev/mapper/root / ext4\nLABEL=FIRMWARE /boot/firmware vfat\n")
         for name in "boot/vmlinuz-6.1", "boot/firmware/config.txt", "boot/firmware/kernel8.img":
             self.put(name, "")
-        self.write("--mem 12M --t-cost 5", says="GRUB does not open it")
+        self.write("--mem 12M --t-cost 5", says="opened by the initramfs keyslot")
 
 
 class Conversion(GrubCase):

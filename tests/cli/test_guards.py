@@ -41,7 +41,7 @@ class Boot(GuardCase):
         self.volume = Volume.format(self.dir / "image", PBKDF2)
         self.volume.add_key(b"key file", PBKDF2)
         self.refused(1, "add --unlocker host", COST, "--priority prefer")
-        self.write(COST, "--priority prefer --unlocker host", says="Before 2.14, GRUB could not")
+        self.write(COST, "--priority prefer --unlocker host", says="This assumes that GRUB")
 
     def test_a_terminal_is_asked_about_grub(self):
         self.volume = Volume.format(self.dir / "image", PBKDF2)
@@ -81,8 +81,8 @@ class Boot(GuardCase):
             self.volume.add_key(b"slow", SLOW)
             status, screen = self.at_terminal(COST, (b"[y/n]", answer), (b"[y/N]", b"y\n"))
             self.assertEqual((status, self.volume.slots()[0].get("priority")), (0, priority))
-            self.assertRegex(screen, r"keyslot +key +now +after +wait")
-            self.assertRegex(screen, r"1 +other +argon2id, 32 MiB,.* unchanged")
+            self.assertRegex(screen, r"keyslot +key +cost +wait")
+            self.assertRegex(screen, r"1 +not given +stays +argon2id, 32 MiB,")
 
 
 class Words(GuardCase):

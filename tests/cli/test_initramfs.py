@@ -85,7 +85,9 @@ class Keys(ImageCase):
 
     def test_a_key_beside_the_images_counts_without_a_line_for_it(self):
         self.put("boot/old/root.key", BINARY_KEY)
-        self.assertIn("/boot/old/root.key, which is not encr", self.message("exposed-key"))
+        self.assertIn(
+            "/boot/old/root.key, on storage that is not encr", self.message("exposed-key")
+        )
 
     def test_a_key_that_is_named_with_its_device(self):
         self.put("boot/secret", BINARY_KEY)
@@ -95,7 +97,9 @@ class Keys(ImageCase):
 
     def test_a_key_on_a_plain_root(self):
         self.put("etc/fstab", "/dev/sda1 / ext4\n")
-        self.assertIn("/etc/keys/root.key, which is not encr", self.message("exposed-key"))
+        self.assertIn(
+            "/etc/keys/root.key, on storage that is not encr", self.message("exposed-key")
+        )
 
     def test_a_cryptomount_does_not_cover_a_boot_that_fstab_puts_elsewhere(self):
         self.install_grub("2.14")
@@ -168,7 +172,7 @@ class Contents(ImageCase):
 
     def test_the_images_crypttab_is_the_one_that_boots(self):
         self.initramfs({"cryptroot/crypttab": "root /disk none key-slot=1\n"})
-        self.assertIn("has key-slot=1, and not no key-slot=", self.message("stale-initramfs"))
+        self.assertIn("key-slot=1, where the crypttab has no key", self.message("stale-initramfs"))
         self.assertEqual([s["keyslot"] for s in self.audit()["keyslots"] if s["opens"]], [1])
         self.put("etc/crypttab", "")
         self.assertEqual(self.audit(status=0)["name"], "root")

@@ -79,7 +79,7 @@ class LoginDefs(Case):
         lines = self.lines("--target 50ms --allow-slower")
         self.assertRegex(lines[2], r"^YESCRYPT_COST_FACTOR ([1-9]|1[01])$")
         self.assertEqual(lines[-1], f"#   pam_unix.so yescrypt rounds={lines[2].split()[1]}")
-        self.lines("--target 1min --unlock-mem 32M", status=6, says="(t=5)")
+        self.lines("--target 1min --unlock-mem 32M", status=6, says="(time cost 5)")
 
     def test_no_method_is_printed_that_would_end_in_des(self):
         bcrypt = "--kdf bcrypt --t-cost 6"

@@ -3,6 +3,7 @@
 
 import ctypes
 import hashlib
+import json
 import unittest
 
 from harness import CRYPTSETUP, SOURCE, Case, needs, needs_lab, run
@@ -58,17 +59,31 @@ class Kdfs(Case):
             ("--kdf bcrypt --impl libgcrypt", "libxcrypt does"),
             ("--impl libsodium --threads 2", "one thread"),
             ("--kdf scrypt --format login.defs", "cannot express"),
-            ("--impl libgcrypt --t-cost 1 --format args", "t_cost of 4 to"),
+            ("--impl libgcrypt --t-cost 1 --format args", "time cost of 4 to"),
         ]:
             self.kdfcal(options, status=1, says=cause)
         (row,) = self.json("list --kdf argon2id --impl libgcrypt")["kdfs"]
         if row["version"].startswith("1.10"):
             self.kdfcal("--impl libgcrypt --mem 4G", status=1, says="libgcrypt 1.10")
 
+    @needs("libargon2", "libxcrypt")
+    def test_a_list_is_timed_through_one_library_where_one_has_it_all(self):
+        def libraries(*options):
+            document = self.json(*options, "--mem 64K --t-cost 4 --threads 1")
+            return [row["impl"] for row in document["results"]], document
+
+        self.assertEqual(libraries("--kdf argon2i,argon2d")[0], ["libargon2"] * 2)
+        self.assertEqual(libraries("--kdf argon2i,bcrypt")[0], ["libcryptsetup", "libxcrypt"])
+        _, saved = libraries("--kdf argon2i,argon2d --impl libcryptsetup,libargon2")
+        del saved["models"][1]
+        profile = self.file("profile", json.dumps(saved))
+        answer, _ = libraries("--kdf argon2i,argon2d --profile", profile)
+        self.assertEqual(answer, ["libcryptsetup", "libargon2"])
+
     @needs("libgcrypt")
     def test_coarse_steps_and_stepped_memory_are_shown(self):
         text = self.kdfcal("--kdf sha512-chain --target 50ms --tolerance 0.0001").stdout
-        self.assertRegex(text, r"(?s)baseline only.*t=\d+ takes .* leaves \d+% of 50 ms unused; t=")
+        self.assertRegex(text, r"(?s)baseline only.*with time cost \d+, which leaves \d+% of 50 ms")
         result = self.result("--kdf scrypt --mem 3M --t-cost 1")
         self.assert_has(result, asked_memory_kib=3072, memory_kib=4096, m_cost=12)
 

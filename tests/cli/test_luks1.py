@@ -74,7 +74,7 @@ class Luks1(SystemCase):
         for text, is_found in [(record[:-1], False), (record, True)]:
             self.volume.path.write_bytes(overwritten(image, [(2560, text)]))
             self.assertEqual(("interrupted-write", 0) in self.findings("--no-measure"), is_found)
-        self.write(COST, says="does not fit these keyslots")
+        self.write(COST, says="journal in the LUKS1 header is about other keyslots")
         self.assertEqual(self.volume.path.read_bytes()[1024:4096], bytes(3072))
 
     @unittest.skipUnless(shutil.which("grub-fstest"), "needs grub-fstest")

@@ -39,7 +39,7 @@ class PamLimits(Case):
     def test_sha_rounds_stay_under_ten_million(self):
         self.assertIn("rounds=9999999\n", self.answer("--kdf sha512crypt --t-cost 9999999"))
         self.answer("--kdf sha512crypt --t-cost 10000000", status=1, says="9999999")
-        self.answer("--kdf sha512crypt --target 60min", status=6, says="t=9999999")
+        self.answer("--kdf sha512crypt --target 60min", status=6, says="time cost 9999999")
 
 
 class Stacks(Case):

@@ -20,7 +20,7 @@ from harness import (
 )
 from volume import PBKDF2, Volume
 
-from system import SystemCase
+from system import LAYOUT, SystemCase
 
 BOARD = SOURCE / "tests/data/profile-schema-1.json"
 
@@ -36,7 +36,7 @@ class Width(SystemCase):
     def test_a_terminal_sets_the_width(self):
         for arguments in (
             ("audit --system", self.in_root, self.board()),
-            ("--mem 8M,24M --target 1s,2s,5s,9s,20s", self.board()),
+            ("--mem 8M,24M --target 1s,2s --unlock-mem 32M", self.board()),
         ):
             narrow, wide = self.screen(60, *arguments), self.screen(200, *arguments)
             self.assertEqual(too_wide(narrow, 60), [])
@@ -73,6 +73,55 @@ class Width(SystemCase):
         with Terminal("selftest --vectors", self.dir / "vectors") as terminal:
             self.assertEqual(terminal.finish(), 0)
             self.assertRegex(terminal.screen.decode(), r"checking vector (\d+) of \1\b")
+
+
+class Brevity(SystemCase):
+    def setUp(self):
+        super().setUp()
+        self.install_grub("2.12", opens=False)
+
+    def said(self, *arguments, status=0, stdin=b"old"):
+        done = self.kdfcal(*arguments, self.in_root, self.board(), stdin=stdin, status=status)
+        return (done.stderr + done.stdout).replace(str(self.root), "")
+
+    @needs("libarchive")
+    def test_an_ordinary_upgrade_of_one_keyslot_fits_in_15_lines(self):
+        key = b"Lp4-canyon-Wd8-thistle-Rj3"
+        self.volume = Volume.format(self.root / "disk", PBKDF2, key, layout=LAYOUT)
+        done = self.kdfcal("upgrade", self.in_root, self.board(), stdin=key)
+        lines = (done.stderr + done.stdout).splitlines()
+        self.assertLessEqual(len(lines), 15, "\n".join(lines))
+        self.assertRegex(done.stderr, r"now +pbkdf2-sha256, 1000 iterations.*\n +after +argon2id")
+        self.assertRegex(done.stdout, r"^.*disk: keyslot 0 is written")
+
+    def test_a_keyslot_without_its_key_has_one_name(self):
+        self.volume.add_key(b"other", PBKDF2)
+        for command, status in [
+            ("upgrade", 8),
+            ("change-key root", 0),
+            ("remove-key root -S 1", 0),
+        ]:
+            weak = "--allow-weak --priority prefer" * command.startswith("change")
+            text = self.said(
+                command, "--dry-run", weak, status=status, stdin=b"old\nnew\n" if weak else b"old"
+            )
+            self.assertRegex(text, r"\n  1 +not given ")
+
+    def test_an_audit_does_not_offer_to_remove_every_passphrase(self):
+        self.volume.add_key(b"other", PBKDF2)
+        text = self.said("audit --system", status=8)
+        self.assertRegex(text, r"(?s)kdfcal retune.*kdfcal retune.*If nobody has its key")
+        self.assertNotIn("\n      kdfcal remove-key", text)
+
+    def test_sentences_are_plain(self):
+        self.assertIn(
+            "the key on standard input opens no", self.said("upgrade -d -", status=2, stdin=b"no")
+        )
+        empty = self.dir / "empty"
+        empty.mkdir()
+        for command in ("upgrade", "audit --system"):
+            done = self.kdfcal(command, "--root", empty, status=4, says="mounted there?")
+            self.assertNotIn("?.", done.stderr)
 
 
 class Faults(SystemCase):

@@ -75,7 +75,7 @@ class Passphrases(Case):
             terminal.answer(b"[y/N]", b"\n")
             self.assertEqual(terminal.finish(), 1)
             self.assertRegex(
-                terminal.screen, rb"0 +yours +argon2id, 64 KiB,.* argon2id, 128 KiB,.* m?s"
+                terminal.screen, rb"0 +yours +now +argon2id, 64 KiB,.*\s+after +argon2id, 128 KiB,"
             )
         self.assertEqual(self.volume.path.read_bytes(), before)
 

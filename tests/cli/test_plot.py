@@ -12,6 +12,15 @@ from harness import KDFCAL, SOURCE, Case, needs, needs_lab, run
 HAS_MATPLOTLIB = importlib.util.find_spec("matplotlib") is not None
 
 
+def first_lines(picture):
+    """The coordinates of each line that has the first colour."""
+    paths = re.findall(r'<path d="([^"]*)" clip-path[^>]*"fill: none;[^"]*#1f77b4', picture)
+    return [
+        list(zip(*[map(float, point) for point in re.findall(r"(\S+) (\S+) *$", path, re.M)]))
+        for path in paths
+    ]
+
+
 @needs_lab
 class Plot(Case):
     def plot(self, *arguments, status=0):
@@ -34,27 +43,50 @@ class Plot(Case):
         self.assertIn("Time by memory", picture)
 
     @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
-    def test_each_model_has_a_panel_in_which_it_is_straight(self):
+    def test_the_samples_stand_apart_beside_a_long_target(self):
         profile = json.loads((SOURCE / "tests/data/profile-schema-1.json").read_text())
         profile["models"][0]["samples"] = [{"t_cost": t, "idle_ms": 100 + 100 * t} for t in (1, 6)]
+        profile["results"][0].update(t_cost=1999, predicted_ms=200000, target_ms=200000)
         picture = self.plot(self.file("board.json", json.dumps(profile)))
-        for label in ["Unlock time by t_cost", "8 MiB", "24 MiB", "chosen cost", "extrapolated"]:
+        for label in ["by time cost", "8 MiB", "24 MiB", "chosen cost", "extrapolated"]:
             self.assertIn(label, picture)
-        lines = re.findall(r'<path d="([^"]*)" clip-path[^>]*style="([^"]*#1f77b4[^"]*)"', picture)
-        self.assertEqual(["dasharray" in style for _, style in lines], [False, True, True])
-        for path, _ in lines:
-            xs, ys = zip(
-                *[map(float, point) for point in re.findall(r"(\S+) (\S+) *$", path, re.M)]
-            )
+        fitted, extrapolated = (xs[-1] - xs[0] for xs, _ in first_lines(picture))
+        self.assertGreater(fitted, extrapolated / 4)
+
+    @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
+    def test_a_time_in_step_with_its_cost_or_doubling_with_it_is_straight(self):
+        sweep = json.loads(run(KDFCAL, "sweep --mem 1M --repeat 1 --format json").stdout)
+        (row,) = sweep["rows"]
+        for points in [
+            [("asked_memory_kib", mib << 10, mib) for mib in (1, 4, 16, 64)],
+            [("t_cost", t_cost, t_cost) for t_cost in range(1, 100, 7)],
+            [("t_cost", t_cost, 2**t_cost) for t_cost in range(4, 12)],
+        ]:
+            sweep["rows"] = [
+                {**row, key: x, "mean_ms": ms, "min_ms": ms, "max_ms": ms} for key, x, ms in points
+            ]
+            xs, ys = first_lines(self.plot(self.file("sweep.json", json.dumps(sweep))))[0]
             slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0])
             self.assertLess(max(abs(ys[0] + slope * (x - xs[0]) - y) for x, y in zip(xs, ys)), 0.1)
+
+    @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
+    def test_the_attackers_rate_has_a_line_for_each_target(self):
+        old = SOURCE / "tests/data/profile-schema-1.json"
+        grid = self.json("--target 2s,20s --profile", old)
+        picture = self.plot(self.file("grid.json", json.dumps(grid)), "--kind attack")
+        for label in ["argon2id, 2 s", "argon2id, 20 s", "at most", "Memory (MiB)"]:
+            self.assertIn(label, picture)
+        for result in grid["results"]:
+            del result["likely_guesses_per_s"]
+        said = self.plot(self.file("grid.json", json.dumps(grid)), "--kind attack", status=1)
+        self.assertIn("an older kdfcal", said)
 
     @unittest.skipUnless(HAS_MATPLOTLIB, "needs matplotlib")
     def test_what_failed_was_verified_or_was_disturbed_shows(self):
         sweep = json.loads(run(KDFCAL, "sweep --mem 1M,2M,900G --repeat 1 --format json").stdout)
         sweep["rows"][0]["disturbed_runs"] = 1
         picture = self.plot(self.file("sweep.json", json.dumps(sweep)))
-        for text in ["failed: argon2id in", "with disturbed runs", "t_cost 4, threads"]:
+        for text in ["failed: argon2id in", "with disturbed runs", "time cost 4, threads"]:
             self.assertIn(text, picture)
         grid = json.loads(run(KDFCAL, "--mem 8M --target 1ms,300ms --format json").stdout)
         grid["results"][1].update(t_cost=40, measured_ms=300)

@@ -62,11 +62,11 @@ class Removal(RemovalCase):
             terminal.answer(b"remaining passphrase", b"old\n")
             terminal.answer(b"[y/N]", answer)
             self.assertEqual(terminal.finish(), status)
-            self.assertRegex(terminal.screen, rb"(?s)0 +yours .*unchanged.*1 +unknown .*removed")
+            self.assertRegex(terminal.screen, rb"(?s)0 +yours +stays.*1 +not given +goes")
             self.assertEqual(list(self.volume.slots()), left)
 
     def test_a_dry_run_and_a_backup(self):
-        self.keeps(1, 0, "removed", "--dry-run")
+        self.keeps(1, 0, "1 not given goes", "--dry-run --format json")
         self.remove(1, "--header-backup-file", self.dir / "backup")
         self.assertTrue(Volume(self.dir / "backup").opens(b"forgotten"))
 

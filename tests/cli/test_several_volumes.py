@@ -73,7 +73,7 @@ class Several(SeveralCase):
         self.changes_nothing("root data", status=2, says="/data")
         self.changes_nothing(stdin=b"typo\nnew\n", status=2, says="opens no keyslot")
         done = self.kdfcal("change-key root home", self.in_root, stdin=KEYS)
-        self.assertRegex(done.stdout, r"(?s)/disk.*0, written.*/home.*0, written")
+        self.assertRegex(done.stdout, r"(?s)/disk.*0 is written.*/home.*0 is written")
         self.assert_changed(self.volume, self.home)
 
     def test_a_refusal_for_one_volume_stops_all(self):

@@ -24,7 +24,7 @@ class Sweep(Case):
         self.assertEqual(
             points, [(8192, 3, "failed"), (8192, 4, "ok"), (16384, 3, "failed"), (16384, 4, "ok")]
         )
-        self.assertIn("t_cost of 4 to", rows[0]["reason"])
+        self.assertIn("time cost of 4 to", rows[0]["reason"])
         row = rows[3]
         self.assertTrue(row["min_ms"] <= row["mean_ms"] <= row["max_ms"] and row["runs"] == 2)
         self.assertAlmostEqual(row["mib_per_s"] * row["mean_ms"], 16000, delta=1)

@@ -119,7 +119,7 @@ class Writes(SystemCase):
     def test_there_is_no_question_where_grub_plainly_does_not_open_it(self):
         self.refused(1, "add --unlocker host", ARGON2)
         self.install_grub("2.06", opens=False)
-        self.write(ARGON2, says="lies outside it")
+        self.write(ARGON2, says="opened by the initramfs keyslot")
 
     def test_a_file_that_cannot_be_read_leaves_the_question(self):
         self.install_grub("2.06", opens=False)

@@ -264,7 +264,7 @@ class Volumes(UpgradeCase):
         done = self.kdfcal("upgrade --dry-run", self.in_root, self.on_board, stdin=b"old")
         lines = [line for line in done.stdout.splitlines() if str(self.dir) not in line]
         self.assertLessEqual(max(map(len, lines)), 80)
-        self.assertRegex(done.stdout, r"(?s)guesses/s.*wait at boot.*work takes about")
+        self.assertRegex(done.stdout, r"(?s)crypttab.*guesses a second.*Writing takes about")
 
 
 class Luks1(UpgradeCase):

@@ -10,6 +10,7 @@ from volume import CHEAP, OFFLINE, PBKDF2, Volume
 COST = "--mem 128K --t-cost 5 --threads 1 --allow-weak"
 NEW = ("argon2id", 128, 5, 1)
 TIMED = "--mem 1M --threads 1 --allow-disturbed --allow-slower"
+DRY_RUN = "--dry-run --format json"
 
 
 class WriteCase(Case):
@@ -33,7 +34,7 @@ class WriteCase(Case):
 
 class Writes(WriteCase):
     def test_retune_calibrates_and_measures_the_new_keyslot(self):
-        result = self.retune(TIMED, "--target 200ms --allow-weak", says="still holds the old")
+        result = self.retune(TIMED, "--target 200ms --allow-weak")
         self.assert_has(result, action="written", keyslot=0, key_size_bits=256)
         self.assertEqual(self.volume.cost(0), ("argon2id", 1024, result["t_cost"], 1))
         self.assertGreater(result["measured_ms"], 0)
@@ -41,7 +42,9 @@ class Writes(WriteCase):
         self.assertTrue(self.volume.opens(b"old", 0))
 
     def test_add_key_warns_of_the_weaker_keyslot_and_can_be_repeated(self):
-        result = self.add_key(COST, says="keyslot 0 (argon2id, 64 KiB, 1 thread, t=4) is weaker")
+        result = self.add_key(
+            COST, says="keyslot 0 (argon2id, 64 KiB, 1 thread, 4 passes) is weaker"
+        )
         self.assert_has(result, action="written", keyslot=1, predicted_ms=None)
         self.assertGreater(result["cumulative_ms"], result["measured_ms"])
         self.assert_has(self.add_key(COST), action="unchanged", keyslot=1)
@@ -105,12 +108,12 @@ class Writes(WriteCase):
         self.retune(COST, "--header-backup-file", self.file("whole", image))
 
     def test_the_summary_says_when_nothing_will_open_at_boot(self):
-        self.refused(0, "No keyslot will open the volume", COST, "--priority ignore --dry-run")
+        self.refused(0, "No keyslot will open the volume", COST, "--priority ignore", DRY_RUN)
 
     def test_a_damaged_header_is_repaired_only_by_a_real_write(self):
         with self.volume.path.open("r+b") as image:
             image.write(bytes(8192))
-        self.refused(0, "is damaged", COST, "--dry-run --header-backup-file", self.dir / "backup")
+        self.refused(0, "is damaged", COST, DRY_RUN, "--header-backup-file", self.dir / "backup")
         self.refused(2, "opens no keyslot", COST, stdin=b"wrong\n")
         self.assertFalse((self.dir / "backup").exists())
         self.retune(COST)

@@ -2,6 +2,7 @@
 /* The guards, on headers in memory. */
 #include "unit.h"
 
+#include "base/message.h"
 #include "paper.h"
 #include "report/formats.h"
 #include "report/plan.h"
@@ -164,23 +165,57 @@ TEST(a_size_near_the_searchs_answer_is_kept)
 	assert_false(margin_admits(&margin, (struct keyslot_cost[]){ paper_argon2(99, 4) }));
 }
 
+static char *shown;
+
+static void keep_shown(const char *text)
+{
+	shown = strdup(text);
+}
+
+static char *show_plan(struct paper *paper)
+{
+	static const struct message_sink sink = { .notice = keep_shown };
+
+	paper->spec.format = format_find("text");
+	message_redirect(&sink);
+	assert_int_equal(plan_show(&paper->plan, BY_KEYSLOT), 0);
+	message_redirect(NULL);
+	return shown;
+}
+
+TEST(a_size_that_is_likely_stronger_can_still_need_consent)
+{
+	CLEANUP(free_pointer) char *text = NULL;
+	PAPER(8192);
+
+	paper_add(&paper, 0, paper_argon2(64, 400), true);
+	assert_int_equal(retune_to(&paper, paper_argon2(1024, 24), PRIORITY_NORMAL), -ECANCELED);
+	assert_contains(failure_message(), "an attacker whose card is large enough");
+	assert_int_equal(retune_to(&paper, paper_argon2(64, 480), PRIORITY_NORMAL), 0);
+	paper.change->result.cell.target_ms = 30000;
+	paper.change->result.stronger = (struct stronger){ paper_argon2(1024, 29).cost, 30000, 7 };
+	text = show_plan(&paper);
+	assert_contains(text, "--mem 1G is about 7 times as strong");
+	assert_contains(text, "--allow-weak");
+	free(text);
+	paper.change->result.stronger.cost.t_cost = 31;
+	text = show_plan(&paper);
+	assert_null(strstr(text, "--allow-weak"));
+}
+
 TEST(the_summary_is_one_table_within_80_columns)
 {
 	CLEANUP(free_pointer) char *text = NULL;
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
 	PAPER(8192);
 
 	paper_add(&paper, 0, paper_argon2(1000, 100), true);
 	paper_bind(&paper, paper_add(&paper, 1, paper_pbkdf2(2000000), false), 0,
 		   "systemd-recovery");
 	assert_int_equal(retune_to(&paper, paper_argon2(4000, 123), PRIORITY_PREFER), 0);
-	paper.spec.format = format_find("text");
-	plan_write_text(out, &paper.plan, BY_KEYSLOT);
-	fclose(out);
+	text = show_plan(&paper);
 	assert_contains(text, "/dev/sda3, LUKS2, opened by cryptsetup");
-	assert_contains(text, "unchanged");
-	assert_contains(text, "-> 492 s");
+	assert_contains(text, "stays");
+	assert_contains(text, " 492 s");
 	for (char *rest = text; rest;)
 		assert_in_range(strlen(strsep(&rest, "\n")), 0, 80);
 }
@@ -194,4 +229,5 @@ RUN_TESTS(cmocka_unit_test(leaving_pbkdf2_raises_the_grub_question_whatever_else
 	  cmocka_unit_test(grub_has_a_ceiling_and_goes_on_past_it),
 	  cmocka_unit_test(a_longer_wait_is_a_question),
 	  cmocka_unit_test(a_size_near_the_searchs_answer_is_kept),
+	  cmocka_unit_test(a_size_that_is_likely_stronger_can_still_need_consent),
 	  cmocka_unit_test(the_summary_is_one_table_within_80_columns))
