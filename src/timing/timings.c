@@ -243,10 +243,11 @@ struct timing_source timings_source(struct timings *timings)
 struct stronger timings_find_stronger(struct timings *timings, const struct result *result)
 {
 	struct line limit;
-	double free_kib = FIT_MARGIN * (double)room_kib(timings, result->cell.kdf, &limit);
+	uint64_t kib = room_kib(timings, result->cell.kdf, &limit);
 
-	return stronger_find(result, (uint64_t)fmin(free_kib, (double)result->cell.spare_kib),
-			     &timings->source.times);
+	if (kib < result->cell.kdf->max_memory_kib)
+		kib = (uint64_t)(FIT_MARGIN * (double)kib);
+	return stronger_find(result, MIN(kib, result->cell.spare_kib), &timings->source.times);
 }
 
 void timings_complete_profile(struct timings *timings)

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import BUILD, CRYPTSETUP, KDFCAL, SOURCE, Terminal, installed, run, slow, wait_until
 from volume import PBKDF2, Volume
 
-from system import LAYOUT, SystemCase
+from system import LAYOUT, SOUND, SystemCase
 
 SECTIONS = dict(
     re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", (SOURCE / "docs/guide.md").read_text(), re.M)
@@ -146,8 +146,12 @@ class Commands(SystemCase):
         self.assertEqual(self.volume.cost(0)[0], "argon2id")
         self.assertTrue(self.volume.opens(b"new"))
 
+    def test_which_memory_and_which_time(self):
+        self.assertIn("guesses a second", self.follow("Which memory and which time?"))
+
     def test_is_it_enough(self):
-        self.assertIn("random words", self.follow("Is it enough?"))
+        self.volume = Volume.format(self.volume.path, SOUND, layout=LAYOUT)
+        self.assertRegex(self.follow("Is it enough?"), r"(?s)measured.*random words")
 
     def test_a_forgotten_passphrase(self):
         self.volume.add_key(b"forgotten", PBKDF2)

@@ -133,7 +133,7 @@ class Writes(StrongerCase):
     @needs("libgcrypt")
     def test_it_stays_within_grub(self):
         self.install_grub("2.14")
-        self.assertEqual(self.stronger_mib("--threads 1", self.machine(serial=True)), 896)
+        self.assertEqual(self.stronger_mib("--threads 1", self.machine(serial=True)), 768)
 
     def test_an_upgrade_says_what_a_disk_that_may_move_gives_up(self):
         stick = Volume.format(self.dir / "stick", SOUND)
