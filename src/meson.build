@@ -125,6 +125,7 @@ sources = files(
   'report/notices.c',
   'report/outcome.c',
   'report/plan_json.c',
+  'report/plan_strength.c',
   'report/plan_text.c',
   'report/programs.c',
   'report/prometheus.c',

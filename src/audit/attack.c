@@ -22,7 +22,7 @@ double attack_likely_guesses_per_s(const struct keyslot_cost *cost)
 	return attack_round(keyslot_likely_guesses_per_s(cost));
 }
 
-static struct label format_rate(double guesses_per_s)
+struct label attack_format_rate(double guesses_per_s)
 {
 	if (guesses_per_s >= 1e6)
 		return label_printf("%g million", guesses_per_s / 1e6);
@@ -32,24 +32,22 @@ static struct label format_rate(double guesses_per_s)
 	return label_printf("%g", guesses_per_s);
 }
 
-struct line attack_describe_rate(const struct keyslot_cost *cost)
+struct label attack_describe_ceiling(const struct keyslot_cost *cost, const char *where)
 {
-	double likely = attack_likely_guesses_per_s(cost);
 	double ceiling = attack_rounded_guesses_per_s(cost);
-	struct line text = line_printf("%s", format_rate(likely).text);
 
-	if (likely < ceiling)
-		line_append(&text, " (at most %s)", format_rate(ceiling).text);
-	return text;
+	if (attack_likely_guesses_per_s(cost) < ceiling)
+		return label_printf(" (at most %s%s)", attack_format_rate(ceiling).text, where);
+	return (struct label){ "" };
 }
 
 const char *attack_why_unknown(const struct keyslot_cost *cost)
 {
 	if (!isnan(keyslot_guesses_per_s(cost)))
 		return NULL;
-	if (cost->family == KDF_ARGON2ID || cost->family == KDF_ARGON2I)
+	if (cost->family != KDF_PBKDF2 && cost->cost.memory_kib < KIB_PER_MIB)
 		return "no published rate holds below 1 MiB";
-	return "no published rate for this hash";
+	return "no published rate for such a cost";
 }
 
 double attack_enough_bits(double guesses_per_s)
@@ -91,6 +89,17 @@ const struct keyslot *attack_weakest(const struct audited_device *device)
 		    (!weakest || keyslot_is_cheaper(&keyslot->kdf, &weakest->kdf)))
 			weakest = keyslot;
 	return weakest;
+}
+
+const struct keyslot *attack_easiest(const struct audited_device *device)
+{
+	const struct keyslot *easiest = attack_weakest(device);
+
+	FOR_EACH_AUDITED (audited, device)
+		if (audited->passphrase && keyslot_likely_guesses_per_s(&audited->keyslot.kdf) >
+						   keyslot_likely_guesses_per_s(&easiest->kdf))
+			easiest = &audited->keyslot;
+	return easiest;
 }
 
 double attack_weakest_guesses_per_s(const struct audited_device *device)

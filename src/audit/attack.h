@@ -12,8 +12,11 @@ double attack_round(double figure);
 double attack_rounded_guesses_per_s(const struct keyslot_cost *cost);
 double attack_likely_guesses_per_s(const struct keyslot_cost *cost);
 
-/* The likely rate, and the ceiling if that is higher: "1.2 (at most 9)". It has to be known. */
-struct line attack_describe_rate(const struct keyslot_cost *cost);
+/* "1,700" or "8.9 million". */
+struct label attack_format_rate(double guesses_per_s);
+
+/* " (at most 9)", with `where` after the figure; or "" if the likely rate is as high. */
+struct label attack_describe_ceiling(const struct keyslot_cost *cost, const char *where);
 
 /* Why there is no rate for a keyslot's cost; or NULL if there is one. */
 const char *attack_why_unknown(const struct keyslot_cost *cost);
@@ -31,5 +34,8 @@ bool attack_is_easy(const struct audited_keyslot *audited, double bits);
 /* The passphrase keyslot that is cheapest to attack, or NULL. */
 const struct keyslot *attack_weakest(const struct audited_device *device);
 
-/* The rate for that keyslot, rounded; or NAN. */
+/* The one with the highest likely rate, which may be another; or NULL. */
+const struct keyslot *attack_easiest(const struct audited_device *device);
+
+/* The ceiling for the weakest, rounded; or NAN. */
 double attack_weakest_guesses_per_s(const struct audited_device *device);

@@ -103,25 +103,29 @@ static void verify(struct result *result, const struct timing_source *source, st
 }
 
 /* Nobody asked for a size, so none gave way. The reason says what set it. */
-static void explain_auto_size(struct result *result)
+static void explain_auto_size(struct result *result, uint64_t fitting_kib)
 {
 	const struct cell *cell = &result->cell;
 
 	if (!result->adjusted_memory && result_has_cost(result))
 		result->reason = line_printf("that is %s", cell->size_limit);
+	if (result->cost.memory_kib < fitting_kib && result_has_cost(result))
+		result->reason = line_printf("more would take longer than %s",
+					     format_time(cell->target_ms).text);
 	result->adjusted_memory = false;
 }
 
 struct result solve_cell(const struct cell *cell, const struct timing_source *source)
 {
 	struct result result = memory_fit(cell, source);
+	uint64_t fitting_kib = result.cost.memory_kib;
 	struct model model;
 
 	if (result.status == STATUS_NO_MEMORY)
 		return result;
 	memory_search(&result, source, &model);
 	if (cell->auto_memory)
-		explain_auto_size(&result);
+		explain_auto_size(&result, fitting_kib);
 	settle_unreachable(&result, &model);
 	raise_to_minimum(&result, &model);
 	if (cell->verify && result_has_cost(&result) && !result_is_too_long_to_write(&result))

@@ -107,19 +107,19 @@ static void verify_device(struct audit *audit, struct audited_device *device)
 
 		if (!keyslot->bound)
 			continue;
-		r = verify_check(&audit->timings, keyslot, expected_ms(device, keyslot));
-		if (r == 0)
-			r = verify_keyslot(device->boot->location.header_path.text, keyslot,
-					   expected_ms(device, keyslot), &audited->measured_ms);
-		if (r == -ENOMEM || r == -ERANGE) {
+		if (verify_check(&audit->timings, keyslot, expected_ms(device, keyslot)) < 0) {
 			notice("keyslot %d of %s is not run: %s", keyslot->number, device->path,
 			       text_sentence(failure_message()).text);
-		} else if (r < 0) {
-			failure = failure_latest(fail_in(r, "%s: cannot run keyslot %d",
-							 device->path, keyslot->number));
-			count_failure(audit, &failure);
-			device->error = line_printf("%s", failure.message);
+			continue;
 		}
+		r = verify_keyslot(device->boot->location.header_path.text, keyslot,
+				   expected_ms(device, keyslot), &audited->measured_ms);
+		if (r == 0)
+			continue;
+		failure = failure_latest(
+			fail_in(r, "%s: cannot run keyslot %d", device->path, keyslot->number));
+		count_failure(audit, &failure);
+		device->error = line_printf("%s", failure.message);
 	}
 }
 

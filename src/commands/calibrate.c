@@ -77,7 +77,7 @@ static int conclude(const struct calibrate_spec *spec, struct timings *timings,
 	report.usual_command = usual_command(spec, request->cells);
 	if (is_grid || result_check(results) == 0 || format->explains_failure)
 		format_write(format, &report);
-	notice_results(&report, is_grid && format_is_for_people(format));
+	notice_results(&report, format_is_for_people(format));
 	return is_grid ? 0 : result_check(results);
 }
 

@@ -79,6 +79,7 @@ struct kdf {
 	uint32_t least_m_cost;        /* a black box's */
 	uint64_t code_bytes;          /* a loaded library's */
 	bool serial;                  /* runs its lanes in turn, whatever `threads` says */
+	bool stands_in;               /* for its default library, so that a list can be compared */
 };
 
 /* prepare() and derive() run in a child process. All return 0, -ENOMEM or -EDOM. */

@@ -223,8 +223,12 @@ int registry_select(const char *names, const char *library_names, struct kdf_sel
 	int r = select_names(names, library_names, false, out);
 	const char *shared = r == 0 && !library_names ? find_shared_library(out) : NULL;
 
-	FOR_EACH (kdf, out->kdfs, shared ? out->count : 0)
+	FOR_EACH (kdf, out->kdfs, out->count) {
+		if (!shared || text_equal(kdf->library->name, shared))
+			continue;
 		*kdf = *registry_find(kdf->name, shared);
+		kdf->stands_in = true;
+	}
 	return r;
 }
 

@@ -597,7 +597,10 @@ static void find_stronger(struct choice *choice, bool is_kept)
 		answer.cost = choice->old->kdf.cost;
 		answer.predicted_ms = present_ms(choice);
 	}
-	choice->result->stronger = timings_find_stronger(choice->search.timings, &answer);
+	answer.stronger = timings_find_stronger(choice->search.timings, &answer);
+	/* A keyslot may stay although that very size was asked for. */
+	if (answer.stronger.cost.memory_kib > answer.cell.asked_memory_kib)
+		choice->result->stronger = answer.stronger;
 }
 
 int choose_cost(const struct disk *disk, struct change *change)

@@ -137,6 +137,7 @@ void change_reset(const struct disk *disk, struct change *change)
 	change->is_by_policy = false;
 	change->remark = (struct line){ "" };
 	change->remark_option = NULL;
+	change->result.stronger = (struct stronger){ 0 };
 }
 
 void change_take_keyslots(const struct disk *disk, struct change *change, struct own_keyslots own)

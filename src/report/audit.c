@@ -118,7 +118,7 @@ static void add_device(json_object *devices, const struct audited_device *device
 	json_set_count(object, "weakest_keyslot", weakest ? weakest->number : -1);
 	json_set_number(object, "estimated_guesses_per_s", rate);
 	json_set_number(object, "likely_guesses_per_s",
-			weakest ? attack_likely_guesses_per_s(&weakest->kdf) : NAN);
+			weakest ? attack_likely_guesses_per_s(&attack_easiest(device)->kdf) : NAN);
 	json_set_text(object, "gpu", isnan(rate) ? NULL : ATTACK_GPU);
 	document_set_enough(object, rate);
 	add_boot(object, device);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "audit/attack.h"
 #include "audit/waits.h"
 #include "base/units.h"
 #include "base/wrap.h"
@@ -152,6 +151,15 @@ void audit_write_removals(FILE *out, const struct audited_device *device, uint32
 			wrap_command(out, 6, commands[number]);
 }
 
+/* Findings and failures speak for themselves, further down. */
+static const char *verdict(const struct audited_device *device)
+{
+	FOR_EACH_AUDITED (audited, device)
+		if (device->is_verified && audited->keyslot.bound && isnan(audited->measured_ms))
+			return "not all verified; ";
+	return device->finding_count || *device->error.text ? "" : "no findings; ";
+}
+
 static void write_title(FILE *out, const struct audited_device *device)
 {
 	const struct named_volume *volume = &device->boot->volume;
@@ -165,9 +173,8 @@ static void write_title(FILE *out, const struct audited_device *device)
 					     : "only GRUB's files name it",
 			    volume->origin.text);
 	else
-		line_append(&title, ": %sLUKS%d, %s",
-			    device->finding_count || *device->error.text ? "" : "no findings; ",
-			    device->header.version, device->header.uuid.text);
+		line_append(&title, ": %sLUKS%d, %s", verdict(device), device->header.version,
+			    device->header.uuid.text);
 	wrap_print(out, "", "%s", title.text);
 }
 
@@ -208,14 +215,12 @@ static void write_boot_wait(FILE *out, const struct audited_device *device)
 
 static void write_device(FILE *out, const struct audited_device *device)
 {
-	const struct keyslot *weakest = attack_weakest(device);
 	double wrong_ms = waits_wrong_passphrase_ms(device);
 
 	fputc('\n', out);
 	write_table(out, device);
 	fputc('\n', out);
-	if (weakest)
-		strength_write(out, NULL, &weakest->kdf, strength_name_weakest(device).text);
+	strength_write_volume(out, NULL, device);
 	write_facts(out, device);
 	write_keyslot_notes(out, device);
 	write_boot_wait(out, device);

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/notes.h"
 
-#include "audit/attack.h"
 #include "audit/judge.h"
 #include "base/units.h"
 #include "luks/token.h"
 #include "plan/order.h"
 #include "plan/ways.h"
-#include "report/strength.h"
 
 /* A change that writes, and its keyslot afterwards as its opener meets it. */
 struct subject {
@@ -74,9 +72,6 @@ static void note_boot(const struct subject *s)
 	if (timings_kdump_fails(boot, own))
 		TELL("kdump has %s in all, and so cannot open keyslot %d after a crash.",
 		     format_size(kdump_kib).text, s->number);
-	if (s->change->effect.leaves_pbkdf2 && openers_assume_no_grub(&s->disk->openers) &&
-	    s->change->key->form != KEY_NO_TEXT && !boot->grub_build.has_argon2)
-		TELL("This assumes that GRUB, which lacks Argon2 before 2.14, does not open it.");
 }
 
 static void note_key(const struct subject *s)
@@ -279,7 +274,10 @@ static void note_header(FILE *out, const struct disk *disk)
 		NOTE(out, "%s exists and has the volume's keys, so no new backup is made.",
 		     disk->backup.text);
 	else if (*disk->backup.text)
-		NOTE(out, "The header is first saved in %s.", disk->backup.text);
+		NOTE(out, "The header is first saved in %s%s.", disk->backup.text,
+		     disk_removes(disk) || disk->plan->old_key
+			     ? ", which the old key will still open"
+			     : "");
 	if (openers_may_copy_header(&disk->openers))
 		NOTE(out, "If the initramfs has a copy of this header, rebuild it afterwards. "
 			  "Until then, the boot uses the keyslots as they are now.");
@@ -320,93 +318,18 @@ static void note_openers(FILE *out, const struct disk *disk)
 		     slowed->old.number);
 }
 
-/* The most KDF memory that a key meets afterwards, of those keys that meet more than now; or 0. */
-static uint64_t risen_memory_kib(const struct disk *disk, enum opener_kind opener)
+/* Somebody who has just answered the question about GRUB has been told this. */
+static void note_no_grub(FILE *out, const struct disk *disk)
 {
-	const struct audited_device *now = audit_stage(&disk->now, opener);
-	const struct audited_device *after = audit_stage(disk_after(disk), opener);
-	uint64_t risen_kib = 0;
+	bool leaves_pbkdf2 = false;
 
-	FOR_EACH_AUDITED (audited, after) {
-		const struct change *change = disk_change(disk, AFTER, audited->keyslot.number);
-		const struct audited_keyslot *before =
-			audit_keyslot(now, change ? change->old.number : audited->keyslot.number);
-		uint64_t kib = audit_memory_on_the_way_kib(after, audited);
-
-		/* An added key is compared with the key that was tried first so far. */
-		if (!before && now->keyslot_count)
-			before = now->keyslots;
-		if (!before || kib > audit_memory_on_the_way_kib(now, before))
-			risen_kib = MAX(risen_kib, kib);
-	}
-	return risen_kib;
-}
-
-static void write_memory(FILE *out, const struct disk *disk)
-{
-	uint64_t kib =
-		MAX(risen_memory_kib(disk, OPENER_GRUB), risen_memory_kib(disk, OPENER_HOST));
-	struct line others = { "" };
-
-	if (disk->boot.opened_at_once > 1)
-		others = line_printf(
-			". With libcryptsetup 2.8.0 or 2.8.1, the boot may open its %zu "
-			"volumes at once, and then needs the memory of all.",
-			disk->boot.opened_at_once);
-	if (kib)
-		ROW(out, "needs", "%s of free memory, which is more than now%s",
-		    format_size(kdf_unlock_kib(kib)).text, others.text);
-}
-
-/* A volume is as strong as its weakest keyslot. */
-static void write_attack_on_volume(FILE *out, const struct disk *disk)
-{
-	const struct keyslot *before = attack_weakest(&disk->now);
-	const struct keyslot *weakest = attack_weakest(disk_after(disk));
-
-	if (weakest)
-		strength_write(out, before ? &before->kdf : NULL, &weakest->kdf,
-			       strength_name_weakest(disk_after(disk)).text);
-}
-
-static void write_attack_on_keyslot(FILE *out, const struct change *change)
-{
-	const struct keyslot *old = change_replaced(change);
-
-	if (change->key && change->effect.derives && !change->as_random)
-		strength_write(out, old ? &old->kdf : NULL, &change->cost, "");
-}
-
-/* The guard against weakening goes by the ceiling, which a larger size may raise a little. */
-static bool stronger_needs_consent(const struct disk *disk, const struct change *change)
-{
-	const struct cell *cell = &change->result.cell;
-	bool can_decline = disk->spec->dry_run || disk->consent.attended;
-	const struct keyslot *old = change_replaced(change);
-	struct keyslot_cost larger = change->cost;
-
-	larger.cost = change->result.stronger.cost;
-	if (disk->consent.weak || (cell->default_target && !isnan(cell->target_ms)))
-		return false;
-	if (!can_decline)
-		return keyslot_weaker(&larger, &change->cost);
-	return old && keyslot_weaker(&larger, &old->kdf);
-}
-
-/* One keyslot speaks for the volume. */
-static void write_stronger(FILE *out, const struct disk *disk)
-{
-	FOR_EACH_CHANGE (change, disk) {
-		if (!change->result.stronger.factor)
-			continue;
-		ROW(out, "stronger", "%s%s%s",
-		    strength_describe_stronger(&change->result, false).text,
-		    disk->boot.named ? " in the same wait" : ", if the disk stays here",
-		    stronger_needs_consent(disk, change)
-			    ? ". Its 'at most' rate is higher, so it takes --allow-weak."
-			    : "");
-		return;
-	}
+	FOR_EACH_CHANGE (change, disk)
+		leaves_pbkdf2 |= change->effect.writes && change->effect.leaves_pbkdf2 &&
+				 change->key->form != KEY_NO_TEXT;
+	if (leaves_pbkdf2 && openers_assume_no_grub(&disk->openers) &&
+	    !disk->boot.grub_build.has_argon2 && disk->openers.claim.source != CLAIM_BY_ANSWER)
+		NOTE(out,
+		     "This assumes that GRUB, which lacks Argon2 before 2.14, does not open it.");
 }
 
 /* A doubt names its cause, so a boot that is not understood needs no second note. */
@@ -430,17 +353,6 @@ static void note_doubts(FILE *out, const struct disk *disk)
 		NOTE(out, "%s", boot_describe_unknown(&disk->boot).text);
 }
 
-void notes_write_strength(FILE *out, const struct disk *disk, enum layout layout)
-{
-	if (layout == BY_VOLUME)
-		write_attack_on_volume(out, disk);
-	else
-		FOR_EACH_CHANGE (change, disk)
-			write_attack_on_keyslot(out, change);
-	write_memory(out, disk);
-	write_stronger(out, disk);
-}
-
 void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 {
 	const struct goal *goal = &disk->spec->goal;
@@ -461,5 +373,6 @@ void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 		else if (change->effect.writes)
 			note_change(&subject, layout);
 	}
+	note_no_grub(out, disk);
 	note_doubts(out, disk);
 }

@@ -12,8 +12,5 @@ enum layout {
 	BY_VOLUME,
 };
 
-/* What they do to an attacker, and to the memory that an unlock needs. */
-void notes_write_strength(FILE *out, const struct disk *disk, enum layout layout);
-
 /* What a volume's changes mean, beyond their table. */
 void notes_write(FILE *out, const struct disk *disk, enum layout layout);

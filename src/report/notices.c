@@ -186,7 +186,7 @@ void notice_opener(const struct report *report, bool uses_argon2)
 		       "from 2.14.");
 }
 
-void notice_results(const struct report *report, bool are_marked)
+void notice_results(const struct report *report, bool has_footnotes)
 {
 	const struct result *results = report->results;
 	unsigned int disturbance = 0;
@@ -194,14 +194,15 @@ void notice_results(const struct report *report, bool are_marked)
 	bool uses_argon2 = false;
 
 	FOR_EACH (result, results, report->result_count) {
-		struct line text = !result_has_cost(result) && report->result_count > 1
-					   ? result_why_no_cost(result)
-					   : weakness(result);
+		struct line text = { "" };
 
+		if (report->result_count == 1)
+			text = weakness(result);
+		else if (result->status >= STATUS_NO_MEMORY && !has_footnotes)
+			text = result_why_no_cost(result);
 		if (result_has_cost(result))
 			notice_adjustments(result);
-		if (!are_marked)
-			notice_unless_repeated(&text, &last);
+		notice_unless_repeated(&text, &last);
 		disturbance |= result->disturbance;
 		uses_argon2 |= result->cell.kdf->memory == MEMORY_KIB;
 	}

@@ -19,7 +19,7 @@ void notice_system(const struct system *system, bool names_volume);
 void notice_boot(const struct system *system, const struct volume_boot *boot);
 
 /*
- * Says what gave way and, unless a table has marked them, which results are weak or have no cost.
- * Then what the times mean, and what has disturbed them.
+ * Says what gave way, whether a single answer is weak and, unless a table has that in footnotes,
+ * why a cell could not be timed. Then what the times mean, and what has disturbed them.
  */
-void notice_results(const struct report *report, bool are_marked);
+void notice_results(const struct report *report, bool has_footnotes);

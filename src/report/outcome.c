@@ -16,10 +16,9 @@ struct line plan_explain_measured(const struct plan *plan, const struct change *
 			       (struct keyslot_cost[]){ result_keyslot_cost(result) }) ||
 	    !(gap_ms > fmax(result->high_ms - result->predicted_ms, 100)))
 		return (struct line){ "" };
-	return line_printf(
-		"The machine was busy or has changed speed, so expect the predicted %s at "
-		"boot.",
-		format_time(result->predicted_ms).text);
+	return line_printf("If the machine was busy, expect the predicted %s at boot. 'kdfcal "
+			   "audit --verify' checks that.",
+			   format_time(result->predicted_ms).text);
 }
 
 void plan_write_change(FILE *out, const struct disk *disk, const struct change *change)
@@ -74,7 +73,7 @@ static void write_disk_outcome(FILE *out, const struct disk *disk)
 		advice_write_remains(out, disk);
 	if (disk->has_backup)
 		write_restore(out, disk);
-	if (!disk->failure.code)
+	if (!disk->failure.code && !disk->spec->consent.attended)
 		advice_write_findings(out, disk);
 }
 
@@ -100,6 +99,6 @@ void plan_write_outcome(FILE *out, const struct plan *plan)
 		PARAGRAPH(out,
 			  "After a good boot, destroy the backups: they hold the old keyslots.");
 	if (any_strengthened)
-		PARAGRAPH(out, "Flash or an old backup may keep a weak keyslot; see 'cryptsetup "
+		PARAGRAPH(out, "An SSD or an old backup may keep a weak keyslot; see 'cryptsetup "
 			       "reencrypt'.");
 }

@@ -26,6 +26,9 @@ int plan_report_no_cost(const struct plan *plan, const struct result *result, in
  */
 int plan_show(const struct plan *plan, enum layout layout);
 
+/* The rows beneath a volume's table. */
+void plan_write_strength(FILE *out, const struct disk *disk, enum layout layout);
+
 /* Warns of each key that the plan holds, and that is easy to guess at its keyslot's cost. */
 void plan_notice_easy_keys(const struct plan *plan);
 

@@ -123,7 +123,7 @@ static void add_keyslot(struct table *table, const struct disk *disk, const stru
 	if (!now || !after) {
 		add_state(table, now ? "goes" : "added", describe(first, NULL), wait, wait);
 	} else if (!moves && text_equal(describe(now, after).text, describe(after, now).text)) {
-		add_state(table, change && change->effect.derives ? "same" : "stays",
+		add_state(table, change && change->effect.derives ? "changes" : "stays",
 			  describe(now, NULL), old_wait, wait);
 	} else {
 		add_state(table, "now", describe(now, after), old_wait, old_wait);
@@ -203,7 +203,7 @@ static void write_boot_wait(FILE *out, const struct plan *plan)
 	struct label now = format_time(shares_boot_ms(plan, NOW)), after = format_time(after_ms);
 
 	if (after_ms > 0 && (total_ms || boot_adds_waits(plan))) {
-		if (text_equal(now.text, after.text))
+		if (text_equal(now.text, after.text) || isnan(shares_boot_ms(plan, NOW)))
 			PARAGRAPH(out, "The wait at boot: %s.", after.text);
 		else
 			PARAGRAPH(out, "The wait at boot: %s before, %s after.", now.text,
@@ -217,10 +217,12 @@ static void write_boot_wait(FILE *out, const struct plan *plan)
 static void write_totals(FILE *out, const struct plan *plan)
 {
 	struct line work = { "" };
-	bool any_usable = false;
+	bool any_usable = false, asks_for_backup = false;
 
-	FOR_EACH_DISK (disk, plan)
+	FOR_EACH_DISK (disk, plan) {
 		any_usable |= disk_is_usable(disk);
+		asks_for_backup |= disk->obstacle == OBSTACLE_NO_BACKUP;
+	}
 	if (!any_usable)
 		return;
 	fputc('\n', out);
@@ -232,7 +234,7 @@ static void write_totals(FILE *out, const struct plan *plan)
 	if (!isnan(plan->writing_ms))
 		work = line_printf("Writing takes about %s.",
 				   format_time(1e3 * ceil(fmax(plan->writing_ms, 1) / 1e3)).text);
-	if (!plan->spec->backup_directory)
+	if (!plan->spec->backup_directory && !asks_for_backup)
 		work = text_join(work.text, " ", "For a backup first, add --header-backup-dir.");
 	if (*work.text)
 		PARAGRAPH(out, "%s", work.text);
@@ -248,9 +250,8 @@ static void write_disk(FILE *out, const struct disk *disk, enum layout layout, b
 	if (!disk_is_usable(disk))
 		return;
 	write_table(out, disk, layout);
-	notes_write_strength(out, disk, layout);
-	/* What remains is said once: to whoever has to decide, or else with the outcome. */
-	if (layout == BY_VOLUME && (!has_outcome || disk->spec->consent.attended))
+	plan_write_strength(out, disk, layout);
+	if (layout == BY_VOLUME && !has_outcome)
 		advice_write_remains(out, disk);
 	notes_write(out, disk, layout);
 	if (layout == BY_VOLUME && !has_outcome)
@@ -288,8 +289,9 @@ int plan_show(const struct plan *plan, enum layout layout)
 		return 0;
 	}
 	out = open_memstream(&text, &length);
+	/* What remains is said once: to whoever has to decide, or else with the outcome. */
 	if (out)
-		write_plan(out, plan, layout, is_for_people);
+		write_plan(out, plan, layout, is_for_people && !plan->spec->consent.attended);
 	if (!out || fclose(out) != 0)
 		return fail_no_memory();
 	message_block(text);

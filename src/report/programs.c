@@ -16,7 +16,8 @@ struct line args_for_cryptsetup(const struct result *result)
 	const struct kdf *in_luks = registry_find(kdf->name, "libcryptsetup");
 	const struct kdf_cost *cost = &result->cost;
 
-	if (!in_luks || !result_has_cost(result) || !kdf_is_within_limits(in_luks, cost))
+	if (!in_luks || kdf->stands_in || !result_has_cost(result) ||
+	    !kdf_is_within_limits(in_luks, cost))
 		return (struct line){ "" };
 	if (kdf->family == KDF_PBKDF2)
 		return line_printf("--pbkdf=pbkdf2 --hash=%s --pbkdf-force-iterations=%u",

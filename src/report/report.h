@@ -27,5 +27,6 @@ struct report report_of(const struct timings *timings, const struct result *resu
 /* The attacker's rate against a result's cost, or NAN. */
 double result_guesses_per_s(const struct result *result);
 
-/* The cryptsetup options for a result, or "" if LUKS2 cannot store its cost. */
+/* The cryptsetup options for a result, or "" if LUKS2 cannot store its cost or its library stands
+ * in. */
 struct line args_for_cryptsetup(const struct result *result);

@@ -7,18 +7,20 @@
 static void write_attacker(FILE *out, const struct keyslot_cost *before,
 			   const struct keyslot_cost *cost, const char *whose)
 {
-	struct line rate, old_rate = { "" };
+	double likely = attack_likely_guesses_per_s(cost);
+	double old = before ? attack_likely_guesses_per_s(before) : NAN;
+	struct line rate = line_printf("%s", attack_format_rate(likely).text);
+	/* The row has no room for this beside a second rate or a keyslot. */
+	const char *where = before || *whose ? "" : " on a larger one";
 
 	if (attack_why_unknown(cost)) {
 		ROW(out, "attacker", "%s", attack_why_unknown(cost));
 		return;
 	}
-	rate = attack_describe_rate(cost);
-	if (before && !attack_why_unknown(before))
-		old_rate = attack_describe_rate(before);
-	if (*old_rate.text && !text_equal(old_rate.text, rate.text))
-		rate = line_printf("from %s to %s", old_rate.text, rate.text);
-	ROW(out, "attacker", "%s guesses a second on an " ATTACK_GPU "%s", rate.text, whose);
+	if (!isnan(old) && old != likely)
+		rate = line_printf("%s -> %s", attack_format_rate(old).text, rate.text);
+	ROW(out, "attacker", "%s guesses a second on an " ATTACK_GPU "%s%s", rate.text,
+	    attack_describe_ceiling(cost, where).text, whose);
 }
 
 void strength_write_enough(FILE *out, const struct keyslot_cost *cost)
@@ -35,14 +37,20 @@ void strength_write(FILE *out, const struct keyslot_cost *before, const struct k
 	strength_write_enough(out, cost);
 }
 
-struct label strength_name_weakest(const struct audited_device *device)
+void strength_write_volume(FILE *out, const struct audited_device *before,
+			   const struct audited_device *device)
 {
-	const struct keyslot *weakest = attack_weakest(device);
+	const struct keyslot *easiest = attack_easiest(device);
+	const struct keyslot *old = before ? attack_easiest(before) : NULL;
+	struct label whose = { "" };
 
-	FOR_EACH_AUDITED (audited, device)
-		if (audited->passphrase && keyslot_is_cheaper(&weakest->kdf, &audited->keyslot.kdf))
-			return label_printf(", for keyslot %d, the weakest", weakest->number);
-	return label_printf("%s", "");
+	if (!easiest)
+		return;
+	FOR_EACH_AUDITED (other, device)
+		if (other->passphrase && !keyslot_same_cost(&other->keyslot.kdf, &easiest->kdf))
+			whose = label_printf(", for keyslot %d, the weakest", easiest->number);
+	write_attacker(out, old ? &old->kdf : NULL, &easiest->kdf, whose.text);
+	strength_write_enough(out, &attack_weakest(device)->kdf);
 }
 
 struct line strength_describe_stronger(const struct result *result, bool names_target)

@@ -188,9 +188,12 @@ static void add_cells(struct table *table, const struct grid *grid, const struct
 	table_add(table, result_has_cost(result) ? "%u" : "-", result->cost.t_cost);
 	table_add(table, "%s%s", format_time(result->predicted_ms).text,
 		  result->status == STATUS_COARSE ? " *" : "");
-	if (grid->has_rates)
-		table_add(table, "%s",
-			  isnan(likely_rate(result)) ? "-" : attack_describe_rate(&cost).text);
+	if (!isnan(likely_rate(result)))
+		table_add(table, "%s%s",
+			  attack_format_rate(attack_likely_guesses_per_s(&cost)).text,
+			  attack_describe_ceiling(&cost, "").text);
+	else if (grid->has_rates)
+		table_add(table, "-");
 }
 
 /* The sizes of one target stand together, since those are what a reader chooses between. */
@@ -252,10 +255,14 @@ static void write_footnotes(FILE *out, const struct grid *grid)
 static void write_strength(FILE *out, const struct grid *grid, bool with_stronger)
 {
 	const struct result *weakest = NULL, *strongest = NULL;
+	bool has_ceiling = false;
 
 	FOR_EACH (result, grid->results, grid->count) {
+		const struct keyslot_cost cost = result_keyslot_cost(result);
+
 		if (isnan(likely_rate(result)))
 			continue;
+		has_ceiling |= *attack_describe_ceiling(&cost, "").text != '\0';
 		if (!strongest || likely_rate(result) < likely_rate(strongest))
 			strongest = result;
 		if (is_sound(result) &&
@@ -265,7 +272,8 @@ static void write_strength(FILE *out, const struct grid *grid, bool with_stronge
 	if (!strongest)
 		return;
 	fputc('\n', out);
-	ROW(out, "guesses/s", "those of an attacker with one " ATTACK_GPU "; fewer is stronger");
+	ROW(out, "guesses/s", "an attacker's on an " ATTACK_GPU "%s",
+	    has_ceiling ? ", and at most on a larger one" : "");
 	if (weakest)
 		strength_write_enough(out, (struct keyslot_cost[]){ result_keyslot_cost(weakest) });
 	if (with_stronger && strongest->stronger.factor)

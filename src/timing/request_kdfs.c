@@ -112,11 +112,10 @@ static int check_combinations(const struct cost_spec *spec, const struct timings
 static void follow_profile(const struct timed_machine *source, struct kdf *kdf)
 {
 	CLEANUP(list_free) struct list sizes = { 0 };
-	const struct kdf *by_default = registry_find(kdf->name, NULL);
 	uint32_t threads = 0;
 
-	if (by_default && source->defaults(source->times.context, kdf, &threads, &sizes) < 0)
-		*kdf = *by_default;
+	if (kdf->stands_in && source->defaults(source->times.context, kdf, &threads, &sizes) < 0)
+		*kdf = *registry_find(kdf->name, NULL);
 }
 
 int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, struct request *out)
@@ -127,8 +126,7 @@ int request_select_kdfs(const struct cost_spec *spec, struct timings *timings, s
 	if (r == 0)
 		r = registry_select(kdf_names(spec, timings), spec->libraries, selection);
 	for (size_t i = 0; r == 0 && i < selection->count; i++) {
-		if (!spec->libraries && selection->count > 1)
-			follow_profile(&timings->source, &selection->kdfs[i]);
+		follow_profile(&timings->source, &selection->kdfs[i]);
 		r = restrict_to_use(spec, timings, &selection->kdfs[i]);
 	}
 	return r;

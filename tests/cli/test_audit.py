@@ -84,6 +84,16 @@ class Audit(Case):
             self.audit("--no-measure", status=0), estimated_guesses_per_s=53, gpu="RTX 4090"
         )
 
+    def test_a_volume_has_the_highest_likely_rate_of_its_keyslots(self):
+        """Keyslot 0 has the higher ceiling, but only 23 guesses at it fit the card."""
+        self.volume.add_key(b"other", SOUND)
+        self.volume.edit(lambda m: m["keyslots"]["0"]["kdf"].update(memory=1048576))
+        self.volume.edit(lambda m: m["keyslots"]["1"]["kdf"].update(memory=65536, time=64))
+        device = self.audit("--no-measure --ignore too-large --ignore blocked", status=0)
+        self.assert_has(
+            device, weakest_keyslot=0, estimated_guesses_per_s=77, likely_guesses_per_s=71
+        )
+
     def test_verify_runs_each_keyslot_that_fits_and_needs_no_passphrase(self):
         for number in (1, 2, 3):
             self.volume.add_key(b"other", f"{SOUND} --key-slot {number}")

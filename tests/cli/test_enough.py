@@ -44,7 +44,7 @@ class Rates(SystemCase):
 
     def test_a_write_shows_the_rate_now_and_after(self):
         options = "--mem 64M --t-cost 4 --unlocker host --dry-run"
-        says = "from 8.9 million to 1,200 guesses a second on an RTX 4090 enough a passphrase of 5"
+        says = "8.9 million -> 1,200 guesses a second on an RTX 4090 enough a passphrase of 5"
         result = self.write(options, "--threads 1", says=says)
         self.assert_has(result, estimated_guesses_per_s=1200, previous_guesses_per_s=8.9e6)
         self.assert_has(result, enough_bits=52.8, enough_words=5)

@@ -72,7 +72,8 @@ class Kdfs(Case):
             document = self.json(*options, "--mem 64K --t-cost 4 --threads 1")
             return [row["impl"] for row in document["results"]], document
 
-        self.assertEqual(libraries("--kdf argon2i,argon2d")[0], ["libargon2"] * 2)
+        shared, document = libraries("--kdf argon2i,argon2d")
+        self.assertEqual((shared, document["results"][0]["args"]), (["libargon2"] * 2, None))
         self.assertEqual(libraries("--kdf argon2i,bcrypt")[0], ["libcryptsetup", "libxcrypt"])
         _, saved = libraries("--kdf argon2i,argon2d --impl libcryptsetup,libargon2")
         del saved["models"][1]

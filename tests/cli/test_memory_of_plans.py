@@ -46,6 +46,7 @@ class Portable(PlanCase):
         self.assertTrue(self.stick.opens(b"old"))
         memory_mib, said = self.planned(argon2(32).replace("argon2id", "argon2i"))
         self.assertEqual(memory_mib, 32)
+        self.assertRegex(said, "use --mem auto|if the disk never moves")
         self.assertNotIn("free memory", said)
 
     def test_pbkdf2_gets_256_mib_at_most(self):

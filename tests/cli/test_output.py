@@ -94,6 +94,17 @@ class Brevity(SystemCase):
         self.assertRegex(done.stderr, r"now +pbkdf2-sha256, 1000 iterations.*\n +after +argon2id")
         self.assertRegex(done.stdout, r"^.*disk: keyslot 0 is written")
 
+    def test_a_terminal_hears_once_of_what_remains_and_before_it_answers(self):
+        self.volume.add_key(b"other", PBKDF2)
+        key = self.file("key", b"old")
+        with Terminal("upgrade -d", key, self.in_root, self.board()) as terminal:
+            terminal.answer(b"skips): ", b"\n")
+            terminal.answer(b"[y/N]", b"y\n")
+            self.assertEqual(terminal.finish(), 8)
+        parts = terminal.screen.split(b"[y/N]")
+        for text in (b"Keyslot 1 remains weak", b"kdfcal remove-key"):
+            self.assertEqual([part.count(text) for part in parts], [1, 0])
+
     def test_a_keyslot_without_its_key_has_one_name(self):
         self.volume.add_key(b"other", PBKDF2)
         for command, status in [

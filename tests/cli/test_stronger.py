@@ -70,8 +70,8 @@ class Answers(StrongerCase):
 
     def test_the_ceiling_stands_beside_the_likely_rate_only_where_they_differ(self):
         for cost, rate, likely, ceiling in [
-            ("--mem 100M --t-cost 316", "9.2 guesses", 9.2, 9.2),
-            ("--mem 1G --t-cost 32", "1.2 (at most 9) guesses", 1.2, 9),
+            ("--mem 100M --t-cost 316", "9.2 guesses a second on an RTX 4090\n", 9.2, 9.2),
+            ("--mem 1G --t-cost 32", "1.2 guesses a second on an RTX 4090 (at most 9 on", 1.2, 9),
         ]:
             self.assertIn(f" {rate}", self.kdfcal(cost, self.machine()).stdout)
             result = self.result(cost, self.machine())
@@ -130,6 +130,10 @@ class Writes(StrongerCase):
         self.put("etc/kernel/cmdline", "crashkernel=1G\n")
         self.assertEqual(self.stronger_mib(profile), 512)
 
+    def test_a_refused_change_names_none(self):
+        options = "--dry-run --threads 2", self.machine(ram_mib=2048)
+        self.assertIsNone(self.write(ANSWER, *options, command="upgrade", status=1)["stronger"])
+
     @needs("libgcrypt")
     def test_it_stays_within_grub(self):
         self.install_grub("2.14")
@@ -138,7 +142,7 @@ class Writes(StrongerCase):
     def test_an_upgrade_says_what_a_disk_that_may_move_gives_up(self):
         stick = Volume.format(self.dir / "stick", SOUND)
         options = "upgrade --dry-run --target 1min --format json", UNDISTURBED, stick.path
-        done = self.kdfcal(*options, stdin=b"old", says="if the disk stays here")
+        done = self.kdfcal(*options, stdin=b"old", says="if the disk never moves")
         (result,) = json.loads(done.stdout)["results"]
         self.assertEqual(result["memory_kib"], 12 * MIB)
         self.assertGreaterEqual(result["stronger"]["factor"], 2)
