@@ -4,6 +4,7 @@
 #include "base/wrap.h"
 #include "plan/plan.h"
 
+#define PARAGRAPH(out, ...) wrap_print(out, "", __VA_ARGS__)
 #define NOTE(out, ...) wrap_print(out, "  - ", __VA_ARGS__)
 
 /* Keyslots that the user has picked are told of in full, and whole volumes in short. */

@@ -4,8 +4,6 @@
 #include "report/advice.h"
 #include "report/plan.h"
 
-#define PARAGRAPH(out, ...) wrap_print(out, "", __VA_ARGS__)
-
 struct line plan_explain_measured(const struct plan *plan, const struct change *change)
 {
 	const struct result *result = &change->result;

@@ -12,7 +12,6 @@
 #include "report/table.h"
 
 #define NOT_GIVEN "not given"
-#define PARAGRAPH(out, ...) wrap_print(out, "", __VA_ARGS__)
 
 static void write_title(FILE *out, const struct disk *disk)
 {
@@ -128,7 +127,7 @@ static void add_keyslot(struct table *table, const struct disk *disk, const stru
 	} else {
 		add_state(table, "now", describe(now, after), old_wait, old_wait);
 		table_add_row(table);
-		table_add(table, moves ? "%d" : "", after->keyslot.number);
+		table_add(table, "%s", moves ? label_printf("%d", after->keyslot.number).text : "");
 		table_add(table, "%s", "");
 		add_state(table, "after", describe(after, now), wait, wait);
 	}

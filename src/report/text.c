@@ -287,8 +287,8 @@ static void write_grid(FILE *out, const struct report *report, size_t first, siz
 	struct grid grid = { report->results + first, end - first, report->results_per_shape,
 			     false };
 
-	FOR_EACH (result, grid.results, grid.count)
-		grid.has_rates |= !isnan(likely_rate(result));
+	for (size_t i = 0; i < grid.count; i++)
+		grid.has_rates |= !isnan(likely_rate(&grid.results[i]));
 	write_heading(out, grid.results, false);
 	write_table(out, &grid);
 	write_footnotes(out, &grid);

@@ -243,8 +243,11 @@ struct timing_source timings_source(struct timings *timings)
 struct stronger timings_find_stronger(struct timings *timings, const struct result *result)
 {
 	struct line limit;
-	uint64_t kib = room_kib(timings, result->cell.kdf, &limit);
+	uint64_t kib;
 
+	if (!result->cell.spare_kib)
+		return (struct stronger){ 0 };
+	kib = room_kib(timings, result->cell.kdf, &limit);
 	if (kib < result->cell.kdf->max_memory_kib)
 		kib = (uint64_t)(FIT_MARGIN * (double)kib);
 	return stronger_find(result, MIN(kib, result->cell.spare_kib), &timings->source.times);

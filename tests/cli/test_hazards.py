@@ -97,7 +97,7 @@ class Table(SystemCase):
         self.forge(old={"salt": self.salt(0)}, spare={"number": 1, "salt": self.salt(1)})
         self.check(
             f"{COST} --tolerance 100",
-            by_all((0, "does not fit these keyslots", True)),
+            by_all((0, "is about other keyslots", True)),
             lambda: self.assertTrue(self.volume.opens(b"other", 1)),
         )
 

@@ -37,7 +37,7 @@ class Plugins(Case):
 
     def test_least_costs_and_a_ceiling_are_found(self):
         (result,), (model,) = self.calibrate(
-            "picky", "--mem 12M --target 20s", status=6, says="greatest cost (t=255)"
+            "picky", "--mem 12M --target 20s", status=6, says="greatest cost (time cost 255)"
         )
         self.assert_has(model, min_t_cost=2, max_t_cost=255)
         self.assert_near(result["m_cost"], 512, 0.1)
