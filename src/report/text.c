@@ -163,7 +163,7 @@ static struct line remark_on(const struct grid *grid, const struct result *resul
 		line_add_item(&text, "too little memory");
 	else if (!is_sound(result))
 		line_add_item(&text, "too weak");
-	else if (factor >= STRONGER_LEAST_FACTOR)
+	else if (first && factor >= STRONGER_LEAST_FACTOR)
 		line_add_item(&text, line_printf("%gx as strong as %s", attack_round(factor),
 						 format_size(first->cost.memory_kib).text)
 					     .text);
