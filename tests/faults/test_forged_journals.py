@@ -331,7 +331,7 @@ class OtherKeyslots(ForgeryCase):
         plan = self.pointing_at(old=1, spare=31, new=1)
         volume = self.with_plan(self.volume.path.read_bytes(), plan)
         done = self.kdfcal(RETUNE[0], volume.path, "--dry-run", stdin=RETUNE[1])
-        self.assertRegex(done.stderr, r"\n  1 +not given +goes ")
+        self.assertRegex(done.stdout, r"\n  1 +not given +goes ")
 
 
 @slow
