@@ -110,7 +110,7 @@ class Brevity(SystemCase):
         for command, status in [
             ("upgrade", 8),
             ("change-key root", 0),
-            ("remove-key root -S 1", 0),
+            ("remove-key root -S 1 --allow-unknown-boot", 0),
         ]:
             weak = "--allow-weak --priority prefer" * command.startswith("change")
             text = self.said(
