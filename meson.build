@@ -13,6 +13,8 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
   cc.get_supported_arguments(
+    # On 32-bit x86, a value in a register would otherwise differ from its own copy in memory.
+    '-fexcess-precision=standard',
     '-Wformat=2',
     '-Wmissing-prototypes',
     '-Wshadow',
@@ -69,6 +71,11 @@ zxcvbn = cc.find_library('zxcvbn', has_headers: 'zxcvbn.h', required: get_option
 config.set10('HAVE_ZXCVBN', zxcvbn.found())
 libraries += zxcvbn
 summary('zxcvbn', zxcvbn.found(), bool_yn: true)
+
+xkbcommon = dependency('xkbcommon', required: get_option('xkbcommon'))
+config.set10('HAVE_XKBCOMMON', xkbcommon.found())
+libraries += xkbcommon
+summary('xkbcommon', xkbcommon.found(), bool_yn: true)
 
 subdir('src')
 doc_dir = get_option('datadir') / 'doc/kdfcal'

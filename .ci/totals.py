@@ -12,9 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 # No package supplies these.
-MACHINE_LACKS = (
-    "needs (root|two CPUs|the kernel's keyrings|a (user and a )?mount namespace|\\.\\./shared)"
-)
+MACHINE_LACKS = "needs (root|two CPUs|the kernel's keyrings|a (user and a )?mount namespace)"
 TAP_CASE = re.compile(r"^(not )?ok \d+ - (.*?)(?: # SKIP (.*))?$", re.MULTILINE)
 
 

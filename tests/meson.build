@@ -49,12 +49,14 @@ endforeach
 accuracy = executable('accuracy', 'bench/accuracy.c', dependencies: simulation)
 benchmark('accuracy', accuracy)
 
+published_images = get_option('published_images')
 test_environment = {
   'KDFCAL': kdfcal.full_path(),
   'CRYPTSETUP': cryptsetup.full_path(),
   'TEST_BUILD_DIR': meson.current_build_dir(),
   'PYTHONPATH': meson.current_source_dir() / 'support',
   'PYTHONDONTWRITEBYTECODE': '1',
+  'TEST_PUBLISHED_IMAGES': published_images == '' ? '' : meson.project_source_root() / published_images,
   # Meson's default would make every allocation touch its memory, and spoil the measurements.
   'MALLOC_PERTURB_': '0',
 }
@@ -102,7 +104,7 @@ if config.get('HAVE_LIBARGON2') == 1
   )
 endif
 
-# A plain 'meson test' leaves these suites out: one takes minutes, and the other needs ../shared.
+# A plain 'meson test' leaves these suites out: one takes minutes, and the other needs more files.
 add_test_setup('quick', is_default: true, exclude_suites: ['slow', 'published'])
 add_test_setup('all')
 

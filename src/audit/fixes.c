@@ -337,19 +337,26 @@ static struct line unless_cut(struct line command)
 	return command;
 }
 
-static struct line removal_for(const struct judge *judge, const struct finding *finding)
+struct line judge_command_to_remove(const struct goal *goal, const struct audited_device *device,
+				    int number)
 {
-	const struct openers *openers = &judge->device->openers;
-	struct line text = line_printf("kdfcal remove-key %s --key-slot %d%s", judge->path.text,
-				       finding->keyslot, judge->goal->opener_options.text);
+	const struct openers *openers = &device->openers;
+	struct line text =
+		line_printf("kdfcal remove-key %s --key-slot %d%s", judge_path(device->boot).text,
+			    number, goal->opener_options.text);
 
-	if (!(WEAK_FINDINGS & 1U << finding->kind) ||
-	    !may_be_removed(judge, audit_keyslot(judge->device, finding->keyslot)))
-		return (struct line){ "" };
 	/* The other fixes lack this, since it would mean more to them. */
 	if (openers->claim.source != CLAIM_BY_OPTION && openers->claim.source && !openers->by_grub)
 		line_append(&text, " --unlocker host");
 	return text;
+}
+
+static struct line removal_for(const struct judge *judge, const struct finding *finding)
+{
+	if (!(WEAK_FINDINGS & 1U << finding->kind) ||
+	    !may_be_removed(judge, audit_keyslot(judge->device, finding->keyslot)))
+		return (struct line){ "" };
+	return judge_command_to_remove(judge->goal, judge->device, finding->keyslot);
 }
 
 /* One more pass or iteration is the least change that makes a retune write. */

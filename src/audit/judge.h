@@ -13,6 +13,9 @@ uint32_t judge_cost(const struct policy *policy, const struct keyslot_cost *cost
 /* The path of the header, as a shell word. */
 struct line judge_path(const struct volume_boot *boot);
 
+struct line judge_command_to_remove(const struct goal *goal, const struct audited_device *device,
+				    int number);
+
 /* The command that rewrites a keyslot at nearly its cost, so that it is tried last; or "". */
 struct line judge_command_to_go_last(const struct goal *goal, const struct audited_device *device,
 				     int number);

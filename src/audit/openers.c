@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "audit/openers.h"
 
+#include "keys/given.h"
+#include "keys/spelling.h"
 #include "keys/table.h"
 #include "luks/token.h"
 
@@ -28,7 +30,18 @@ static struct opener describe_grub(const struct volume_boot *boot)
 	if (!grub_is_known(build))
 		grub.has_argon2 = !grub.is_in_files;
 	grub.rules = build->version < GRUB_PASSES_UNBOUND ? &old_grub_rules : &grub_rules;
+	if (boot->keyboard)
+		grub.layout = &boot->keyboard->grub;
 	return grub;
+}
+
+/* A key on another device or in a token may be missing, and then the prompt is needed. */
+static bool asks_early(const struct volume_boot *boot)
+{
+	const struct named_volume *volume = &boot->volume;
+
+	return boot->is_opened_early && !volume->is_headless &&
+	       (!*volume->key.path.text || volume->key.elsewhere);
 }
 
 static struct opener describe_host(const struct volume_boot *boot)
@@ -43,6 +56,8 @@ static struct opener describe_host(const struct volume_boot *boot)
 
 	if (boot->named && boot->volume.by_linux)
 		host.name = label_printf(boot->volume.in_initramfs ? "the initramfs" : "Linux");
+	if (boot->keyboard && asks_early(boot))
+		host.layout = &boot->keyboard->initramfs;
 	return host;
 }
 
@@ -234,9 +249,16 @@ bool opener_may_be_given(const struct opener *opener, const struct key *key)
 	return !key || key->form == KEY_PASSPHRASE || opener->boot->grub_reads_keys;
 }
 
+bool opener_layout_gives(const struct opener *opener, const struct key *key)
+{
+	return !opener->layout || !key->given || !key->is_plain_text ||
+	       spelling_judge(opener->layout, opener->layout, &key->given->secret) !=
+		       TYPING_IMPOSSIBLE;
+}
+
 bool opener_prompt_takes(const struct opener *opener, const struct key *key)
 {
-	if (opener->never_asks)
+	if (opener->never_asks || !opener_layout_gives(opener, key))
 		return false;
 	if (opener->kind == OPENER_GRUB)
 		return key->form <= KEY_LONG_WORD && key->length > 0;

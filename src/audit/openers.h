@@ -29,6 +29,8 @@ struct opener {
 	bool follows_grub;       /* it opens the volume a second time */
 	int only_keyslot;        /* or -1 */
 	struct memory_room room; /* for the KDF */
+	const struct layout
+		*layout; /* of its prompt; NULL if the system's holds, or it does not ask */
 };
 
 /* What the user says opens a volume. */
@@ -171,5 +173,8 @@ bool opener_goes_straight_to(const struct opener *opener, const struct header *h
 
 /* Whether a person is likely to give it this key at boot. That may be NULL for an unknown one. */
 bool opener_may_be_given(const struct opener *opener, const struct key *key);
+
+/* Whether the layout of its prompt has all of a given key's characters, or may have them. */
+bool opener_layout_gives(const struct opener *opener, const struct key *key);
 
 bool opener_prompt_takes(const struct opener *opener, const struct key *key);

@@ -31,10 +31,10 @@ struct reader {
 	size_t lines[NAMES]; /* where each name stands, or 0 */
 };
 
-/* Text that is copied from a web page has no-break spaces. UTF-16 arrives with them escaped. */
+/* Text that is copied from a web page has no-break spaces. */
 static void blank_odd_spaces(char *text)
 {
-	static const char *const spaces[] = { "\xc2\xa0", "\xe2\x80\xaf", "\\u00a0", "\\u202f" };
+	static const char *const spaces[] = { "\xc2\xa0", "\xe2\x80\xaf" };
 
 	for (char *at = text; *at; at++)
 		for (size_t i = 0; i < ARRAY_SIZE(spaces); i++)

@@ -2,25 +2,36 @@
 #include "base/textfile.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 
 #include "base/text.h"
 
-static int decode_utf16(const unsigned char *bytes, size_t length, bool big_endian, char **out_text)
+static int copy_text(const char *bytes, size_t length, char **out_text)
 {
-	char *end = *out_text = calloc(length * 3 + 1, 1);
+	if (memchr(bytes, 0, length))
+		return fail(-EINVAL, "it is not a text file");
+	*out_text = strndup(bytes, length);
+	return *out_text ? 0 : fail_no_memory();
+}
 
-	if (!end)
+/* Two bytes become three at most. */
+static int decode_utf16(const char *bytes, size_t length, char **out_text)
+{
+	size_t room = length * 2, left = room;
+	CLEANUP(free_pointer) char *text = malloc(room);
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	char *end = text;
+
+	if ((intptr_t)converter == -1)
+		return fail(-EINVAL, "it is UTF-16, which this system's iconv lacks");
+	if (text)
+		iconv(converter, (char **)&bytes, &length, &end, &left);
+	iconv_close(converter);
+	if (!text)
 		return fail_no_memory();
-	for (size_t i = 0; i + 1 < length; i += 2) {
-		unsigned int unit =
-			(unsigned int)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-
-		if (unit > 0 && unit < 0x80)
-			*end++ = (char)unit;
-		else
-			end += snprintf(end, 7, "\\u%04x", unit);
-	}
-	return 0;
+	if (length)
+		return fail(-EINVAL, "it is not valid UTF-16");
+	return copy_text(text, room - left, out_text);
 }
 
 static bool is_utf16(const char *bytes, size_t length)
@@ -51,12 +62,8 @@ int textfile_decode(const char *bytes, size_t length, char **out_text)
 	size_t mark = length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
 	if (is_utf16(bytes, length))
-		return decode_utf16((const unsigned char *)bytes + 2, length - 2,
-				    bytes[0] == '\xfe', out_text);
-	if (memchr(bytes, 0, length))
-		return fail(-EINVAL, "it is not a text file");
-	*out_text = strndup(bytes + mark, length - mark);
-	return *out_text ? 0 : fail_no_memory();
+		return decode_utf16(bytes, length, out_text);
+	return copy_text(bytes + mark, length - mark, out_text);
 }
 
 int textfile_read(const char *path, size_t limit_mib, char **out_text)

@@ -5,7 +5,7 @@
 
 /*
  * Reads a whole text file of at most `limit_mib`, however an editor saved it: without its byte
- * order mark, and with UTF-16 turned into ASCII and \uXXXX escapes. The caller frees `out_text`.
+ * order mark, and with UTF-16 turned into UTF-8. The caller frees `out_text`.
  */
 int textfile_read(const char *path, size_t limit_mib, char **out_text);
 

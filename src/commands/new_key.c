@@ -5,6 +5,7 @@
 #include "luks/token.h"
 #include "plan/guards.h"
 #include "plan/resume.h"
+#include "plan/typing.h"
 #include "plan/unlock.h"
 #include "plan/volumes.h"
 #include "plan/ways.h"
@@ -77,6 +78,8 @@ static int check_old(struct disk *disk)
 		r = unlock_find(disk, old, &keyslot);
 	if (r == 0)
 		r = ways_check_keyslot(disk, keyslot, old);
+	if (r == 0)
+		r = typing_try_spellings(disk, old);
 	if (r != 0)
 		return r;
 	twins = old->opens & ~(1U << keyslot->number);
@@ -231,7 +234,7 @@ int new_key_find(struct plan *plan)
 	/* Somebody at a terminal has most likely mistyped it. */
 	if (!old.is_right && !old.is_pending && plan->spec->new_key_is_typed)
 		return refuse_wrong(plan);
-	r = unlock_ask(plan, PASSPHRASE_NEW, &new);
+	r = typing_ask_for_new(plan, &new);
 	if (r < 0)
 		return old.is_right || old.is_pending ? r : refuse_wrong(plan);
 	FOR_EACH_DISK (disk, plan) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One volume loses the keyslot that is named. The key of another allows that. */
 #include "commands/writes.h"
+#include "plan/typing.h"
 #include "plan/unlock.h"
 #include "plan/ways.h"
 
@@ -13,9 +14,11 @@ static int authorise(struct disk *disk, const struct keyslot *named)
 		r = ways_check_keyslot(disk, named, NULL);
 	if (r == 0)
 		r = unlock_ask_for(disk, PASSPHRASE_ONLY, &key);
-	if (r < 0)
+	if (r == 0)
+		r = unlock_authorise_removal(disk, key);
+	if (r != 0 || !named)
 		return r;
-	return unlock_authorise_removal(disk, key);
+	return typing_try_spellings(disk, key);
 }
 
 static int find_change(struct plan *plan)

@@ -4,6 +4,7 @@
 #include <libgen.h>
 
 #include "keys/given.h"
+#include "keys/spelling.h"
 #include "luks/random_key.h"
 #include "system/boot_keys.h"
 #include "system/places.h"
@@ -58,6 +59,31 @@ struct key *keys_add(struct keys *keys, const struct given_key *given, const str
 		key->is_binary = random_key_is_binary(bytes);
 	}
 	return key;
+}
+
+int keys_add_spelling(struct keys *keys, struct key *key, const struct layout *from,
+		      const struct layout *to, struct key **out)
+{
+	CLEANUP(secret_free) struct secret bytes = { 0 };
+	struct spelling spelling = { .layout = to };
+	int r;
+
+	FOR_EACH (known, key->spellings, key->spelling_count) {
+		*out = known->key;
+		if (known->layout == to)
+			return 1;
+	}
+	r = spelling_convert(from, to, &key->given->secret, &bytes);
+	if (r <= 0 || secret_equal(&bytes, &key->given->secret))
+		return MIN(r, 0);
+	spelling.bytes = malloc(sizeof(*spelling.bytes));
+	if (!spelling.bytes)
+		return fail_no_memory();
+	*spelling.bytes = (struct given_key){ bytes, .was_typed = key_looks_typed(key) };
+	bytes = (struct secret){ 0 };
+	*out = spelling.key = keys_add(keys, spelling.bytes, NULL);
+	key->spellings[key->spelling_count++] = spelling;
+	return *out ? 1 : -ENOMEM;
 }
 
 /* It has only what lies in every image, and takes only a key that is named for the volume. */
@@ -120,6 +146,10 @@ void keys_free(struct keys *keys)
 {
 	for (struct key *next; keys->rows; keys->rows = next) {
 		next = keys->rows->next;
+		FOR_EACH (spelling, keys->rows->spellings, keys->rows->spelling_count) {
+			secret_free(&spelling->bytes->secret);
+			free(spelling->bytes);
+		}
 		free(keys->rows);
 	}
 }
@@ -169,6 +199,12 @@ bool keys_lack_boots(const struct keys *keys)
 bool key_looks_typed(const struct key *key)
 {
 	return key->given && (key->given->was_typed || (key->is_plain_text && key->why_not_random));
+}
+
+bool key_may_be_typed(const struct key *key)
+{
+	return key->given && key->length && key->is_plain_text &&
+	       (!key->given->path || key_looks_typed(key));
 }
 
 void keys_guess_boots(const struct keys *keys, struct key *key)

@@ -6,6 +6,9 @@
 
 /* A volume's table of keys. Each mask has a bit for each keyslot of the header as it was found. */
 
+/* One for each layout of a struct keyboard. */
+#define SPELLINGS_MAX 3
+
 struct given_key;
 
 /* Two keys are one row only if their bytes are the same, so a row may have several sources. */
@@ -25,6 +28,13 @@ struct key {
 	bool is_binary;             /* so nobody has thought it up */
 	uint32_t opens, fails;
 	uint32_t untried; /* these took too much memory or time */
+	/* What its keys give under other keyboard layouts. */
+	struct spelling {
+		struct key *key;
+		const struct layout *layout;
+		struct given_key *bytes;
+	} spellings[SPELLINGS_MAX];
+	size_t spelling_count;
 };
 
 struct keys {
@@ -45,6 +55,11 @@ void keys_free(struct keys *keys);
 
 /* The one way into the table, for a given key or else a file of the boot's. NULL without memory. */
 struct key *keys_add(struct keys *keys, const struct given_key *given, const struct key_file *file);
+
+/* Adds what a given key's keys under one layout give under another. Returns 1 if that is another.
+ */
+int keys_add_spelling(struct keys *keys, struct key *key, const struct layout *from,
+		      const struct layout *to, struct key **out);
 
 /* A file is read again into `buffer`, since a system may have a thousand. NULL after a failure. */
 const struct secret *key_bytes(const struct key *key, struct secret *buffer);
@@ -75,6 +90,9 @@ const char *keys_exposure(const struct keys *keys, const struct key *key);
 
 /* Whether the user has typed it, or has given text that somebody may have thought up. */
 bool key_looks_typed(const struct key *key);
+
+/* The same, or it is a line of text that a script has piped, which may be for a person. */
+bool key_may_be_typed(const struct key *key);
 
 /* A guess never picks a key to weaken, so text needs a retune that names it. */
 static inline bool key_passes_for_random(const struct key *key)

@@ -26,6 +26,7 @@ struct question {
 		QUESTION_GRUB,   /* does it open the volume? */
 		QUESTION_FIRST,  /* is the keyslot to be tried first? */
 		QUESTION_OTHERS, /* are the other volumes to get the new key too? */
+		QUESTION_KEEP, /* is the new passphrase meant, although the boot has other keys? */
 	} kind;
 	struct line preface, text; /* the first may be "" */
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plan/ways.h"
 
+#include "audit/prompts.h"
 #include "luks/token.h"
 #include "plan/resume.h"
 #include "system/survey.h"
@@ -156,8 +157,10 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 	struct ways ways = { 0 };
 
 	audit_survey(header, opener ?: &disk->openers.host, &device);
-	if (!opener)
+	if (!opener) {
 		device.opener.never_asks = false;
+		device.opener.layout = NULL;
+	}
 	FOR_EACH_AUDITED (audited, &device) {
 		int number = audited->keyslot.number;
 		const struct key *key = keys_opening(&disk->keys, number);
@@ -305,6 +308,8 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 {
 	int number = ending->keyslot->number;
 	const struct key *new = ending->change->key;
+	const struct key *given =
+		new ?: keys_opening(&ending->disk->keys, ending->disk->authorising);
 	struct line last = { "whose key a person may be able to type" };
 
 	if (opener)
@@ -316,6 +321,14 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 			    "keyslot %d is the last %s, and with this KDF or priority it would no "
 			    "longer be. Leave those as they are.",
 			    number, last.text);
+	if (opener && opener->kind == OPENER_HOST && given && !opener_layout_gives(opener, given))
+		return fail(-ECANCELED,
+			    "the %s passphrase has a character that cannot be typed at %s (%s), "
+			    "and keyslot %d is the last %s. %s, or rebuild the initramfs with a "
+			    "keymap that has it.",
+			    new ? "new" : "remaining", prompt_describe(opener).text,
+			    opener->layout->origin.text, number, last.text,
+			    new ? "Choose another" : "Add another with 'kdfcal add-key'");
 	if (!new)
 		return fail(
 			-ECANCELED,
@@ -330,6 +343,33 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 		    key_line_end_length(&new->given->secret) && new->why_not_random
 			    ? "Give the new key without its final newline or carriage return."
 			    : "Choose another, or use 'kdfcal add-key' for a key file.");
+}
+
+/* Whoever keeps a keyslot for a prompt's spelling of a passphrase presses the same keys there. */
+static int check_spellings(const struct ending *ending)
+{
+	const struct disk *disk = ending->disk;
+	const struct key *given = keys_opening(&disk->keys, disk->authorising);
+	const struct opener *prompts[PROMPTS_MAX];
+	size_t count = given ? prompts_find(&disk->openers, prompts) : 0;
+	int number = ending->keyslot->number;
+
+	FOR_EACH (prompt, prompts, count) {
+		FOR_EACH (spelling, given->spellings, given->spelling_count) {
+			uint32_t opens = spelling->key->opens &
+					 find_ways(ending, ending->now, *prompt).opens;
+
+			if (opens == 1U << number &&
+			    layout_equal(spelling->layout, (*prompt)->layout))
+				return fail(
+					-ECANCELED,
+					"the boot needs keyslot %d: it holds your passphrase as "
+					"the same keys spell it at %s. First choose one that is "
+					"safe in both layouts, with 'kdfcal change-key'.",
+					number, prompt_describe(*prompt).text);
+		}
+	}
+	return 0;
 }
 
 static int ask_about_grub(const struct ending *ending, struct question *out_question)
@@ -364,7 +404,7 @@ int ways_check(const struct disk *disk, const struct change *change, const struc
 		return 0;
 	r = ways_check_keyslot(disk, ending.keyslot, ending.key);
 	if (r == 0 && !ending.key)
-		r = resume_check_removal(disk, after);
+		r = resume_check_removal(disk, after) ?: check_spellings(&ending);
 	if (r < 0)
 		return r;
 	if (disk->openers.verdict == GRUB_OPENS && outcome_for_grub(&ending) > MAY_NOT_OPEN)

@@ -2,6 +2,7 @@
 #include "report/audit.h"
 
 #include "audit/attack.h"
+#include "audit/prompts.h"
 #include "audit/waits.h"
 #include "report/csv.h"
 #include "report/document.h"
@@ -83,6 +84,20 @@ static void add_openers(json_object *names, const struct audited_device *device)
 		json_object_array_add(names, json_text("kdump"));
 }
 
+static const char *xkb_name(const struct layout *layout)
+{
+	return layout && *layout->name.text && !layout->is_foreign ? layout->name.text : NULL;
+}
+
+static void add_keyboard(json_object *object, const struct audited_device *device)
+{
+	const struct keyboard *keyboard = device->header.version ? device->boot->keyboard : NULL;
+
+	json_set_text(object, "system", xkb_name(keyboard ? &keyboard->own : NULL));
+	json_set_text(object, "prompt",
+		      xkb_name(keyboard ? prompts_layout(&device->openers) : NULL));
+}
+
 static void add_boot(json_object *object, const struct audited_device *device)
 {
 	const struct volume_boot *boot = device->boot;
@@ -101,6 +116,9 @@ static void add_boot(json_object *object, const struct audited_device *device)
 	array = json_set_array(object, "boot_facts");
 	for (size_t i = 0; i < count; i++)
 		json_object_array_add(array, json_text(facts[i].text));
+	if (device->header.version && *prompts_describe(&device->openers).text)
+		json_object_array_add(array, json_text(prompts_describe(&device->openers).text));
+	add_keyboard(json_set_object(object, "keyboard"), device);
 }
 
 static void add_device(json_object *devices, const struct audited_device *device)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "audit/prompts.h"
 #include "audit/waits.h"
 #include "base/units.h"
 #include "base/wrap.h"
@@ -185,6 +186,8 @@ static void write_facts(FILE *out, const struct audited_device *device)
 
 	for (size_t i = 0; i < count; i++)
 		SAY("%s", facts[i].text);
+	if (*prompts_describe(&device->openers).text)
+		SAY("%s", prompts_describe(&device->openers).text);
 	if (device->by_grub)
 		SAY("The table has GRUB's order and times, and none for a keyslot that GRUB "
 		    "passes over.");

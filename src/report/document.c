@@ -102,7 +102,6 @@ static void set_advice(json_object *object, const struct result *result)
 	json_set_text(object, "setting", text_or_null(setting.text));
 	json_set_text(object, "profile", result->profile);
 	json_set_flag(object, "interpolated", result->interpolated);
-	json_set_flag(object, "lower_bound", false);
 	json_set_text(object, "args", text_or_null(args_for_cryptsetup(result).text));
 }
 

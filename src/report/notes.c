@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "luks/token.h"
 #include "plan/order.h"
+#include "plan/typing.h"
 #include "plan/ways.h"
 
 /* A change that writes, and its keyslot afterwards as its opener meets it. */
@@ -107,9 +108,43 @@ static void note_key(const struct subject *s)
 		TELL("It keeps its %s token, but the key that this token supplies no longer fits. "
 		     "Give the token's source the new one too.",
 		     token_manager(&s->after->header, &s->own->keyslot));
-	if (s->after->by_grub)
-		TELL("GRUB usually reads the keyboard as a US one, so make sure that you can type "
-		     "it there.");
+}
+
+/* note_key() has said what GRUB's prompt takes under no layout. */
+static void note_typing(const struct subject *s)
+{
+	const struct change *change = s->change;
+	const struct opener *opener = NULL;
+	enum typing typing;
+
+	if (change->operation == OPERATION_RETUNE)
+		return;
+	typing = typing_judge(s->disk, change->key, &opener);
+	if (typing == TYPING_IMPOSSIBLE ? opener->kind == OPENER_HOST
+					: typing && !typing_is_discussed(s->disk->spec))
+		TELL("%s", typing_describe(s->disk, change->key).text);
+}
+
+static void note_old_spellings(const struct subject *s)
+{
+	const struct key *old = s->change->ended;
+	uint32_t told = s->change->key->opens;
+
+	FOR_EACH (spelling, old->spellings, old->spelling_count) {
+		FOR_EACH_KEYSLOT (keyslot, &s->after->header) {
+			if (!(spelling->key->opens & ~told & 1U << keyslot->number))
+				continue;
+			told |= 1U << keyslot->number;
+			TELL("Warning: keyslot %d holds the old passphrase as the same keys spell "
+			     "it in %s%s, and still opens with that. Remove it after a good boot:",
+			     keyslot->number,
+			     *spelling->layout->name.text ? "the layout " : "the boot's layout",
+			     spelling->layout->name.text);
+			wrap_command(
+				s->out, 6,
+				judge_command_to_remove(s->goal, s->after, keyslot->number).text);
+		}
+	}
 }
 
 /* A report on picked keyslots has said this in its notices already. */
@@ -205,13 +240,16 @@ static void note_order(const struct subject *s)
 	}
 }
 
-static void note_change(const struct subject *s, enum layout layout)
+static void note_change(const struct subject *s, enum grouping grouping)
 {
 	note_journal(s);
 	note_boot(s);
 	note_key(s);
+	note_typing(s);
+	if (s->change->ended)
+		note_old_spellings(s);
 	note_order(s);
-	if (layout == BY_VOLUME)
+	if (grouping == BY_VOLUME)
 		note_cost(s);
 	else
 		note_alone(s);
@@ -233,6 +271,8 @@ static void note_removal(FILE *out, const struct disk *disk)
 	else if (given->given->path || !given->is_one_line)
 		NOTE(out, "Only a key file was tried. Make sure that somebody knows one of the "
 			  "remaining passphrases.");
+	if (keyslot->bound && *typing_describe(disk, given).text)
+		NOTE(out, "%s", typing_describe(disk, given).text);
 	FOR_EACH_KEYSLOT (left, &disk->after.header)
 		if (audit_findings_about(&disk->after, left->number) & WEAK_FINDINGS)
 			NOTE(out, "Keyslot %d stays, and is weak. 'kdfcal audit' has its fix.",
@@ -353,11 +393,11 @@ static void note_doubts(FILE *out, const struct disk *disk)
 		NOTE(out, "%s", boot_describe_unknown(&disk->boot).text);
 }
 
-void notes_write(FILE *out, const struct disk *disk, enum layout layout)
+void notes_write(FILE *out, const struct disk *disk, enum grouping grouping)
 {
 	const struct goal *goal = &disk->spec->goal;
 
-	if (layout == BY_VOLUME)
+	if (grouping == BY_VOLUME)
 		note_openers(out, disk);
 	note_header(out, disk);
 	FOR_EACH_CHANGE (change, disk) {
@@ -371,7 +411,7 @@ void notes_write(FILE *out, const struct disk *disk, enum layout layout)
 		if (change->operation == OPERATION_REMOVE_KEY)
 			note_removal(out, disk);
 		else if (change->effect.writes)
-			note_change(&subject, layout);
+			note_change(&subject, grouping);
 	}
 	note_no_grub(out, disk);
 	note_doubts(out, disk);

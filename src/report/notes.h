@@ -8,10 +8,10 @@
 #define NOTE(out, ...) wrap_print(out, "  - ", __VA_ARGS__)
 
 /* Keyslots that the user has picked are told of in full, and whole volumes in short. */
-enum layout {
+enum grouping {
 	BY_KEYSLOT,
 	BY_VOLUME,
 };
 
 /* What a volume's changes mean, beyond their table. */
-void notes_write(FILE *out, const struct disk *disk, enum layout layout);
+void notes_write(FILE *out, const struct disk *disk, enum grouping grouping);

@@ -24,10 +24,10 @@ int plan_report_no_cost(const struct plan *plan, const struct result *result, in
  * For each volume, one now-and-after table and its notes. That is a message for the person who
  * decides, or the result itself if it is text and nothing is to be written.
  */
-int plan_show(const struct plan *plan, enum layout layout);
+int plan_show(const struct plan *plan, enum grouping grouping);
 
 /* The rows beneath a volume's table. */
-void plan_write_strength(FILE *out, const struct disk *disk, enum layout layout);
+void plan_write_strength(FILE *out, const struct disk *disk, enum grouping grouping);
 
 /* Warns of each key that the plan holds, and that is easy to guess at its keyslot's cost. */
 void plan_notice_easy_keys(const struct plan *plan);

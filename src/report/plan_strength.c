@@ -100,9 +100,9 @@ static void write_stronger(FILE *out, const struct disk *disk)
 		ROW(out, "memory", "kept low for smaller machines; for this one, use --mem auto");
 }
 
-void plan_write_strength(FILE *out, const struct disk *disk, enum layout layout)
+void plan_write_strength(FILE *out, const struct disk *disk, enum grouping grouping)
 {
-	if (layout == BY_VOLUME)
+	if (grouping == BY_VOLUME)
 		strength_write_volume(out, &disk->now, disk_after(disk));
 	else
 		FOR_EACH_CHANGE (change, disk)

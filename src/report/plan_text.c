@@ -35,7 +35,7 @@ static void write_title(FILE *out, const struct disk *disk)
 }
 
 static const char *whose_key(const struct disk *disk, const struct change *change,
-			     const struct audited_keyslot *audited, enum layout layout)
+			     const struct audited_keyslot *audited, enum grouping grouping)
 {
 	const struct keyslot *keyslot = &audited->keyslot;
 
@@ -43,7 +43,8 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return change->own.opened & 1U << keyslot->number ? "spare" : NOT_GIVEN;
 	if (change && change->operation == OPERATION_ADD_KEY)
 		return "new";
-	if ((change && change->key && layout == BY_KEYSLOT) || keyslot->number == disk->authorising)
+	if ((change && change->key && grouping == BY_KEYSLOT) ||
+	    keyslot->number == disk->authorising)
 		return "yours";
 	if (change ? change_is_unattended(change) : audited->key_file)
 		return "crypttab";
@@ -57,7 +58,7 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return opener_keyslot_manager(&disk->boot, &disk->found, keyslot);
 	if (change && change_is_untried(disk, change))
 		return "not tried";
-	if (layout == BY_VOLUME && audited->passphrase)
+	if (grouping == BY_VOLUME && audited->passphrase)
 		return NOT_GIVEN;
 	return token_manager(&disk->found, keyslot) ?: NOT_GIVEN;
 }
@@ -108,7 +109,7 @@ static void add_state(struct table *table, const char *state, struct line cost,
 /* One keyslot before and after. Any one of `change`, `now` and `after` may be NULL. */
 static void add_keyslot(struct table *table, const struct disk *disk, const struct change *change,
 			const struct audited_keyslot *now, const struct audited_keyslot *after,
-			enum layout layout)
+			enum grouping grouping)
 {
 	const struct audited_keyslot *first = now ? now : after;
 	struct label old_wait = wait_text(now ? &disk->now : &disk->after, first), wait = { "" };
@@ -118,7 +119,7 @@ static void add_keyslot(struct table *table, const struct disk *disk, const stru
 		wait = wait_text(disk_after(disk), after);
 	table_add_row(table);
 	table_add(table, "%d", first->keyslot.number);
-	table_add(table, "%s", whose_key(disk, change, after ? after : now, layout));
+	table_add(table, "%s", whose_key(disk, change, after ? after : now, grouping));
 	if (!now || !after) {
 		add_state(table, now ? "goes" : "added", describe(first, NULL), wait, wait);
 	} else if (!moves && text_equal(describe(now, after).text, describe(after, now).text)) {
@@ -133,7 +134,7 @@ static void add_keyslot(struct table *table, const struct disk *disk, const stru
 	}
 }
 
-static void write_table(FILE *out, const struct disk *disk, enum layout layout)
+static void write_table(FILE *out, const struct disk *disk, enum grouping grouping)
 {
 	CLEANUP(table_free) struct table table = { 0 };
 
@@ -142,13 +143,14 @@ static void write_table(FILE *out, const struct disk *disk, enum layout layout)
 		const struct change *change = disk_change(disk, AFTER, after->keyslot.number);
 		int number = change ? change->old.number : after->keyslot.number;
 
-		add_keyslot(&table, disk, change, audit_keyslot(&disk->now, number), after, layout);
+		add_keyslot(&table, disk, change, audit_keyslot(&disk->now, number), after,
+			    grouping);
 	}
 	FOR_EACH_CHANGE (change, disk)
 		FOR_EACH_AUDITED (now, &disk->now)
 			if (change->effect.removed & 1U << now->keyslot.number &&
 			    now->keyslot.number != change->old.number)
-				add_keyslot(&table, disk, change, now, NULL, layout);
+				add_keyslot(&table, disk, change, now, NULL, grouping);
 	table_print(out, &table);
 	fputc('\n', out);
 }
@@ -239,7 +241,7 @@ static void write_totals(FILE *out, const struct plan *plan)
 		PARAGRAPH(out, "%s", work.text);
 }
 
-static void write_disk(FILE *out, const struct disk *disk, enum layout layout, bool has_outcome)
+static void write_disk(FILE *out, const struct disk *disk, enum grouping grouping, bool has_outcome)
 {
 	write_title(out, disk);
 	if (disk->absent)
@@ -248,49 +250,49 @@ static void write_disk(FILE *out, const struct disk *disk, enum layout layout, b
 		NOTE(out, "It is left as it is, for the error below.");
 	if (!disk_is_usable(disk))
 		return;
-	write_table(out, disk, layout);
-	plan_write_strength(out, disk, layout);
-	if (layout == BY_VOLUME && !has_outcome)
+	write_table(out, disk, grouping);
+	plan_write_strength(out, disk, grouping);
+	if (grouping == BY_VOLUME && !has_outcome)
 		advice_write_remains(out, disk);
-	notes_write(out, disk, layout);
-	if (layout == BY_VOLUME && !has_outcome)
+	notes_write(out, disk, grouping);
+	if (grouping == BY_VOLUME && !has_outcome)
 		advice_write_findings(out, disk);
 }
 
-static void write_plan(FILE *out, const struct plan *plan, enum layout layout, bool has_outcome)
+static void write_plan(FILE *out, const struct plan *plan, enum grouping grouping, bool has_outcome)
 {
 	bool follows_text = plan->spec->consent.attended;
 
 	FOR_EACH_DISK (disk, plan) {
-		if (!disk_is_usable(disk) && layout == BY_KEYSLOT)
+		if (!disk_is_usable(disk) && grouping == BY_KEYSLOT)
 			continue;
 		if (follows_text)
 			fputc('\n', out);
-		write_disk(out, disk, layout, has_outcome);
+		write_disk(out, disk, grouping, has_outcome);
 		follows_text = true;
 	}
-	if (layout == BY_VOLUME)
+	if (grouping == BY_VOLUME)
 		write_totals(out, plan);
 }
 
-int plan_show(const struct plan *plan, enum layout layout)
+int plan_show(const struct plan *plan, enum grouping grouping)
 {
 	CLEANUP(free_pointer) char *text = NULL;
 	bool is_for_people = format_is_for_people(plan->spec->format);
 	size_t count = plan_write_count(plan), length = 0;
 	FILE *out;
 
-	if (!count && (layout == BY_KEYSLOT || !is_for_people))
+	if (!count && (grouping == BY_KEYSLOT || !is_for_people))
 		return 0;
 	if (is_for_people && (!count || plan->spec->dry_run)) {
-		write_plan(stdout, plan, layout, false);
+		write_plan(stdout, plan, grouping, false);
 		output_push();
 		return 0;
 	}
 	out = open_memstream(&text, &length);
 	/* What remains is said once: to whoever has to decide, or else with the outcome. */
 	if (out)
-		write_plan(out, plan, layout, is_for_people && !plan->spec->consent.attended);
+		write_plan(out, plan, grouping, is_for_people && !plan->spec->consent.attended);
 	if (!out || fclose(out) != 0)
 		return fail_no_memory();
 	message_block(text);

@@ -169,6 +169,9 @@ static void gather(const struct identity *identity, bool holds_root, struct volu
 	const struct named_volume *volume = &boot->volume;
 	struct gathering gathering = { boot, find_need(boot, holds_root) };
 
+	boot->is_opened_early = gathering.need >= NEED_LIKELY;
+	if (system->has_read_images)
+		boot->keyboard = &system->keyboard;
 	if (gathering.need != NEED_NONE && system->has_read_images)
 		note_lack(boot, understood_lack_in_images(system, volume, gathering.need));
 	locate_extras(system, identity, add_extra, &gathering);

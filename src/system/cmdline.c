@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "system/cmdline.h"
 
+#include "system/keyboard.h"
 #include "system/programs.h"
 #include "system/words.h"
 
@@ -49,7 +50,8 @@ static bool is_for_initramfs(const char *word)
 
 bool cmdline_reads(const char *word)
 {
-	return is_for_initramfs(word) || text_is_among(word, " crashkernel fips ");
+	return is_for_initramfs(word) || text_is_among(word, " crashkernel fips ") ||
+	       keyboard_parameter_value(word);
 }
 
 /* A parameter that was cut fills its line, and those about volumes may hold a path. */
@@ -92,11 +94,13 @@ static void read_settings(const struct cmdline_reader *reader, const char *origi
 	struct kernel_settings *settings = reader->settings;
 	const char *rest = text;
 	uint64_t reserved_kib = 0;
-	bool reserves = false;
+	bool reserves = false, has_keymap = *settings->keymap.text;
 
 	for (struct line word; words_next_parameter(&rest, &word);) {
 		const char *size = words_value_of(word.text, "crashkernel");
 
+		if (!has_keymap && keyboard_parameter_value(word.text))
+			settings->keymap = label_of(keyboard_parameter_value(word.text));
 		/* The low part is for devices, and comes on top of the other. */
 		if (size && !strstr(size, ",low")) {
 			reserved_kib = crashkernel_kib(size, reader->memory_kib);

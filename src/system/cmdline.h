@@ -6,7 +6,7 @@
 /* Whether cmdline_parse() does anything with this parameter. */
 bool cmdline_reads(const char *word);
 
-/* Reads the parameters of the programs in programs.c, and those for kdump and FIPS mode. */
+/* Reads the parameters of the programs in programs.c, and those for kdump, FIPS and the keymap. */
 void cmdline_parse(const struct cmdline_reader *reader, const char *origin, const char *text);
 
 /* The same for the running kernel's, if that is the system's. */

@@ -22,6 +22,7 @@ struct grub_signs {
 	struct line menu_origin;       /* a grub.cfg that does more than pass on to another */
 	struct line cryptodisk_origin; /* it is prepared to open volumes */
 	struct line any_volume_origin; /* it opens volumes that it does not name by UUID */
+	struct line keymap_origin;     /* it may read a passphrase through a keymap of its own */
 	struct line loads_luks[3];     /* a script loads the module for that version of LUKS */
 	struct line searched;          /* the file systems that it looks for before its kernel */
 	bool opens_all;
@@ -54,7 +55,7 @@ void grub_signs_free(struct grub_signs *signs);
 /* What the section "mods" of an image holds. */
 struct grub_modules {
 	struct grub_build build;
-	bool has_cryptodisk;
+	bool has_cryptodisk, has_keymap;
 	struct span script;
 	struct line prefix;
 };

@@ -90,6 +90,8 @@ int grub_parse_modules(struct span section, size_t word_bytes, struct grub_modul
 			note_module(module_name(body).text, (struct span){ 0 }, out);
 		if (type == RECORD_MEMDISK)
 			note_module("", body, out);
+		out->has_keymap |= type == RECORD_MEMDISK &&
+				   memmem(body.data, body.length, ".gkb", sizeof(".gkb"));
 		if (type == RECORD_SCRIPT)
 			out->script = body;
 		if (type == RECORD_PREFIX)
@@ -179,6 +181,8 @@ int grub_read_image(const struct cmdline_reader *cmdline, const char *place, con
 	if (*folder.text)
 		grub_read_folder(cmdline, folder.text, signs);
 	signs->has_plain_image |= !modules.has_cryptodisk;
+	if (modules.has_keymap && modules.has_cryptodisk)
+		signs->keymap_origin = line_printf("%s", path);
 	/* One that is not signed loads whatever else it needs, if its folder is in the clear. */
 	if (!modules.has_cryptodisk || (!pe->is_signed && !strstr(script, "cryptomount") &&
 					has_module_files(cmdline->root, folder.text)))

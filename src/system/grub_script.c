@@ -11,6 +11,7 @@ struct script {
 	const char *path;
 	struct grub_signs *signs;
 	bool has_commands, has_menu, has_kernel, includes, is_past_limit;
+	bool has_keymap, has_keyboard_driver;
 	struct line last_uuid;
 	size_t uuid_count;
 };
@@ -110,6 +111,11 @@ static void read_cryptomount(struct script *script, const char **rest)
 	}
 	if (r < 0 || extras_add(&signs->key_files, &line) < 0)
 		root_record_problem(script->cmdline->root, script->path, "%s", failure_message());
+	/* The firmware's console ignores a keymap. And the menu in /boot is read after the prompt.
+	 */
+	if (script->has_keymap && script->has_keyboard_driver &&
+	    !words_match_path(script->path, "/boot/grub*/grub.cfg"))
+		note(&signs->keymap_origin, script->path);
 	signs->with_features |= uses_features;
 	signs->without_features |= !uses_features;
 	note_uuid(script, by_uuid ? operand.text : "");
@@ -156,6 +162,7 @@ static void read_command(struct script *script, const char **rest)
 	script->has_commands |=
 		is_among(command.text, " cryptomount insmod search search.fs_uuid set ");
 	script->has_menu |= is_among(command.text, " menuentry blscfg linux ");
+	script->has_keymap |= text_equal(command.text, "keymap");
 	script->includes |= is_among(command.text, " configfile normal source . ");
 	if (text_equal(command.text, "cryptomount")) {
 		read_cryptomount(script, rest);
@@ -175,6 +182,8 @@ static void read_command(struct script *script, const char **rest)
 			disk += strlen("cryptouuid/");
 			note_uuid(script, line_printf("%.*s", (int)strcspn(disk, ",)"), disk).text);
 		}
+		script->has_keyboard_driver |= text_equal(command.text, "terminal_input") &&
+					       strstr(word.text, "_keyboard");
 		if (text_equal(command.text, "insmod"))
 			note_module(script, word.text);
 		/* bootupd's search has the UUID in a variable. */

@@ -145,6 +145,18 @@ static int add_line(struct system *system, const struct boot_file *image, struct
 	return 0;
 }
 
+/* The newest image boots, unless it is kdump's. */
+static void take_layout(struct system *system, const struct unpacked *unpacked)
+{
+	struct layout *layout = &system->keyboard.initramfs;
+	const struct line *path = &unpacked->file->path;
+
+	if (!unpacked->starts || *layout->origin.text || strstr(basename(path->text), "kdump"))
+		return;
+	*layout = unpacked->layout;
+	layout->origin = system_file(system, path);
+}
+
 static int add_contents(struct system *system, struct unpacked *unpacked)
 {
 	const struct boot_file *file = unpacked->file;
@@ -161,6 +173,7 @@ static int add_contents(struct system *system, struct unpacked *unpacked)
 		failure_keep(&first,
 			     boot_keys_add(system, &bytes, &where, &file->path, unpacked->starts));
 	}
+	take_layout(system, unpacked);
 	compare_keys(system, unpacked);
 	FOR_EACH (line, unpacked->volumes, unpacked->volume_count)
 		failure_keep(&first, add_line(system, file, *line));
@@ -224,5 +237,7 @@ void initramfs_read_all(struct system *system)
 	boot_keys_search(system);
 	note_problems(system);
 	locate_identify(system);
+	system->keyboard.grub.origin = system_file(system, &system->grub.keymap_origin);
+	keyboard_conclude(&system->root, &system->keyboard);
 	system->has_read_images = true;
 }

@@ -13,6 +13,7 @@ struct kernel_settings {
 	struct line fips_origin;        /* the file that turns FIPS mode on, or "" */
 	struct line crashkernel_origin; /* the first that reserves memory for kdump, or "" */
 	uint64_t crashkernel_kib;       /* 0 if the size is not known */
+	struct label keymap;            /* of the console, or "" */
 };
 
 struct cmdline_reader {

@@ -3,6 +3,7 @@
 
 #include "system/archive.h"
 #include "system/grub.h"
+#include "system/keyboard.h"
 #include "system/stack.h"
 
 /* From where a machine boots: /boot, an EFI partition and a board's firmware partition. */
@@ -51,6 +52,7 @@ struct system {
 
 	/* Only initramfs_read_all() sets these. */
 	bool has_read_images;
+	struct keyboard keyboard;
 	/* The archives that start a boot. Others only bring files. */
 	struct boot_image {
 		const struct boot_file *file;

@@ -52,7 +52,7 @@ static size_t bytes_to_keep(const struct unpacking *unpacking, const struct memb
 	const char *path = member->path;
 	enum role role = programs_role_of(path, NULL);
 	bool is_wanted = (role != ROLE_NONE && role != ROLE_PROGRAM) || key_signs_in_name(path) ||
-			 tfind(path, &unpacking->named_keys, compare_texts);
+			 keyboard_reads(path) || tfind(path, &unpacking->named_keys, compare_texts);
 
 	if (member->target || (!is_wanted && is_among_programs(path)))
 		return 0;
@@ -224,8 +224,8 @@ static void read_settings(const struct contents *contents, struct unpacked *out)
 	CLEANUP(extras_free) struct extras extras = { 0 };
 	/* No file is found under a device. */
 	struct root nowhere = { .directory = { "/dev/null" } };
-	struct kernel_settings unused = { 0 };
-	const struct cmdline_reader reader = { &nowhere, &volumes, &extras, &unused,
+	struct kernel_settings settings = { .keymap = out->system->kernel.keymap };
+	const struct cmdline_reader reader = { &nowhere, &volumes, &extras, &settings,
 					       .kind = LINE_OWN };
 	struct long_word cmdline = { "" };
 	struct failure *failure = &out->failure;
@@ -233,6 +233,8 @@ static void read_settings(const struct contents *contents, struct unpacked *out)
 	FOR_EACH (named, contents->files, contents->count)
 		failure_keep(failure, read_file(contents, named, &reader, &cmdline, out));
 	cmdline_parse(&reader, "/etc/cmdline", cmdline.text);
+	if (out->programs && !failure->code)
+		keyboard_read_image(contents, settings.keymap.text, &out->layout);
 	if (nowhere.problem_count)
 		failure_keep(failure, fail(-EINVAL, "its %s: %s", nowhere.problems->path.text,
 					   nowhere.problems->cause.text));

@@ -14,10 +14,11 @@ struct unpacked {
 	const struct system *system;
 	const struct boot_file *file;
 
-	bool is_other;       /* the file holds something else than archives */
-	bool starts;         /* it has the /init that the kernel runs, or a program */
-	bool has_cryptsetup; /* or its library */
-	uint32_t programs;   /* those of programs.h that it holds */
+	bool is_other;        /* the file holds something else than archives */
+	bool starts;          /* it has the /init that the kernel runs, or a program */
+	bool has_cryptsetup;  /* or its library */
+	uint32_t programs;    /* those of programs.h that it holds */
+	struct layout layout; /* of their prompt */
 	struct named_volume volumes[UNPACK_VOLUMES_MAX];
 	size_t volume_count;
 	struct named_volume extras[UNPACK_EXTRAS_MAX];

@@ -2,17 +2,19 @@
 """Headers that other programs have written.
 
 The tests make their own. In the class Published, they run on the images of cryptsetup's test
-suite instead, which have to be in ../shared/luks-images.
+suite instead, in the directory that the option published_images names.
 """
 
 import lzma
+import os
 import tarfile
 import unittest
+from pathlib import Path
 
-from harness import SOURCE, Case, published
+from harness import Case, published
 from volume import CHEAP, LUKS1, PBKDF2, Volume
 
-IMAGES = SOURCE.parent / "shared/luks-images"
+IMAGES = os.environ.get("TEST_PUBLISHED_IMAGES")
 COST = "--kdf argon2id --mem 128K --t-cost 5 --threads 1 --allow-weak --priority normal"
 
 
@@ -72,13 +74,13 @@ class Made(Case):
 
 
 @published
-@unittest.skipUnless(IMAGES.is_dir(), "needs ../shared")
+@unittest.skipUnless(IMAGES, "needs -Dpublished_images")
 class Published(Made):
     def unpack(self, name):
-        return Volume(self.file(name, lzma.decompress((IMAGES / f"{name}.img.xz").read_bytes())))
+        return Volume(self.file(name, lzma.decompress(Path(IMAGES, f"{name}.img.xz").read_bytes())))
 
     def plain_and_flagged(self):
-        with tarfile.open(IMAGES / "luks2_header_requirements.tar.xz") as archive:
+        with tarfile.open(Path(IMAGES, "luks2_header_requirements.tar.xz")) as archive:
             return [
                 Volume(self.file(name, archive.extractfile(name).read()))
                 for name in ("luks2_header_requirements_free", "luks2_header_requirements")

@@ -156,7 +156,7 @@ class Times(GrubCase):
 
     def test_without_grub_fstest_there_is_an_estimate_with_a_range(self):
         result = self.calibrate("--target 5s", env=NO_FSTEST, says="an estimate for GRUB 2.06")
-        self.assert_has(result, slowdown_source="estimated", lower_bound=False, threads=1)
+        self.assert_has(result, slowdown_source="estimated", threads=1)
         self.assertGreater(result["slowdown"], 3)
         self.assertGreater(result["high_ms"] / result["low_ms"], 2)
 

@@ -9,7 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import EMULATED, SANITIZED, Case, Terminal, children_of, wait_until
+from harness import EMULATED, SANITIZED, Case, Terminal, children_of, memory_of, wait_until
 from images import cpio
 from volume import Volume
 
@@ -100,17 +100,6 @@ class Passphrases(Case):
                 self.assertEqual(terminal.finish(), -number)
                 self.assertTrue(terminal.echoes())
 
-    @staticmethod
-    def memory_of(pid):
-        chunks = []
-        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-            for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-                start, end = (int(address, 16) for address in line.split()[0].split("-"))
-                if line.split()[1].startswith("rw"):
-                    with contextlib.suppress(OSError):
-                        chunks.append(os.pread(memory.fileno(), end - start, start))
-        return b"".join(chunks)
-
     @unittest.skipIf(SANITIZED, "the sanitizer's address space is too large to search")
     @unittest.skipIf(EMULATED, "qemu-user ignores MADV_DONTFORK")
     def test_measuring_children_hold_no_secret(self):
@@ -133,7 +122,7 @@ class Passphrases(Case):
         def read_a_child():
             for child in children_of(process.pid):
                 with contextlib.suppress(OSError):
-                    memory = self.memory_of(child)
+                    memory = memory_of(child)
                     # Only a child that comes after the unpacking knows the header.
                     return memory if uuid in memory else None
             return None

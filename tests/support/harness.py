@@ -135,6 +135,17 @@ def children_of(pid):
     return [child for child in pids if (process_stat(child) or [0, 0])[1] == str(pid)]
 
 
+def memory_of(pid):
+    chunks = []
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if line.split()[1].startswith("rw"):
+                with contextlib.suppress(OSError):
+                    chunks.append(os.pread(memory.fileno(), end - start, start))
+    return b"".join(chunks)
+
+
 def address_limit(mib):
     if SANITIZED:
         raise unittest.SkipTest("AddressSanitizer needs a huge address space")

@@ -108,6 +108,8 @@ class Machine:
             shutil.rmtree(tree / unused, ignore_errors=True)
         for name, text in files.items():
             (tree / name).write_text(text)
+            if text.startswith("#!"):
+                (tree / name).chmod(0o755)
         (tree / "etc/keys").mkdir(mode=0o700)
         (tree / KEY_FILE[1:]).write_bytes(os.urandom(64))
         return tree
