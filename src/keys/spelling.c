@@ -6,9 +6,10 @@ enum typing spelling_of_character(const struct layout *own, const struct layout 
 {
 	struct keystroke stroke;
 
-	/* The US layout has all of ASCII and no more, which needs no table. */
-	if (prompt->keys.group_count ? !keymap_may_give(&prompt->keys, character)
-				     : layout_is_us(prompt) && character > '~')
+	/* Every console has ASCII somewhere, and the US layout has no more. That needs no table. */
+	if (character > '~' &&
+	    (prompt->keys.group_count ? !keymap_may_give(&prompt->keys, character)
+				      : layout_is_us(prompt)))
 		return TYPING_IMPOSSIBLE;
 	if (layout_equal(own, prompt))
 		return TYPING_SAME;

@@ -142,27 +142,32 @@ static void read_binary(const char *bytes, size_t length, struct keymap *out)
 	}
 }
 
-/* A line is "keycode 16 = +U+0071 +U+0051 dead_acute ...", with a word for each table. */
-static void read_text(const char *text, struct keymap *out)
+static void put_symbol(struct keymap *map, struct keystroke stroke, const char *symbol)
 {
+	map->composes |= text_starts_with(symbol, "dead_");
+	if (text_starts_with(symbol, "U+"))
+		put(map, stroke, strtoul(symbol + 2, NULL, 16));
+	else if (text_starts_with(symbol, "0x"))
+		put_byte(map, stroke, strtoul(symbol, NULL, 16));
+}
+
+/* "keycode 16 = +U+0071 ..." has a word for each table, and "shift keycode 16 = ..." for one. */
+static void read_line(const char **rest, struct keymap *out)
+{
+	static const char *const modifiers[] = { "shift",  "altgr",  "control", "alt",
+						 "shiftl", "shiftr", "ctrll",   "ctrlr" };
+	size_t table = 0, key = KEYMAP_KEYS;
+	bool is_key_next = false;
 	struct long_word word;
 
-	while (*text) {
-		size_t key = KEYMAP_KEYS;
-
-		for (size_t index = 0; words_next_in_command(&text, &word); index++) {
-			const char *symbol = text_without(word.text, "+");
-
-			if (index == 1 && isdigit((unsigned char)*symbol))
-				key = strtoul(symbol, NULL, 10);
-			if (index < 3 || key >= KEYMAP_KEYS)
-				continue;
-			out->composes |= text_starts_with(symbol, "dead_");
-			if (text_starts_with(symbol, "U+"))
-				put(out, in_table(index - 3, key), strtoul(symbol + 2, NULL, 16));
-			else if (text_starts_with(symbol, "0x"))
-				put_byte(out, in_table(index - 3, key), strtoul(symbol, NULL, 16));
-		}
+	while (words_next_in_command(rest, &word)) {
+		if (is_key_next)
+			key = strtoul(word.text, NULL, 10);
+		else if (key < KEYMAP_KEYS && !text_equal(word.text, "="))
+			put_symbol(out, in_table(table++, key), text_without(word.text, "+"));
+		for (size_t i = 0; key == KEYMAP_KEYS && i < ARRAY_SIZE(modifiers); i++)
+			table |= (size_t)text_equal(word.text, modifiers[i]) << i;
+		is_key_next = text_equal(word.text, "keycode");
 	}
 }
 
@@ -174,7 +179,8 @@ void keymap_from_compiled(const char *bytes, size_t length, struct keymap *out)
 	if (text_starts_with(bytes, BINARY_MAGIC))
 		read_binary(bytes, length, out);
 	else
-		read_text(bytes, out);
+		while (*bytes)
+			read_line(&bytes, out);
 	for (size_t key = 0; key < KEYMAP_KEYS; key++)
 		count += out->at[0][0][key] != 0;
 	/* A map that somebody has written has names for its characters, or includes others. */

@@ -44,6 +44,10 @@ def keys(name):
 
 def text_map(name):
     lines = [f"keycode {k} = +U+{ord(a):04x} U+{ord(b):04x}\n" for k, (a, b) in keys(name).items()]
+    # ckbcomp writes a key that has a gap in this other form.
+    lines[-1] = "plain {0} = {1}\nshift {0} = {2}\nalt {0} = U+0021\n".format(
+        *re.findall(r"keycode \d+|\+?U\+\w+", lines[-1])
+    )
     return "keymaps 0-1\n" + "".join(lines)
 
 
