@@ -2,7 +2,7 @@
 project(
   'kdfcal',
   'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'GPL-2.0-or-later',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
@@ -83,8 +83,9 @@ install_man('man/kdfcal.8')
 if get_option('lab')
   install_man('man/kdfcal-plot.1')
 endif
-install_data('CONTRIBUTING.md', 'README.md', 'SECURITY.md', install_dir: doc_dir)
-install_subdir('docs', install_dir: doc_dir)
+install_data('NEWS.md', 'README.md', 'SECURITY.md', install_dir: doc_dir)
+# The contributors' pages are of use only beside the source.
+install_subdir('docs', install_dir: doc_dir, exclude_files: ['architecture.md', 'testing.md'])
 
 subdir('contrib')
 subdir('tests')

@@ -2,7 +2,7 @@
 %bcond_without check
 
 Name:           kdfcal
-Version:        1.0.0
+Version:        1.1.0
 Release:        1%{?dist}
 Summary:        Calibrate key derivation costs and write LUKS keyslots
 License:        GPL-2.0-or-later
@@ -17,6 +17,8 @@ BuildRequires:  pkgconfig(libarchive) >= 3.5.1
 BuildRequires:  pkgconfig(libcryptsetup) >= 2.4.3
 BuildRequires:  pkgconfig(libgcrypt) >= 1.10
 BuildRequires:  pkgconfig(libxcrypt) >= 4.4
+BuildRequires:  pkgconfig(xkbcommon)
+BuildRequires:  systemd-rpm-macros
 # RHEL itself lacks these optional libraries.
 %if 0%{?fedora}
 BuildRequires:  pkgconfig(libargon2)
@@ -47,28 +49,38 @@ keyslot with it, and audits existing keyslots without a passphrase.
 %autosetup
 
 %build
-# Plain commands, because not every rpm has meson's macros.
-%set_build_flags
-meson setup build --prefix=%{_prefix} --buildtype=plain \
+%meson \
+%if ! 0%{?fedora}
+    -Dlibargon2=disabled -Dlibsodium=disabled -Dzxcvbn=disabled \
+%endif
     -Dtests=%{?with_check:enabled}%{!?with_check:disabled}
-meson compile -C build %{?_smp_mflags}
+%meson_build
 
 %install
-meson install -C build --no-rebuild --destdir %{buildroot}
+%meson_install
 
 %check
 %if %{with check}
-meson test -C build --print-errorlogs
+%meson_test
 %endif
+
+%post
+%systemd_post kdfcal-firstboot.service
+
+%preun
+%systemd_preun kdfcal-firstboot.service
+
+%postun
+%systemd_postun kdfcal-firstboot.service
 
 %files
 %license COPYING
 %doc %{_datadir}/doc/kdfcal/
 %{_bindir}/kdfcal
 %{_bindir}/kdfcal-plot
-%{_prefix}/libexec/kdfcal/
-%{_prefix}/lib/systemd/system/kdfcal-firstboot.service
-%{_prefix}/lib/systemd/system-preset/90-kdfcal.preset
+%{_libexecdir}/kdfcal/
+%{_unitdir}/kdfcal-firstboot.service
+%{_presetdir}/90-kdfcal.preset
 %{_mandir}/man1/kdfcal-plot.1*
 %{_mandir}/man8/kdfcal.8*
 %{_datadir}/bash-completion/
@@ -76,10 +88,12 @@ meson test -C build --print-errorlogs
 %{_datadir}/zsh/
 
 %changelog
+* Fri Jan 01 2027 kdfcal maintainers <maintainers@users.noreply.kdfcal.example> - 1.1.0-1
+- New release. NEWS.md has what is new, the corrected results and their upgrade steps.
+- Build with libxkbcommon, and with the macros of meson and systemd.
+
 * Wed Dec 30 2026 kdfcal maintainers <maintainers@users.noreply.kdfcal.example> - 1.0.0-1
-- Add remove-key, calibrate, help and kdfcal-firstboot.service, which is off by default.
-- Read the initramfs with libarchive, and warn of easy passphrases with zxcvbn-c.
-- Correct wrong results: packaging/debian/changelog lists them.
+- New release. See NEWS.md.
 
 * Fri Dec 25 2026 kdfcal maintainers <maintainers@users.noreply.kdfcal.example> - 0.1.0-1
 - First release.

@@ -80,6 +80,8 @@ static void explain(const struct disk *disk, struct change *change)
 	opener_aim(change->opener, &disk->plan->timings);
 	change->result.random_key = change->as_random;
 	report = report_of(&disk->plan->timings, &change->result, 1, 1);
+	/* Every GRUB opens LUKS1. */
+	report.is_for_unknown_grub &= disk->found.version != 1;
 	if (!is_for_several(disk->plan) || !keyslot_same_cost(&change->cost, &change->old.kdf))
 		notice_results(&report, false);
 	if (untimed->code)

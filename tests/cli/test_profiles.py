@@ -67,6 +67,8 @@ class Profiles(Case):
         document = {"comment": ["\u00e9"], **json.loads(BOARD.read_text())}
         for content in [
             "\ufeff" + BOARD.read_text().replace("\n", "\r\n"),
+            # Up to 1.0.0, each result had this key.
+            json.dumps({**document, "results": [{"lower_bound": False}]}),
             json.dumps(document, indent="\t", sort_keys=True),
             json.dumps(document, ensure_ascii=False).encode("utf-16"),
         ]:
@@ -77,6 +79,8 @@ class Profiles(Case):
         text = BOARD.read_text()
         for content, cause in [
             ("", "is empty"),
+            (text.encode("utf-16")[:-1], "is not valid UTF-16"),
+            (f"{text}\0".encode("utf-16"), "is not a text file"),
             (text[:300], "is truncated"),
             ("kdf,impl\n", "is not JSON"),
             ("[1]", "is not the output of"),
