@@ -35,13 +35,16 @@ static struct opener describe_grub(const struct volume_boot *boot)
 	return grub;
 }
 
-/* A key on another device or in a token may be missing, and then the prompt is needed. */
+/* A key on another device or in a token may be missing, so only one in the images spares it. */
 static bool asks_early(const struct volume_boot *boot)
 {
-	const struct named_volume *volume = &boot->volume;
+	const struct key_file *named = &boot->volume.key;
 
-	return boot->is_opened_early && !volume->is_headless &&
-	       (!*volume->key.path.text || volume->key.elsewhere);
+	for (size_t i = 0; *named->path.text && !named->elsewhere && i < boot->keys.count; i++)
+		if (boot->keys.all[i]->image_count &&
+		    boot->keys.all[i]->image_count == boot->system->image_count)
+			return false;
+	return boot->is_opened_early && !boot->volume.is_headless;
 }
 
 static struct opener describe_host(const struct volume_boot *boot)
@@ -251,7 +254,8 @@ bool opener_may_be_given(const struct opener *opener, const struct key *key)
 
 bool opener_layout_gives(const struct opener *opener, const struct key *key)
 {
-	return !opener->layout || !key->given || !key->is_plain_text ||
+	return !opener->layout || opener->layout->is_also_remote || !key->given ||
+	       !key->is_plain_text ||
 	       spelling_judge(opener->layout, opener->layout, &key->given->secret) !=
 		       TYPING_IMPOSSIBLE;
 }

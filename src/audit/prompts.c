@@ -56,18 +56,18 @@ static const char *name_prompt(const struct opener *opener)
 	return opener->kind == OPENER_GRUB ? "GRUB's prompt" : "the initramfs's prompt";
 }
 
-static const char *name_layout(const struct layout *layout)
+struct line layout_describe(const struct layout *layout)
 {
 	if (*layout->name.text)
-		return layout->name.text;
-	return layout_is_known(layout) ? "another layout" : "a layout that cannot be told";
+		return line_printf("the layout '%s'", layout->name.text);
+	return line_printf(layout_is_known(layout) ? "another layout"
+						   : "a layout that cannot be told");
 }
 
 struct line prompt_describe(const struct opener *opener)
 {
-	return line_printf("%s, which has %s%s", name_prompt(opener),
-			   *opener->layout->name.text ? "the layout " : "",
-			   name_layout(opener->layout));
+	return line_printf("%s, which has %s", name_prompt(opener),
+			   layout_describe(opener->layout).text);
 }
 
 struct line prompts_describe(const struct openers *openers)
@@ -81,14 +81,13 @@ struct line prompts_describe(const struct openers *openers)
 		return (struct line){ "" };
 	own = &openers->boot->keyboard->own;
 	if (*own->origin.text)
-		text = line_printf("The system's keyboard layout %s%s (%s)",
-				   *own->name.text ? "is " : "cannot be told", own->name.text,
+		text = line_printf("The system's keyboard has %s (%s)", layout_describe(own).text,
 				   own->origin.text);
 	for (size_t i = 0; i < count; i++) {
 		const struct layout *layout = prompts[i]->layout;
 
 		line_append(&text, ", %s %s has %s", i ? "and" : "but", name_prompt(prompts[i]),
-			    name_layout(layout));
+			    layout_describe(layout).text);
 		if (*layout->origin.text)
 			line_append(&text, " (%s)", layout->origin.text);
 	}
@@ -120,14 +119,15 @@ static void add_kind(const struct openers *openers, const char *kind, int (*is_o
 			       !judge_character(openers, toupper(character));
 
 		if (is_of_kind(character))
-			line_append(is_safe ? &safe : &unsafe, " %c", character);
+			line_append(is_safe ? &safe : &unsafe, isalpha(character) ? " %c" : "%c",
+				    character);
 	}
 	if (!*unsafe.text)
 		line_append(text, "; all %s", kind);
 	else if (strlen(unsafe.text) < strlen(safe.text))
-		line_append(text, "; the %s except%s", kind, unsafe.text);
+		line_append(text, "; the %s except %s", kind, text_without(unsafe.text, " "));
 	else if (*safe.text)
-		line_append(text, "; the %s%s", kind, safe.text);
+		line_append(text, "; of the %s only %s", kind, text_without(safe.text, " "));
 }
 
 struct line prompts_describe_safe(const struct openers *openers)
@@ -150,25 +150,15 @@ struct line prompts_describe_safe(const struct openers *openers)
 	return text;
 }
 
-enum typing prompts_judge(const struct openers *openers, const struct key *key,
-			  const struct opener **out_opener)
+enum typing prompt_judge(const struct opener *opener, const struct key *key)
 {
-	const struct opener *prompts[PROMPTS_MAX];
-	size_t count = key_may_be_typed(key) ? prompts_find(openers, prompts) : 0;
-	enum typing worst = TYPING_SAME;
+	const struct layout *own = &opener->boot->keyboard->own;
+	enum typing typing;
 
-	FOR_EACH (prompt, prompts, count) {
-		const struct layout *own = &openers->boot->keyboard->own;
-		enum typing typing = spelling_judge(own, (*prompt)->layout, &key->given->secret);
-
-		if (!opener_prompt_takes(*prompt, key))
-			typing = TYPING_IMPOSSIBLE;
-		else if (!is_worth_telling(own, (*prompt)->layout))
-			typing = TYPING_SAME;
-		if (typing > worst) {
-			worst = typing;
-			*out_opener = *prompt;
-		}
-	}
-	return worst;
+	if (!key_may_be_typed(key))
+		return TYPING_SAME;
+	typing = spelling_judge(own, opener->layout, &key->given->secret);
+	if (typing == TYPING_IMPOSSIBLE || !opener_prompt_takes(opener, key))
+		return TYPING_IMPOSSIBLE;
+	return is_worth_telling(own, opener->layout) ? typing : TYPING_SAME;
 }

@@ -14,7 +14,10 @@ size_t prompts_find(const struct openers *openers, const struct opener *out[PROM
 /* The layout of the first prompt that is not known to have the system's, or else that; or NULL. */
 const struct layout *prompts_layout(const struct openers *openers);
 
-/* "GRUB's prompt, whose layout is us", or the like. */
+/* "the layout 'de'", or what else is known of it. */
+struct line layout_describe(const struct layout *layout);
+
+/* "GRUB's prompt, which has the layout 'us'", or the like. */
 struct line prompt_describe(const struct opener *opener);
 
 /* A sentence on the layouts that differ or cannot be told; or "". */
@@ -23,6 +26,5 @@ struct line prompts_describe(const struct openers *openers);
 /* A sentence on the characters that are safe in those that differ; or "". */
 struct line prompts_describe_safe(const struct openers *openers);
 
-/* How a given key fares at the worst prompt, which goes to `out_opener`. */
-enum typing prompts_judge(const struct openers *openers, const struct key *key,
-			  const struct opener **out_opener);
+/* How a given key fares at one of those prompts. */
+enum typing prompt_judge(const struct opener *opener, const struct key *key);

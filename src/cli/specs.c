@@ -69,6 +69,7 @@ int specs_read_boot(const struct options *options, struct system *out)
 		is_needed = inventory_is_of_system(out, options->operands[i], options->header);
 	if (is_needed)
 		initramfs_read_all(out);
+	keyboard_conclude(&out->root, system_file(out, &out->grub.keymap_origin), &out->keyboard);
 	return 0;
 }
 

@@ -71,15 +71,13 @@ static int check_old(struct disk *disk)
 	if (r == 0 && takes_part(disk))
 		r = guard_luks1_options(disk);
 	if (r == 0 && takes_part(disk))
-		r = unlock_try_boots_keys(disk, 0);
+		r = unlock_try_boots_keys(disk, 0) ?: typing_try_spellings(disk, old);
 	if (r == 0 && takes_part(disk) && disk_pending(disk))
 		return resume_check(disk, OPERATION_CHANGE_KEY);
 	if (r == 0)
 		r = unlock_find(disk, old, &keyslot);
 	if (r == 0)
 		r = ways_check_keyslot(disk, keyslot, old);
-	if (r == 0)
-		r = typing_try_spellings(disk, old);
 	if (r != 0)
 		return r;
 	twins = old->opens & ~(1U << keyslot->number);

@@ -65,12 +65,12 @@ int keys_add_spelling(struct keys *keys, struct key *key, const struct layout *f
 		      const struct layout *to, struct key **out)
 {
 	CLEANUP(secret_free) struct secret bytes = { 0 };
-	struct spelling spelling = { .layout = to };
+	struct spelling spelling = { .from = from, .to = to };
 	int r;
 
 	FOR_EACH (known, key->spellings, key->spelling_count) {
 		*out = known->key;
-		if (known->layout == to)
+		if (known->from == from && known->to == to)
 			return 1;
 	}
 	r = spelling_convert(from, to, &key->given->secret, &bytes);
@@ -167,6 +167,14 @@ struct key *keys_opening(const struct keys *keys, int number)
 	FOR_EACH_KEY (key, keys)
 		if (number >= 0 && key->opens & 1U << number)
 			return key;
+	return NULL;
+}
+
+const struct spelling *key_spelling_opening(const struct key *key, int number)
+{
+	for (size_t i = 0; key && i < key->spelling_count; i++)
+		if (key->spellings[i].key->opens & 1U << number)
+			return &key->spellings[i];
 	return NULL;
 }
 

@@ -6,8 +6,8 @@
 
 /* A volume's table of keys. Each mask has a bit for each keyslot of the header as it was found. */
 
-/* One for each layout of a struct keyboard. */
-#define SPELLINGS_MAX 3
+/* Both ways, for each of the two prompts. */
+#define SPELLINGS_MAX 4
 
 struct given_key;
 
@@ -31,7 +31,7 @@ struct key {
 	/* What its keys give under other keyboard layouts. */
 	struct spelling {
 		struct key *key;
-		const struct layout *layout;
+		const struct layout *from, *to;
 		struct given_key *bytes;
 	} spellings[SPELLINGS_MAX];
 	size_t spelling_count;
@@ -69,6 +69,9 @@ struct key *keys_row_of(const struct keys *keys, const struct given_key *given);
 
 /* The key that is known to open the keyslot, or NULL. */
 struct key *keys_opening(const struct keys *keys, int number);
+
+/* The spelling of that key which opens the keyslot, or NULL. `key` may be NULL too. */
+const struct spelling *key_spelling_opening(const struct key *key, int number);
 
 /* The keyslots on which some key could not be tried, and that none has opened. */
 uint32_t keys_untried(const struct keys *keys);

@@ -23,34 +23,72 @@ static int try_spelling(struct disk *disk, struct key *key, const struct layout 
 	return keys_try_on(&disk->keys, &disk->volume, spelling, numbers);
 }
 
-/* The user may have given the passphrase as either of the two layouts spells it. */
+/* The user may have given either spelling, and may keep both on a volume that has no such prompt.
+ */
 int typing_try_spellings(struct disk *disk, struct key *key)
 {
+	const struct keyboard *keyboard = disk->boot.keyboard;
 	const struct opener *prompts[PROMPTS_MAX];
-	size_t count = key_may_be_typed(key) ? prompts_find(&disk->openers, prompts) : 0;
 	int r = 0;
 
-	FOR_EACH (prompt, prompts, count) {
-		const struct layout *own = &disk->boot.keyboard->own, *other = (*prompt)->layout;
+	FOR_EACH_DISK (any, disk->plan) {
+		size_t count = key_may_be_typed(key) ? prompts_find(&any->openers, prompts) : 0;
 
-		if (r == 0 && !layout_equal(own, other))
-			r = try_spelling(disk, key, own, other)
-				    ?: try_spelling(disk, key, other, own);
+		FOR_EACH (prompt, prompts, count) {
+			const struct layout *own = &keyboard->own, *other = (*prompt)->layout;
+
+			if (r == 0 && !layout_equal(own, other))
+				r = try_spelling(disk, key, own, other)
+					    ?: try_spelling(disk, key, other, own);
+		}
 	}
 	return r;
+}
+
+static bool opens_any(const struct disk *disk, const struct opener *opener, uint32_t numbers)
+{
+	CLEANUP(audited_device_free) struct audited_device device = { .openers = disk->openers };
+
+	audit_survey(&disk->found, opener, &device);
+	FOR_EACH_AUDITED (audited, &device)
+		if (numbers & 1U << audited->keyslot.number && audit_opens(audited))
+			return true;
+	return false;
+}
+
+/* Either the prompt's spelling of the key opens the volume, or the key is itself such a spelling.
+ */
+static bool is_one_of_a_pair(const struct disk *disk, const struct opener *opener,
+			     const struct key *key)
+{
+	FOR_EACH (spelling, key->spellings, key->spelling_count) {
+		if (!spelling->key->opens || spelling->key->given == disk->plan->old_key)
+			continue;
+		if (spelling->from == opener->layout ||
+		    (spelling->to == opener->layout &&
+		     opens_any(disk, opener, spelling->key->opens)))
+			return true;
+	}
+	return false;
 }
 
 enum typing typing_judge(const struct disk *disk, const struct key *key,
 			 const struct opener **out_opener)
 {
-	const struct key *old =
-		disk->plan->old_key ? keys_row_of(&disk->keys, disk->plan->old_key) : NULL;
-	enum typing typing = prompts_judge(&disk->openers, key, out_opener);
+	const struct opener *prompts[PROMPTS_MAX];
+	size_t count = prompts_find(&disk->openers, prompts);
+	enum typing worst = TYPING_SAME;
 
-	FOR_EACH (spelling, key->spellings, key->spelling_count)
-		if (typing == TYPING_MOVED && spelling->key != old && spelling->key->opens)
-			return TYPING_SAME;
-	return typing;
+	FOR_EACH (prompt, prompts, count) {
+		enum typing typing = prompt_judge(*prompt, key);
+
+		if (typing <= worst ||
+		    (typing == TYPING_MOVED && is_one_of_a_pair(disk, *prompt, key)))
+			continue;
+		worst = typing;
+		*out_opener = *prompt;
+	}
+	return worst;
 }
 
 struct line typing_describe(const struct disk *disk, const struct key *key)
@@ -60,17 +98,19 @@ struct line typing_describe(const struct disk *disk, const struct key *key)
 
 	switch (typing_judge(disk, key, &opener)) {
 	case TYPING_IMPOSSIBLE:
-		return line_printf("The %s passphrase cannot be typed at %s, and so does not open "
-				   "the volume there.",
-				   which, prompt_describe(opener).text);
+		return line_printf(
+			"Warning: the %s passphrase cannot be typed at %s, and so does not open "
+			"the volume there.",
+			which, prompt_describe(opener).text);
 	case TYPING_MOVED:
-		return line_printf("The %s passphrase needs other keys at %s. The same keys as "
-				   "here will not open the volume there.",
+		return line_printf("Warning: the %s passphrase is typed differently at %s. Some of "
+				   "its characters lie elsewhere there, so the keystrokes that "
+				   "give it here will not open the volume.",
 				   which, prompt_describe(opener).text);
 	case TYPING_UNKNOWN:
-		return line_printf("It is not known whether the %s passphrase needs other keys at "
-				   "%s.",
-				   which, prompt_describe(opener).text);
+		return line_printf(
+			"It is not known whether the %s passphrase is typed differently at %s.",
+			which, prompt_describe(opener).text);
 	default:
 		return (struct line){ "" };
 	}
@@ -101,7 +141,7 @@ static int examine(struct disk *disk, const struct given_key *given, struct line
 	enum typing typing;
 	int r = key ? 0 : -ENOMEM;
 
-	if (r == 0 && prompts_judge(&disk->openers, key, &opener) == TYPING_MOVED)
+	if (r == 0 && typing_judge(disk, key, &opener) == TYPING_MOVED)
 		r = typing_try_spellings(disk, key);
 	if (r < 0)
 		return r;

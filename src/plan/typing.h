@@ -9,7 +9,7 @@
 /* Enters its spellings under the prompts' layouts into the table, and tries them. */
 int typing_try_spellings(struct disk *disk, struct key *key);
 
-/* How a given key fares. Moved keys do no harm if another spelling of it has a keyslot that stays.
+/* How a given key fares at the worst prompt. A keyslot for another spelling excuses moved keys.
  */
 enum typing typing_judge(const struct disk *disk, const struct key *key,
 			 const struct opener **out_opener);

@@ -174,6 +174,9 @@ static struct ways find_ways(const struct ending *ending, const struct header *h
 		ways.opens |= 1U << number;
 		if (audited->unattended)
 			ways.tokens |= 1U << number;
+		/* Another spelling of the key that ends is meant to end too. */
+		if (key != ending->change->key && key_spelling_opening(ending->key, number))
+			continue;
 		if (key)
 			add_key(disk, &device.opener, key, 1U << number, &ways);
 		else if (audited->passphrase && !device.opener.never_asks)
@@ -322,13 +325,15 @@ static int refuse(const struct ending *ending, enum outcome outcome, const struc
 			    "longer be. Leave those as they are.",
 			    number, last.text);
 	if (opener && opener->kind == OPENER_HOST && given && !opener_layout_gives(opener, given))
-		return fail(-ECANCELED,
-			    "the %s passphrase has a character that cannot be typed at %s (%s), "
-			    "and keyslot %d is the last %s. %s, or rebuild the initramfs with a "
-			    "keymap that has it.",
-			    new ? "new" : "remaining", prompt_describe(opener).text,
-			    opener->layout->origin.text, number, last.text,
-			    new ? "Choose another" : "Add another with 'kdfcal add-key'");
+		return fail(
+			-ECANCELED,
+			"the %s passphrase has a character that cannot be typed at %s (%s), and "
+			"keyslot %d is the last %s. %s, or give that prompt your layout first%s%s.",
+			new ? "new" : "remaining", prompt_describe(opener).text,
+			opener->layout->origin.text, number, last.text,
+			new ? "Choose another passphrase"
+			    : "Add a passphrase with 'kdfcal add-key'",
+			opener->layout->how_to_set ? ": " : "", opener->layout->how_to_set ?: "");
 	if (!new)
 		return fail(
 			-ECANCELED,
@@ -359,14 +364,13 @@ static int check_spellings(const struct ending *ending)
 			uint32_t opens = spelling->key->opens &
 					 find_ways(ending, ending->now, *prompt).opens;
 
-			if (opens == 1U << number &&
-			    layout_equal(spelling->layout, (*prompt)->layout))
-				return fail(
-					-ECANCELED,
-					"the boot needs keyslot %d: it holds your passphrase as "
-					"the same keys spell it at %s. First choose one that is "
-					"safe in both layouts, with 'kdfcal change-key'.",
-					number, prompt_describe(*prompt).text);
+			if (opens == 1U << number && layout_equal(spelling->to, (*prompt)->layout))
+				return fail(-ECANCELED,
+					    "the boot needs keyslot %d: it holds what your "
+					    "passphrase's keystrokes give at %s. Enter a "
+					    "passphrase that is safe in both layouts, or first get "
+					    "one with 'kdfcal change-key'.",
+					    number, prompt_describe(*prompt).text);
 		}
 	}
 	return 0;

@@ -125,25 +125,28 @@ static void note_typing(const struct subject *s)
 		TELL("%s", typing_describe(s->disk, change->key).text);
 }
 
+/* The spelling of a passphrase that the plan ends, if one opens this keyslot; or NULL. */
+static const struct spelling *old_spelling(const struct subject *s, int number)
+{
+	const struct given_key *old = s->disk->plan->old_key;
+
+	if (!old || s->change->key->given == old || s->change->key->opens & 1U << number)
+		return NULL;
+	return key_spelling_opening(keys_row_of(&s->disk->keys, old), number);
+}
+
 static void note_old_spellings(const struct subject *s)
 {
-	const struct key *old = s->change->ended;
-	uint32_t told = s->change->key->opens;
+	FOR_EACH_KEYSLOT (keyslot, &s->after->header) {
+		const struct spelling *spelling = old_spelling(s, keyslot->number);
 
-	FOR_EACH (spelling, old->spellings, old->spelling_count) {
-		FOR_EACH_KEYSLOT (keyslot, &s->after->header) {
-			if (!(spelling->key->opens & ~told & 1U << keyslot->number))
-				continue;
-			told |= 1U << keyslot->number;
-			TELL("Warning: keyslot %d holds the old passphrase as the same keys spell "
-			     "it in %s%s, and still opens with that. Remove it after a good boot:",
-			     keyslot->number,
-			     *spelling->layout->name.text ? "the layout " : "the boot's layout",
-			     spelling->layout->name.text);
-			wrap_command(
-				s->out, 6,
-				judge_command_to_remove(s->goal, s->after, keyslot->number).text);
-		}
+		if (!spelling || keyslot->number == s->number)
+			continue;
+		TELL("Warning: keyslot %d holds what the old passphrase's keystrokes give under "
+		     "%s, and still opens with that. Remove it after a good boot:",
+		     keyslot->number, layout_describe(spelling->to).text);
+		wrap_command(s->out, 6,
+			     judge_command_to_remove(s->goal, s->after, keyslot->number).text);
 	}
 }
 
@@ -227,7 +230,7 @@ static void note_order(const struct subject *s)
 		int number = other->keyslot.number;
 		struct line command;
 
-		if (!s->after->by_grub || !(overtakers & 1U << number) ||
+		if (!s->after->by_grub || !(overtakers & 1U << number) || old_spelling(s, number) ||
 		    audit_rough_ms(other) <= s->goal->cost.tolerance * audit_rough_ms(s->own))
 			continue;
 		command = judge_command_to_go_last(s->goal, s->after, number);
@@ -246,8 +249,7 @@ static void note_change(const struct subject *s, enum grouping grouping)
 	note_boot(s);
 	note_key(s);
 	note_typing(s);
-	if (s->change->ended)
-		note_old_spellings(s);
+	note_old_spellings(s);
 	note_order(s);
 	if (grouping == BY_VOLUME)
 		note_cost(s);
@@ -271,6 +273,9 @@ static void note_removal(FILE *out, const struct disk *disk)
 	else if (given->given->path || !given->is_one_line)
 		NOTE(out, "Only a key file was tried. Make sure that somebody knows one of the "
 			  "remaining passphrases.");
+	if (key_spelling_opening(given, number))
+		NOTE(out, "Keyslot %d holds what your passphrase's keystrokes give under %s.",
+		     number, layout_describe(key_spelling_opening(given, number)->to).text);
 	if (keyslot->bound && *typing_describe(disk, given).text)
 		NOTE(out, "%s", typing_describe(disk, given).text);
 	FOR_EACH_KEYSLOT (left, &disk->after.header)

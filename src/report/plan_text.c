@@ -50,6 +50,9 @@ static const char *whose_key(const struct disk *disk, const struct change *chang
 		return "crypttab";
 	if (change && change->key)
 		return change->key->given->path ? "file" : "typed";
+	FOR_EACH_KEY (key, &disk->keys)
+		if (key_spelling_opening(key, keyslot->number))
+			return "respelled";
 	if (!keyslot->bound)
 		return "unbound";
 	if (keyslot->is_marked_random)

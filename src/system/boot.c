@@ -170,8 +170,6 @@ static void gather(const struct identity *identity, bool holds_root, struct volu
 	struct gathering gathering = { boot, find_need(boot, holds_root) };
 
 	boot->is_opened_early = gathering.need >= NEED_LIKELY;
-	if (system->has_read_images)
-		boot->keyboard = &system->keyboard;
 	if (gathering.need != NEED_NONE && system->has_read_images)
 		note_lack(boot, understood_lack_in_images(system, volume, gathering.need));
 	locate_extras(system, identity, add_extra, &gathering);
@@ -216,7 +214,9 @@ void boot_describe(const struct system *system, struct location location,
 	struct verdict verdict;
 	bool holds_root;
 
-	*out = (struct volume_boot){ .location = location, .system = system };
+	*out = (struct volume_boot){ .location = location,
+				     .system = system,
+				     .keyboard = &system->keyboard };
 	out->named = locate_in_system(system, &identity, volume, &out->keys);
 	/* The kernel knows a volume whose header is detached only by its UUID. */
 	if (!out->named && (stack_has(&system->places->stack, uuid, "") ||

@@ -34,7 +34,7 @@ struct volume_boot {
 	const struct boot_image *doubles_memory; /* one whose program does, or NULL */
 	size_t opened_at_once; /* the volumes that may be opened together, with it; or 0 */
 	struct kernel_settings kernel;
-	const struct keyboard *keyboard; /* NULL unless the volume is taken to be the system's */
+	const struct keyboard *keyboard; /* the system's, or NULL before a header is read */
 	bool is_opened_early;            /* an initramfs is likely to open it */
 };
 

@@ -6,7 +6,9 @@
 #include "system/boot_keys.h"
 #include "system/locate.h"
 #include "system/places.h"
+#include "system/programs.h"
 #include "system/unpack.h"
+#include "system/words.h"
 
 static struct secret bytes_of(struct unpacked *unpacked, const struct unpacked_key *key)
 {
@@ -145,16 +147,20 @@ static int add_line(struct system *system, const struct boot_file *image, struct
 	return 0;
 }
 
-/* The newest image boots, unless it is kdump's. */
+/* The newest image boots, unless it is for a crash or a rescue. */
 static void take_layout(struct system *system, const struct unpacked *unpacked)
 {
 	struct layout *layout = &system->keyboard.initramfs;
 	const struct line *path = &unpacked->file->path;
 
-	if (!unpacked->starts || *layout->origin.text || strstr(basename(path->text), "kdump"))
+	if (!unpacked->starts || *layout->origin.text ||
+	    words_match_path(path->text, "*kdump* *rescue*"))
 		return;
 	*layout = unpacked->layout;
 	layout->origin = system_file(system, path);
+	for (size_t i = 0; program_at(i); i++)
+		if (unpacked->programs & 1U << i)
+			layout->how_to_set = program_at(i)->keymap_steps;
 }
 
 static int add_contents(struct system *system, struct unpacked *unpacked)
@@ -237,7 +243,5 @@ void initramfs_read_all(struct system *system)
 	boot_keys_search(system);
 	note_problems(system);
 	locate_identify(system);
-	system->keyboard.grub.origin = system_file(system, &system->grub.keymap_origin);
-	keyboard_conclude(&system->root, &system->keyboard);
 	system->has_read_images = true;
 }

@@ -122,16 +122,18 @@ static void read_console(const struct contents *contents, const char *parameter,
 	/* Only mkinitcpio's own init runs the hook that loads this, and systemd does not. */
 	if (!compiled && contents_find(contents, "/hooks/encrypt"))
 		compiled = contents_find(contents, MKINITCPIO_MAP);
-	if (whole_content(compiled))
-		keymap_from_compiled(whole_content(compiled), compiled->content->kept, &out->keys);
-	else if (compiled || find_match(contents, COMPRESSED_MAPS))
+	if (compiled)
+		keymap_from_compiled(whole_content(compiled) ?: "", compiled->content->kept,
+				     &out->keys);
+	else if (find_match(contents, COMPRESSED_MAPS))
 		out->name = name_of_xkb(whole_content(contents_find(contents, DEBIAN_KEYBOARD)));
 	else if (of_alpine)
 		out->name = name_of_console(of_alpine->path);
-	else if (*keymap.text && find_match(contents, "systemd-cryptsetup cryptroot-ask"))
-		out->name = name_of_console(keymap.text);
-	else
+	else if (!*keymap.text || !find_match(contents, "systemd-cryptsetup cryptroot-ask"))
 		out->name = label_of(LAYOUT_US);
+	/* A parameter is of no use to an image that was made without the console's files. */
+	else if (vconsole || find_match(contents, "systemd-vconsole-setup loadkeys"))
+		out->name = name_of_console(keymap.text);
 }
 
 void keyboard_read_image(const struct contents *contents, const char *parameter, struct layout *out)
@@ -145,6 +147,7 @@ void keyboard_read_image(const struct contents *contents, const char *parameter,
 	if (find_match(contents, "plymouthd") && find_match(contents, "libxkbcommon.so*") &&
 	    (*name_of_xkb(whole_content(settings)).text || !layout_is_us(out)))
 		*out = (struct layout){ .name = name_of_xkb(whole_content(settings)) };
+	out->is_also_remote = find_match(contents, "dropbear sshd tinysshd");
 }
 
 /* A desktop's layout comes before the console's, since most passphrases are chosen there. */
@@ -184,7 +187,7 @@ static void load(const struct keymap *us, struct layout *layout)
 		layout->is_foreign = !keymap_from_xkb(layout->name.text, &layout->keys);
 }
 
-void keyboard_conclude(const struct root *root, struct keyboard *keyboard)
+void keyboard_conclude(const struct root *root, struct line grubs_keymap, struct keyboard *keyboard)
 {
 	struct layout *early = &keyboard->initramfs;
 	struct keymap us;
@@ -192,14 +195,18 @@ void keyboard_conclude(const struct root *root, struct keyboard *keyboard)
 	read_own(root, &keyboard->own);
 	keymap_from_xkb(LAYOUT_US, &us);
 	/* GRUB has the firmware's layout. A keymap of its own has no name. */
-	if (!*keyboard->grub.origin.text)
+	keyboard->grub.origin = grubs_keymap;
+	if (!*grubs_keymap.text)
 		keyboard->grub.name = label_of(LAYOUT_US);
 	load(&us, &keyboard->own);
 	load(&us, &keyboard->grub);
 	load(&us, early);
 	/* A compiled map has no name, and may be older than the system's settings. */
-	if (!*early->name.text && keymap_resembles(&early->keys, &keyboard->own.keys))
-		early->name = keyboard->own.name;
-	else if (!*early->name.text && keymap_resembles(&early->keys, &us))
+	if (*early->name.text)
+		return;
+	if (keymap_resembles(&early->keys, &us) && !keymap_has_other_letters(&early->keys))
 		early->name = label_of(LAYOUT_US);
+	else if (keymap_resembles(&early->keys, &keyboard->own.keys) &&
+		 !layout_is_us(&keyboard->own))
+		early->name = keyboard->own.name;
 }

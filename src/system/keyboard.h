@@ -10,9 +10,11 @@
 #define LAYOUT_US "us"
 
 struct layout {
-	struct label name;  /* XKB's, such as de(nodeadkeys); or "" */
-	struct line origin; /* the file that tells it, or should; or "" */
-	bool is_foreign;    /* the name is none that XKB knows */
+	struct label name;      /* XKB's, such as de(nodeadkeys); or "" */
+	struct line origin;     /* the file that tells it, or should; or "" */
+	bool is_foreign;        /* the name is none that XKB knows */
+	bool is_also_remote;    /* the prompt may be answered from another machine's keyboard */
+	const char *how_to_set; /* the steps that give the prompt the system's, or NULL */
 	struct keymap keys;
 };
 
@@ -31,8 +33,9 @@ const char *keyboard_parameter_value(const char *word);
 void keyboard_read_image(const struct contents *contents, const char *parameter,
 			 struct layout *out);
 
-/* Reads the system's own, and completes the prompts' with what XKB knows. */
-void keyboard_conclude(const struct root *root, struct keyboard *keyboard);
+/* Comes after the images. `grubs_keymap` is the file that gives GRUB one of its own, or "". */
+void keyboard_conclude(const struct root *root, struct line grubs_keymap,
+		       struct keyboard *keyboard);
 
 static inline bool layout_is_known(const struct layout *layout)
 {

@@ -21,7 +21,9 @@
 #define TABLES_PER_GROUP (1 << KG_SHIFTL)
 /* Dead keys make Latin and Greek letters, which lie below this. */
 #define COMPOSED_END 0x400
+#define OTHER_LETTERS_START 0xc0
 #define KEYS_MIN 36
+#define STROKES_PER_GROUP ((size_t)KEYMAP_LEVELS * KEYMAP_KEYS)
 
 /* The keypad is left out, since not every keyboard has one. */
 static bool is_main_key(size_t key)
@@ -37,6 +39,19 @@ static void put(struct keymap *map, struct keystroke stroke, uint32_t character)
 		return;
 	map->at[stroke.group][stroke.level][stroke.key] = (uint16_t)character;
 	map->group_count = MAX(map->group_count, stroke.group + 1);
+}
+
+/* A passphrase is typed in the Latin group, wherever that stands, and a console starts in it. */
+static void put_latin_first(struct keymap *map)
+{
+	uint16_t first[KEYMAP_LEVELS][KEYMAP_KEYS];
+	struct keystroke stroke;
+
+	if (!keymap_find(map, 'e', &stroke) || !stroke.group)
+		return;
+	memcpy(first, map->at[0], sizeof(first));
+	memcpy(map->at[0], map->at[stroke.group], sizeof(first));
+	memcpy(map->at[stroke.group], first, sizeof(first));
 }
 
 #if HAVE_XKBCOMMON
@@ -81,6 +96,7 @@ bool keymap_from_xkb(const char *name, struct keymap *out)
 				put_key(map, group, key, out);
 	xkb_keymap_unref(map);
 	xkb_context_unref(context);
+	put_latin_first(out);
 	return out->group_count;
 }
 
@@ -186,22 +202,28 @@ void keymap_from_compiled(const char *bytes, size_t length, struct keymap *out)
 	/* A map that somebody has written has names for its characters, or includes others. */
 	if (count < KEYS_MIN)
 		*out = (struct keymap){ 0 };
+	put_latin_first(out);
 }
 
-/* Shift is less trouble than the key beside it, which some keyboards lack. */
+/* Shift is less trouble than the key beside it, which some keyboards lack. Switching is most. */
 static size_t trouble(struct keystroke stroke)
 {
-	return 2 * stroke.level + (stroke.key == KEY_102ND ? 3 : 0);
+	return STROKES_PER_GROUP * stroke.group + 2 * stroke.level +
+	       (stroke.key == KEY_102ND ? 3 : 0);
+}
+
+static struct keystroke stroke_at(size_t index)
+{
+	return (struct keystroke){ index / STROKES_PER_GROUP, index / KEYMAP_KEYS % KEYMAP_LEVELS,
+				   index % KEYMAP_KEYS };
 }
 
 bool keymap_find(const struct keymap *map, uint32_t character, struct keystroke *out)
 {
 	bool is_found = false;
 
-	for (size_t i = 0; character && i < map->group_count * KEYMAP_LEVELS * KEYMAP_KEYS; i++) {
-		const struct keystroke stroke = { i / KEYMAP_KEYS / KEYMAP_LEVELS,
-						  i / KEYMAP_KEYS % KEYMAP_LEVELS,
-						  i % KEYMAP_KEYS };
+	for (size_t i = 0; character && i < map->group_count * STROKES_PER_GROUP; i++) {
+		const struct keystroke stroke = stroke_at(i);
 
 		if (keymap_at(map, stroke) != character ||
 		    (is_found && trouble(*out) <= trouble(stroke)))
@@ -231,12 +253,12 @@ static bool is_ascii(uint32_t character)
 }
 
 /* The console's maps and XKB's differ in their dead keys, in the corners and under AltGr. */
-static bool group_resembles(const struct keymap *compiled, const struct keymap *other, size_t group)
+bool keymap_resembles(const struct keymap *compiled, const struct keymap *other)
 {
 	for (size_t level = 0; level < 2; level++) {
 		for (size_t key = 0; key <= KEY_SLASH; key++) {
 			uint32_t own = compiled->at[0][level][key];
-			uint32_t others = other->at[group][level][key];
+			uint32_t others = other->at[0][level][key];
 			bool is_alphanumeric = (is_ascii(own) && isalnum((int)own)) ||
 					       (is_ascii(others) && isalnum((int)others));
 
@@ -245,13 +267,13 @@ static bool group_resembles(const struct keymap *compiled, const struct keymap *
 				return false;
 		}
 	}
-	return true;
+	return compiled->group_count && other->group_count;
 }
 
-bool keymap_resembles(const struct keymap *compiled, const struct keymap *other)
+bool keymap_has_other_letters(const struct keymap *map)
 {
-	for (size_t group = 0; compiled->group_count && group < other->group_count; group++)
-		if (group_resembles(compiled, other, group))
+	for (size_t i = 0; i < map->group_count * STROKES_PER_GROUP; i++)
+		if (keymap_at(map, stroke_at(i)) >= OTHER_LETTERS_START)
 			return true;
-	return false;
+	return map->composes;
 }

@@ -39,5 +39,8 @@ uint32_t keymap_at(const struct keymap *map, struct keystroke stroke);
 /* Whether it has the character on a key, or may compose it. */
 bool keymap_may_give(const struct keymap *map, uint32_t character);
 
+/* Whether it has letters beyond ASCII. */
+bool keymap_has_other_letters(const struct keymap *map);
+
 /* Whether the compiled one is a console's version of the other, as far as ASCII shows. */
 bool keymap_resembles(const struct keymap *compiled, const struct keymap *other);

@@ -39,6 +39,8 @@ static const struct program programs[] = {
 			   "tpm2-measure-bank tpm2-measure-keyslot-nvpcr tpm2-measure-pcr "
 			   "tpm2-pcrlock tpm2-pcrs tpm2-pin tpm2-signature tries "
 			   "try-empty-password verify x-systemd.device-timeout ",
+		.keymap_steps = "set KEYMAP in /etc/vconsole.conf, and run 'dracut --force', or "
+				"'mkinitcpio -P' with the hook sd-vconsole",
 		.runs_later = true,
 	},
 	/* From its script and hook, and /lib/cryptsetup/functions, of Debian's cryptsetup 2.8. */
@@ -56,6 +58,7 @@ static const struct program programs[] = {
 			   "no-write-workqueue noearly offset quiet read-only readonly "
 			   "same-cpu-crypt sector-size size skip source submit-from-crypt-cpus swap "
 			   "target tmp tries verify ",
+		.keymap_steps = "install console-setup, and run 'update-initramfs -u'",
 		.needs_line = true,
 	},
 	/* From the modules crypt and squash of dracut-ng. With systemd, only its parameters count. */
@@ -72,6 +75,7 @@ static const struct program programs[] = {
 			      "rd.luks.uuid ",
 		.read = parameters_read_systemd,
 		.options = " allow-discards header swap tmp ",
+		.keymap_steps = "set KEYMAP in /etc/vconsole.conf, and run 'dracut --force'",
 	},
 	/* From hooks/encrypt. */
 	{
@@ -84,6 +88,7 @@ static const struct program programs[] = {
 		.read = parameters_read_cryptdevice,
 		.options = " allow-discards no-read-workqueue no-write-workqueue "
 			   "perf-no_read_workqueue perf-no_write_workqueue sector-size ",
+		.keymap_steps = "put the hook keymap before encrypt, and run 'mkinitcpio -P'",
 	},
 	/* From init/cmdline.go and init/crypttab.go. */
 	{
@@ -98,6 +103,7 @@ static const struct program programs[] = {
 			   "keyfile-timeout no-read-workqueue no-write-workqueue same-cpu-crypt "
 			   "submit-from-crypt-cpus token-timeout tpm2-device tpm2-measure-pcr "
 			   "tpm2-signature tries ",
+		.keymap_steps = "set 'vconsole: true' in /etc/booster.yaml, and rebuild the image",
 		.doubles_memory = true,
 	},
 	/* From initramfs-init.in and nlplug-findfs.c of mkinitfs. */
@@ -110,6 +116,7 @@ static const struct program programs[] = {
 		.parameters = " cryptdiscards cryptdm cryptheader cryptkey cryptoffset cryptroot ",
 		.read = parameters_read_cryptroot,
 		.options = "",
+		.keymap_steps = "run 'setup-keymap', and 'mkinitfs' with the feature keymap",
 		.needs_line = true,
 	},
 	/* No file is its sign, so its images are not understood. Its parameters name volumes. */

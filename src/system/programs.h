@@ -22,6 +22,7 @@ struct program {
 	const char *parameters;       /* of the kernel, as a list for text_is_among() */
 	parameter_reader *read;       /* for each of those */
 	const char *options;          /* of a volume, as such a list */
+	const char *keymap_steps;     /* that put the system's keymap into its image, or NULL */
 	bool needs_line;              /* it opens only what a table or a parameter names */
 	bool runs_later;              /* the booted system has it too, with the same files */
 	bool doubles_memory;          /* at a second try of Argon2 */

@@ -50,9 +50,10 @@ struct system {
 	size_t file_count;
 	struct line copies_origin; /* it says that /boot is copied to plain partitions, or "" */
 
+	struct keyboard keyboard; /* once keyboard_conclude() has run */
+
 	/* Only initramfs_read_all() sets these. */
 	bool has_read_images;
-	struct keyboard keyboard;
 	/* The archives that start a boot. Others only bring files. */
 	struct boot_image {
 		const struct boot_file *file;

@@ -2,6 +2,7 @@
 """The layouts of the system and of its prompts, and what they do to a passphrase."""
 
 import gzip
+import json
 import os
 import re
 import struct
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from harness import EMULATED, KDFCAL, SANITIZED, Terminal, installed, memory_of, needs, run
 from images import initramfs
-from volume import PBKDF2
+from volume import CHEAP, PBKDF2, Volume
 
 from system import IMAGE, UUID, SystemCase
 
@@ -21,7 +22,6 @@ VCONSOLE = "etc/vconsole.conf"
 KMAP = "etc/console-setup/cached_UTF-8_del.kmap"
 CRYPTROOT = "scripts/local-top/cryptroot"
 SYSTEMD = "usr/lib/systemd/systemd-cryptsetup"
-QUICK = "--allow-weak --kdf pbkdf2 --t-cost 1000"
 NO_DATA = {"XKB_CONFIG_ROOT": "/nonexistent"}
 
 # The rows of a keyboard by their first key code, alone and with Shift.
@@ -64,6 +64,18 @@ def said(done):
 
 
 class KeyboardCase(SystemCase):
+    def board(self):
+        """With GRUB's times too, so that nothing is measured."""
+        option = super().board()
+        profile = json.loads((self.dir / "board.json").read_text())
+        profile["models"].append({**profile["digest"], "impl": "libgcrypt"})
+        self.file("board.json", json.dumps(profile))
+        return f"{option} --slowdown 1"
+
+    @property
+    def quick(self):
+        return f"{self.board()} --allow-weak --kdf pbkdf2 --t-cost 1000"
+
     def under_grub(self, layout="de"):
         self.install_grub("2.12")
         self.put("etc/crypttab", f"root UUID={UUID} none luks\n")
@@ -84,20 +96,19 @@ class KeyboardCase(SystemCase):
         return device["keyboard"]["system"], device["keyboard"]["prompt"]
 
     def piped(self, new, command="change-key", old=b"old", **options):
-        arguments = command, self.volume.path, self.in_root, QUICK
+        arguments = command, self.volume.path, self.in_root, self.quick
         text = said(self.kdfcal(*arguments, stdin=old + b"\n" + new + b"\n", **options))
         self.assertTrue(self.volume.opens(new))
         return text
 
     def typed(self, command="change-key"):
-        terminal = Terminal(command, self.volume.path, self.in_root, QUICK)
+        terminal = Terminal(command, self.volume.path, self.in_root, self.quick)
         terminal.answer(b"passphrase for", b"old\n")
         terminal.expect(b"Enter new passphrase")
         return terminal
 
-    def add(self, key, old=b"old"):
-        path = self.file("key", key)
-        self.volume.cryptsetup("luksAddKey -q -d -", PBKDF2, after=path, stdin=old)
+    def add(self, key, old):
+        self.volume.add_key(key, PBKDF2, old)
 
 
 @needs("libarchive")
@@ -110,7 +121,9 @@ class Names(KeyboardCase):
         usual = self.found
         self.under_grub()
         self.assertEqual((self.layouts(), self.found), (("de", "us"), usual))
-        sentence = f"layout is de ({self.root}/{DEBIAN}), but GRUB's prompt has us."
+        sentence = (
+            f"has the layout 'de' ({self.root}/{DEBIAN}), but GRUB's prompt has the layout 'us'."
+        )
         self.assertEqual(self.fact, f"The system's keyboard {sentence}")
         text = said(self.kdfcal("audit --no-measure", self.volume.path, self.in_root, status=8))
         self.assertIn(sentence, text)
@@ -151,6 +164,7 @@ class Names(KeyboardCase):
             ({"keymap.bin": binary_map("de")}, SYSTEMD, "us"),
             ({"etc/keymap/fr.bmap.gz": ""}, "sbin/nlplug-findfs", "fr"),
             ({f"{KMAP}.gz": gzip.compress(b""), DEBIAN: "XKBLAYOUT=de"}, CRYPTROOT, "de"),
+            ({KMAP: "", DEBIAN: "XKBLAYOUT=de"}, CRYPTROOT, None),
             ({KMAP: 'include "de-latin1"\n'}, CRYPTROOT, None),
             ({**plymouth, VCONSOLE: "KEYMAP=de\nXKBLAYOUT=fr\n"}, SYSTEMD, "fr"),
             ({**plymouth, **german}, SYSTEMD, None),
@@ -167,11 +181,14 @@ class Names(KeyboardCase):
         self.with_image({VCONSOLE: "KEYMAP=de\n"})
         self.put("etc/kernel/cmdline", "quiet vconsole.keymap=fr\n")
         self.assertEqual(self.layouts(), ("de", "fr"))
+        self.with_image()
+        self.assertEqual(self.layouts(), ("de", None))
 
     def test_the_newest_image_counts_but_not_that_of_kdump(self):
         self.with_image({VCONSOLE: "KEYMAP=de\n"})
         os.utime(self.put("boot/initrd.img-5.10", initramfs()), (1, 1))
         os.utime(self.put("boot/initramfs-6.1kdump.img", initramfs()), (2**31 - 1, 2**31 - 1))
+        self.put("boot/initramfs-0-rescue-1.img", initramfs())
         self.assertEqual(self.layouts(), ("de", "de"))
 
     def test_what_cannot_be_told_is_not_said_on_a_us_system(self):
@@ -186,8 +203,13 @@ class Names(KeyboardCase):
         self.under_grub()
         self.put(IMAGE, initramfs())
         self.layouts()
-        self.assertIn("GRUB's prompt has us, and the initramfs's prompt has us", self.fact)
-        self.add_key_file()
+        self.assertIn(
+            "GRUB's prompt has the layout 'us', and the initramfs's prompt has the", self.fact
+        )
+        key = self.add_key_file()
+        self.layouts()
+        self.assertIn("initramfs", self.fact)
+        self.put(IMAGE, initramfs({"etc/keys/root.key": key.read_bytes()}))
         self.layouts()
         self.assertNotIn("initramfs", self.fact)
 
@@ -207,19 +229,30 @@ class Names(KeyboardCase):
     def test_a_character_that_the_prompt_lacks_is_no_way_in(self):
         self.with_image()
         for option in ("", "--allow-unknown-boot"):
-            says = "cannot be typed at the initramfs's prompt, which has the layout us"
-            self.refused(1, says, QUICK, option, command="change-key", stdin=b"old\n" + UMLAUT)
+            says = "cannot be typed at the initramfs's prompt, which has the layout 'us'"
+            self.refused(1, says, self.quick, option, command="change-key", stdin=b"old\n" + UMLAUT)
         self.assertIn("cannot be typed at the initramfs", self.piped(UMLAUT, "add-key"))
-        self.refused(1, "remaining passphrase has a", "-S 0", command="remove-key", stdin=UMLAUT)
+        self.refused(
+            1,
+            "remaining passphrase has a",
+            "-S 0",
+            self.board(),
+            command="remove-key",
+            stdin=UMLAUT,
+        )
         self.with_image({VCONSOLE: "KEYMAP=de\n"})
-        self.write("-S 0", command="remove-key", stdin=UMLAUT)
+        self.write("-S 0", self.board(), command="remove-key", stdin=UMLAUT)
         self.assertNotIn("prompt", self.piped("blaue Bäche".encode(), old=UMLAUT))
+
+    def test_a_prompt_that_ssh_reaches_may_get_any_character(self):
+        self.with_image({"usr/sbin/dropbear": ""})
+        self.assertIn("cannot be typed at the initramfs", self.piped(UMLAUT))
 
     def test_without_the_data_the_layouts_are_still_named(self):
         self.under_grub()
         self.assertEqual(self.layouts(env=NO_DATA), ("de", "us"))
         text = self.piped(SAFE, env=NO_DATA)
-        self.assertIn("needs other keys at GRUB's prompt, which has the layout us.", text)
+        self.assertIn("is typed differently at GRUB's prompt, which has the layout 'us'.", text)
         self.assertIn("It is not known", text)
         self.assertNotIn("xkbcommon:", text)
 
@@ -229,7 +262,7 @@ class Names(KeyboardCase):
             with self.subTest(content[:20]):
                 self.put(VCONSOLE, content)
                 self.assertEqual(self.layouts(), (None, "us"))
-                self.assertIn("The system's keyboard layout cannot be told", self.fact)
+                self.assertIn("The system's keyboard has a layout that cannot be told", self.fact)
 
 
 @needs("libarchive", "libxkbcommon")
@@ -237,18 +270,17 @@ class Names(KeyboardCase):
 class Keys(KeyboardCase):
     def test_the_safe_characters_come_before_the_prompt(self):
         for layout, safe in [
-            ("de", "the letters except y z; all digits; the signs ! $ % , ."),
-            ("fr", "the letters except a m q w z; the signs + = ~"),
-            ("gb", 'all letters; all digits; the signs except " # @ \\ | ~'),
-            ("us,ru", "all letters; all digits; all signs"),
+            ("de", "the letters except y z; all digits; of the signs only !$%,."),
+            ("fr", "the letters except a m q w z; of the signs only +=~"),
+            ("gb", 'all letters; all digits; the signs except "#@\\|~'),
+            ("ru,us", "all letters; all digits; all signs"),
+            ("fr,us", "the letters except a m q w z; of the signs only +=~"),
         ]:
             self.under_grub(layout)
             self.put("etc/crypttab", f"root UUID={UUID} none luks,headless\n")
             with self.subTest(layout), self.typed("add-key") as terminal:
                 screen = " ".join(terminal.screen.decode().split())
-                self.assertRegex(
-                    screen, f"has us. Safe in both: spaces; {re.escape(safe)} Enter new"
-                )
+                self.assertRegex(screen, f"'us'. Safe in both: spaces; {re.escape(safe)} Enter new")
 
     def test_a_terminal_is_asked_and_may_choose_another(self):
         self.under_grub()
@@ -270,12 +302,12 @@ class Keys(KeyboardCase):
             terminal.answer(b"Keep this passphrase?", b"yes\n")
             terminal.answer(b"[y/N]", b"yes\n")
             self.assertEqual(terminal.finish(), 0)
-        self.assertEqual(terminal.screen.count(b"needs other keys"), 1)
+        self.assertEqual(terminal.screen.count(b"is typed differently"), 1)
         self.assertEqual((self.volume.opens(MOVED), self.volume.opens(SPELLED)), (True, False))
 
     def test_a_script_is_told_the_same_whichever_keys_have_moved(self):
         self.under_grub()
-        pattern = r"The new passphrase needs other keys at GRUB's prompt.*? there\."
+        pattern = r"the new passphrase is typed differently at GRUB's prompt.*? the volume\."
         told = re.findall(pattern, self.piped(MOVED))
         self.assertEqual(len(told), 1)
         self.assertEqual(re.findall(pattern, self.piped(b"honest maple?", old=MOVED)), told)
@@ -292,18 +324,32 @@ class Keys(KeyboardCase):
                     self.with_image({path: make(name)}, program)
                     self.assertEqual(self.layouts(), ("de", name))
 
+    def test_a_us_map_does_not_get_the_name_of_a_layout_that_has_more(self):
+        self.with_image({KMAP: text_map("us")}, CRYPTROOT)
+        for layout in ("de,us", "pl"):
+            self.put(DEBIAN, f"XKBLAYOUT={layout}\n")
+            self.assertEqual(self.layouts(), (layout, "us"))
+
+    def test_your_word_for_grub_is_enough(self):
+        self.put("etc/crypttab", "")
+        self.put(DEBIAN, "XKBLAYOUT=de\n")
+        arguments = "change-key --unlocker grub", self.volume.path, self.in_root, self.quick
+        self.kdfcal(
+            *arguments, stdin=b"old\n" + MOVED, says="is typed differently at GRUB's prompt"
+        )
+
     def test_a_map_of_an_earlier_layout_is_judged_without_a_name(self):
         self.with_image({KMAP: text_map("de")}, CRYPTROOT)
         self.put(VCONSOLE, "KEYMAP=us\n")
         self.assertEqual(self.layouts(), ("us", None))
         self.assertIn("has another layout", self.fact)
         self.assertNotIn("prompt", self.piped(SAFE))
-        self.assertIn("needs other keys", self.piped(MOVED, old=SAFE))
+        self.assertIn("is typed differently", self.piped(MOVED, old=SAFE))
 
     def test_dead_keys_may_compose_a_letter_but_no_other_script(self):
         self.with_image({VCONSOLE: "KEYMAP=de\n"})
         other = b"old\n" + "щи и лук".encode()
-        self.refused(1, "cannot be typed", QUICK, command="change-key", stdin=other)
+        self.refused(1, "cannot be typed", self.quick, command="change-key", stdin=other)
         self.assertNotIn("prompt", self.piped("café crème".encode()))
 
     @installed("strace")
@@ -334,38 +380,64 @@ class SecondSpelling(KeyboardCase):
     def test_adding_it_needs_no_warning(self):
         self.assertNotIn("prompt", self.piped(SPELLED, "add-key", old=MOVED))
 
+    def test_it_is_no_excuse_in_a_keyslot_that_grub_cannot_open(self):
+        self.piped(SAFE, old=MOVED)
+        self.volume.add_key(SPELLED, CHEAP, SAFE)
+        self.assertIn("is typed differently", self.piped(MOVED, "add-key", old=SAFE))
+
     def test_the_boot_needs_each_at_its_prompt(self):
         self.add(SPELLED, MOVED)
         for number, key, prompt in [(1, MOVED, "GRUB's"), (0, SPELLED, "the initramfs's")]:
-            says = f"needs keyslot {number}: it holds your passphrase as the same keys spell it at"
+            says = f"needs keyslot {number}: it holds what your passphrase's keystrokes give at"
             options = f"-S {number} --allow-unknown-boot"
-            self.refused(1, f"{says} {prompt}", options, command="remove-key", stdin=key)
+            self.refused(
+                1, f"{says} {prompt}", options, self.board(), command="remove-key", stdin=key
+            )
+
+    def test_the_old_spelling_is_no_way_in_for_a_change(self):
+        self.add(SPELLED, MOVED)
+        self.refused(
+            1, "GRUB's prompt", self.quick, command="change-key", stdin=MOVED + b"\n" + UMLAUT
+        )
+
+    def test_a_volume_without_such_a_prompt_may_have_it_too(self):
+        home = Volume.format(self.root / "home", PBKDF2, MOVED)
+        home.add_key(SPELLED, PBKDF2, MOVED)
+        self.put("etc/crypttab", "root /disk none luks\nhome /home none luks\n")
+        done = self.kdfcal("change-key", self.in_root, self.quick, stdin=MOVED + b"\n" + SAFE)
+        self.assertRegex(said(done), "kdfcal remove-key .*/home' .*--key-slot 1")
 
     def test_one_of_two_copies_may_go(self):
         self.add(SPELLED, MOVED)
         self.add(SPELLED, MOVED)
-        self.write("-S 1", command="remove-key", stdin=MOVED)
+        self.write(
+            "-S 1",
+            self.board(),
+            command="remove-key",
+            stdin=MOVED,
+            says="Keyslot 1 holds what your",
+        )
         self.assertTrue(self.volume.opens(SPELLED))
 
     def test_a_removal_says_that_what_remains_has_moved(self):
         self.add(SAFE, MOVED)
-        says = "The remaining passphrase needs other keys at GRUB's prompt"
-        self.write("-S 1", command="remove-key", stdin=MOVED, says=says)
+        says = "the remaining passphrase is typed differently at GRUB's prompt"
+        self.write("-S 1", self.board(), command="remove-key", stdin=MOVED, says=says)
 
     def test_a_change_names_it_and_the_command_that_ends_it(self):
         self.add(SPELLED, MOVED)
         text = self.piped(SAFE, old=MOVED)
-        self.assertIn("keyslot 1 holds the old passphrase as the same keys spell it in", text)
+        self.assertIn("keyslot 1 holds what the old passphrase's keystrokes give", text)
         self.assertRegex(text, "kdfcal remove-key .* --key-slot 1")
         self.assertTrue(self.volume.opens(SPELLED))
-        self.write("-S 1", command="remove-key", stdin=SAFE)
+        self.write("-S 1", self.board(), command="remove-key", stdin=SAFE)
         self.assertFalse(self.volume.opens(SPELLED))
 
     @unittest.skipIf(SANITIZED, "the sanitizer's address space is too large to search")
     @unittest.skipIf(EMULATED, "the memory would be qemu-user's")
     @unittest.skipIf(os.geteuid(), "needs root, since kdfcal lets nobody else read its memory")
     def test_each_spelling_lies_only_in_its_locked_pages(self):
-        with Terminal("change-key", self.volume.path, self.in_root, QUICK) as terminal:
+        with Terminal("change-key", self.volume.path, self.in_root, self.quick) as terminal:
             terminal.answer(b"passphrase for", MOVED + b"\n")
             terminal.expect(b"Enter new passphrase")
             memory = memory_of(terminal.process.pid)
@@ -376,8 +448,8 @@ class SecondSpelling(KeyboardCase):
     def test_an_umlaut_has_a_spelling_both_ways(self):
         self.add(UMLAUT, MOVED)
         self.add(b"gr[ne Wiese", MOVED)
-        self.refused(1, "needs keyslot 2", "-S 2", command="remove-key", stdin=UMLAUT)
-        self.assertIn("keyslot 1 holds the old", self.piped(SAFE, old=b"gr[ne Wiese"))
+        self.refused(1, "needs keyslot 2", "-S 2", self.board(), command="remove-key", stdin=UMLAUT)
+        self.assertIn("keyslot 1 holds what the old", self.piped(SAFE, old=b"gr[ne Wiese"))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@
 import json
 import re
 import unittest
+from pathlib import Path
 
-from harness import SOURCE, needs
+from harness import KDFCAL, SOURCE, needs
 from volume import Volume
 
 from system import SOUND, UNDISTURBED, SystemCase
@@ -54,7 +55,9 @@ class Answers(StrongerCase):
             self.assertIsNone(second["stronger"])
 
     def test_it_fits_the_machine_the_wait_and_the_profile(self):
-        self.assertEqual(self.stronger_mib(ANSWER, self.machine()), 4096)
+        # A 32-bit libcryptsetup stops just short of 4 GiB.
+        is_32_bit = Path(KDFCAL).read_bytes()[4] == 1
+        self.assertEqual(self.stronger_mib(ANSWER, self.machine()), 3584 if is_32_bit else 4096)
         self.assertEqual(self.stronger_mib(ANSWER, self.machine(ram_mib=2048)), 1024)
         self.assertEqual(self.stronger_mib(ANSWER, "--unlock-mem 1G", self.machine()), 512)
         self.assertEqual(self.stronger_mib(ANSWER, self.machine(sizes_mib=(64, 768))), 768)

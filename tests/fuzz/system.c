@@ -56,11 +56,23 @@ static void check_modules(struct span section, size_t word_bytes)
 		modules.script.data + modules.script.length <= section.data + section.length);
 }
 
+static void check_keymap(const uint8_t *bytes, size_t length)
+{
+	CLEANUP(free_pointer) char *copy = calloc(length + 1, 1);
+	struct keymap map;
+
+	require(copy);
+	memcpy(copy, bytes, length);
+	keymap_from_compiled(copy, length, &map);
+	require(map.group_count <= KEYMAP_GROUPS);
+}
+
 void fuzz_image(const uint8_t *bytes, size_t length)
 {
 	const struct span all = { bytes, length };
 	struct pe pe;
 
+	check_keymap(bytes, length);
 	check_modules(all, 4);
 	check_modules(all, 8);
 	if (!pe_parse(all, &pe))
