@@ -28,7 +28,7 @@ struct key {
 	bool is_binary;             /* so nobody has thought it up */
 	uint32_t opens, fails;
 	uint32_t untried; /* these took too much memory or time */
-	/* What its keys give under other keyboard layouts. */
+	/* What its keystrokes give under other keyboard layouts. */
 	struct spelling {
 		struct key *key;
 		const struct layout *from, *to;
@@ -56,8 +56,7 @@ void keys_free(struct keys *keys);
 /* The one way into the table, for a given key or else a file of the boot's. NULL without memory. */
 struct key *keys_add(struct keys *keys, const struct given_key *given, const struct key_file *file);
 
-/* Adds what a given key's keys under one layout give under another. Returns 1 if that is another.
- */
+/* Adds a given key's spelling under another layout. Returns 1 if there is one, and it differs. */
 int keys_add_spelling(struct keys *keys, struct key *key, const struct layout *from,
 		      const struct layout *to, struct key **out);
 

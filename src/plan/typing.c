@@ -23,8 +23,7 @@ static int try_spelling(struct disk *disk, struct key *key, const struct layout 
 	return keys_try_on(&disk->keys, &disk->volume, spelling, numbers);
 }
 
-/* The user may have given either spelling, and may keep both on a volume that has no such prompt.
- */
+/* The user may have given either spelling, and may keep both on any volume of the system. */
 int typing_try_spellings(struct disk *disk, struct key *key)
 {
 	const struct keyboard *keyboard = disk->boot.keyboard;
@@ -56,8 +55,7 @@ static bool opens_any(const struct disk *disk, const struct opener *opener, uint
 	return false;
 }
 
-/* Either the prompt's spelling of the key opens the volume, or the key is itself such a spelling.
- */
+/* The prompt's spelling of the key opens the volume, or the key is itself such a spelling. */
 static bool is_one_of_a_pair(const struct disk *disk, const struct opener *opener,
 			     const struct key *key)
 {
@@ -104,7 +102,7 @@ struct line typing_describe(const struct disk *disk, const struct key *key)
 			which, prompt_describe(opener).text);
 	case TYPING_MOVED:
 		return line_printf("Warning: the %s passphrase is typed differently at %s. Some of "
-				   "its characters lie elsewhere there, so the keystrokes that "
+				   "its characters lie elsewhere in it, so the keystrokes that "
 				   "give it here will not open the volume.",
 				   which, prompt_describe(opener).text);
 	case TYPING_UNKNOWN:

@@ -9,8 +9,7 @@
 /* Enters its spellings under the prompts' layouts into the table, and tries them. */
 int typing_try_spellings(struct disk *disk, struct key *key);
 
-/* How a given key fares at the worst prompt. A keyslot for another spelling excuses moved keys.
- */
+/* How a given key fares at the worst prompt. A second spelling's keyslot excuses moved keys. */
 enum typing typing_judge(const struct disk *disk, const struct key *key,
 			 const struct opener **out_opener);
 

@@ -110,7 +110,7 @@ static void note_key(const struct subject *s)
 		     token_manager(&s->after->header, &s->own->keyslot));
 }
 
-/* note_key() has said what GRUB's prompt takes under no layout. */
+/* note_key() tells of a key that GRUB's prompt cannot take. */
 static void note_typing(const struct subject *s)
 {
 	const struct change *change = s->change;

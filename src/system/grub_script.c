@@ -111,8 +111,7 @@ static void read_cryptomount(struct script *script, const char **rest)
 	}
 	if (r < 0 || extras_add(&signs->key_files, &line) < 0)
 		root_record_problem(script->cmdline->root, script->path, "%s", failure_message());
-	/* The firmware's console ignores a keymap. And the menu in /boot is read after the prompt.
-	 */
+	/* The firmware's console ignores a keymap, and /boot's menu is read after the prompt. */
 	if (script->has_keymap && script->has_keyboard_driver &&
 	    !words_match_path(script->path, "/boot/grub*/grub.cfg"))
 		note(&signs->keymap_origin, script->path);

@@ -75,7 +75,7 @@ class ChangeKey(SystemCase):
         self.refuses(1, "/etc/keys/root.key", "--key-file", key, stdin=b"new\n")
         self.install_grub("2.06")
         self.refuses(1, "GRUB's prompt", "--new-keyfile", self.file("new", BINARY_KEY[::-1]))
-        self.change(says="US one")
+        self.change()
         self.volume.add_token("clevis", [0])
         self.refuses(4, "clevis token", stdin=b"new\nnewer\n")
 

@@ -166,6 +166,7 @@ class WaysIn(KeyCase):
         for key in (short, b"\xef\xbb\xbfnew", b"ne\x7fw", b"a\tb c"):
             self.keeps_key(UNKNOWN, "--allow-weak --new-keyfile", self.file("new", key))
         self.write(UNKNOWN, command="change-key", stdin=b"old\na\tb c\n")
+        self.put(IMAGE, initramfs({"etc/vconsole.conf": "KEYMAP=de\n"}))
         self.write(command="change-key", stdin=b"a\tb c\n" + "grüne Wiese ".encode() * 25)
 
     def test_a_key_in_an_image_has_to_be_this_volumes_and_in_every_image(self):
