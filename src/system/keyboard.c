@@ -144,7 +144,7 @@ void keyboard_read_image(const struct contents *contents, const char *parameter,
 	*out = (struct layout){ 0 };
 	read_console(contents, parameter, out);
 	/* From version 24, plymouth reads the keys itself. Without a layout, versions differ. */
-	if (find_match(contents, "plymouthd") && find_match(contents, "libxkbcommon.so*") &&
+	if (find_match(contents, "plymouthd") && find_match(contents, "libxkbcommon*") &&
 	    (*name_of_xkb(whole_content(settings)).text || !layout_is_us(out)))
 		*out = (struct layout){ .name = name_of_xkb(whole_content(settings)) };
 	out->is_also_remote = find_match(contents, "dropbear sshd tinysshd");
