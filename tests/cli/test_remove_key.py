@@ -237,7 +237,8 @@ class PrintedCommand(RemovalCase):
         self.paste_from(self.kdfcal("upgrade", *options, stdin=b"old", status=8).stdout)
 
     def test_there_is_none_for_the_only_passphrase_or_the_boots_key(self):
-        self.assertTrue(all(finding["removal"] for finding in self.audit()["findings"]))
+        findings = self.audit("--no-measure")["findings"]
+        self.assertTrue(findings and all(finding["removal"] for finding in findings))
         self.format(PBKDF2)
         self.add_key_file()
         self.assertEqual({finding["removal"] for finding in self.audit()["findings"]}, {None})
