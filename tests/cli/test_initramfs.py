@@ -7,7 +7,7 @@ import random
 import shutil
 import unittest
 
-from harness import KDFCAL, has, installed, needs, run
+from harness import EMULATED, KDFCAL, has, installed, needs, run
 from images import compressed, cpio, uki
 
 from system import BINARY_KEY, SOUND, UUID, SystemCase
@@ -230,7 +230,9 @@ class Formats(ImageCase):
 
     def test_a_bomb_ends_at_the_limit(self):
         self.put("boot/initrd.img", gzip.compress(bytes(16 << 20)) * 130)
-        self.assertIn("more than 2 GiB", self.message("unchecked-image"))
+        # Under an emulator, the limit of time may come first.
+        limits = "more than 2 GiB" + "|within 60 s" * EMULATED
+        self.assertRegex(self.message("unchecked-image"), limits)
 
     def test_no_damage_passes_for_an_image_without_a_key(self):
         generator, whole = random.Random(2), EARLY + gzip.compress(cpio({"a.key": BINARY_KEY}))

@@ -56,7 +56,9 @@ def binary_map(name):
         return ord(character) ^ (0 if character.isascii() else 0xF000)
 
     tables = [value(keys(name).get(key, "\0\0")[level]) for level in (0, 1) for key in range(128)]
-    return b"bkeymap" + b"\1\1".ljust(256, b"\0") + struct.pack("=256H", *tables)
+    # The byte order is that of the program, which may run under an emulator.
+    order = "<" if Path(KDFCAL).read_bytes()[5] == 1 else ">"
+    return b"bkeymap" + b"\1\1".ljust(256, b"\0") + struct.pack(f"{order}256H", *tables)
 
 
 def said(done):
