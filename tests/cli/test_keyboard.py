@@ -22,7 +22,6 @@ VCONSOLE = "etc/vconsole.conf"
 KMAP = "etc/console-setup/cached_UTF-8_del.kmap"
 CRYPTROOT = "scripts/local-top/cryptroot"
 SYSTEMD = "usr/lib/systemd/systemd-cryptsetup"
-NO_DATA = {"XKB_CONFIG_ROOT": "/nonexistent"}
 
 # The rows of a keyboard by their first key code, alone and with Shift.
 ROWS = {
@@ -252,8 +251,10 @@ class Names(KeyboardCase):
 
     def test_without_the_data_the_layouts_are_still_named(self):
         self.under_grub()
-        self.assertEqual(self.layouts(env=NO_DATA), ("de", "us"))
-        text = self.piped(SAFE, env=NO_DATA)
+        # The directory has to exist, or libxkbcommon 1.13 takes its usual one instead.
+        no_data = {"XKB_CONFIG_ROOT": str(self.dir)}
+        self.assertEqual(self.layouts(env=no_data), ("de", "us"))
+        text = self.piped(SAFE, env=no_data)
         self.assertIn("is typed differently at GRUB's prompt, which has the layout 'us'.", text)
         self.assertIn("It is not known", text)
         self.assertNotIn("xkbcommon:", text)
